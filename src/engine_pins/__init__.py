@@ -1,0 +1,1 @@
+"""Per-backend Python locks, and LLM engine upgrades that say what will break."""

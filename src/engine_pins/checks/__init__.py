@@ -1,0 +1,1 @@
+"""Checks on locks, a module per family of findings."""

@@ -1,0 +1,154 @@
+"""What every command shares: its options, its output and its exit code."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, chdir
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from engine_pins.findings import CouldNotLook, InputError, Report, bad_input
+from engine_pins.progress import Progress
+
+if TYPE_CHECKING:
+    from engine_pins.workspace.files import Files
+    from engine_pins.workspace.model import Workspace
+
+EXIT_FINE, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_COULD_NOT_LOOK, EXIT_INTERRUPTED = 0, 1, 2, 3, 130
+
+
+class Outcome(NamedTuple):
+    report: Report = Report()
+    text: str = ""
+    """Shown above the findings, except as JSON."""
+    summary: str = ""
+    """Shown below them."""
+    data: Mapping[str, Any] = {}
+    """This command's own JSON fields."""
+
+
+class Invocation:
+    """The shared options. The current folder is already the one that `-C` names."""
+
+    def __init__(self, config: Path | None, offline: bool, format: str, stack: ExitStack) -> None:
+        self.config = config
+        self.offline = offline
+        self.format = format
+        self.root = Path.cwd()
+        """Paths in the output are relative to this."""
+        self._stack = stack
+
+    def workspace(
+        self, *, writing: bool = False, required: bool = True
+    ) -> "tuple[Workspace, Files]":
+        """Load the workspace. A writer first waits for other writers and finishes a cut write.
+
+        Where none is `required`, a folder without locks gives a workspace without locks.
+        """
+        from engine_pins.workspace.discover import find_root, load_workspace
+        from engine_pins.workspace.files import Files
+
+        self.root = find_root(Path.cwd(), self.config)
+        if writing:
+            from engine_pins.workspace.transaction import exclusive
+
+            self._stack.enter_context(exclusive(self.root, on_wait=_say_waiting))
+        files = Files(self.root)
+        workspace = load_workspace(files, self.config)
+        if required and not workspace.locks:
+            raise InputError.at(
+                None, None, "found no configuration and no lock here", "`pins init` starts one"
+            )
+        return workspace, files
+
+    @functools.cached_property
+    def progress(self) -> Progress:
+        from engine_pins.cli.progress import progress_display
+
+        return self._stack.enter_context(progress_display())
+
+
+def pins_command(name: str) -> Callable[[Callable[..., Outcome]], click.Command]:
+    """Make a command of a function that takes an Invocation and its own options."""
+
+    def decorate(function: Callable[..., Outcome]) -> click.Command:
+        @functools.wraps(function)
+        def callback(
+            directory: Path, config: Path | None, offline: bool, format: str, **own: Any
+        ) -> None:
+            with chdir(directory):
+                config = Path(os.path.abspath(config)) if config else None
+                code = _run(functools.partial(function, **own), config, offline, format)
+            sys.exit(code)
+
+        command = click.command(name)(callback)
+        command.params += _shared_options()
+        return command
+
+    return decorate
+
+
+def _shared_options() -> list[click.Parameter]:
+    return [
+        click.Option(
+            ["-C", "directory"],
+            type=click.Path(exists=True, file_okay=False, path_type=Path),
+            default=".",
+            metavar="DIR",
+            help="Run as if started in DIR.",
+        ),
+        click.Option(
+            ["--config"],
+            type=click.Path(path_type=Path),
+            help="Use this configuration instead of finding one.",
+        ),
+        click.Option(["--offline"], is_flag=True, help="Use the caches and no network."),
+        click.Option(
+            ["--format"],
+            type=click.Choice(["text", "json", "github"]),
+            default="text",
+            help="How to print results.",
+        ),
+    ]
+
+
+def _run(
+    function: Callable[[Invocation], Outcome], config: Path | None, offline: bool, format: str
+) -> int:
+    stack = ExitStack()
+    invocation = Invocation(config, offline, format, stack)
+    failed = True
+    try:
+        with stack:
+            outcome = function(invocation)
+        code, failed = _exit_code(outcome.report), False
+    except InputError as error:
+        outcome, code = Outcome(Report(error.problems)), EXIT_BAD_INPUT
+    except CouldNotLook as error:
+        outcome, code = Outcome(Report(unchecked=(error.unchecked,))), EXIT_COULD_NOT_LOOK
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        path = Path(os.path.abspath(error.filename)) if isinstance(error.filename, str) else None
+        problem = bad_input(path, None, error.strerror or str(error))
+        outcome, code = Outcome(Report((problem,))), EXIT_BAD_INPUT
+    except KeyboardInterrupt:
+        outcome, code = Outcome(summary="Interrupted."), EXIT_INTERRUPTED
+    if outcome != Outcome() or format == "json":
+        from engine_pins.cli.render import emit
+
+        emit(outcome, invocation.root, format, failed=failed)
+    return code
+
+
+def _exit_code(report: Report) -> int:
+    if report.could_not_look:
+        return EXIT_COULD_NOT_LOOK
+    return EXIT_FINDINGS if report.has_errors else EXIT_FINE
+
+
+def _say_waiting() -> None:
+    click.echo("Waiting for another pins run in this workspace...", err=True)

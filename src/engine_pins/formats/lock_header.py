@@ -1,0 +1,61 @@
+"""The comment block at the top of a lock that `pins` wrote."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from engine_pins.formats.entry import Entry
+from engine_pins.formats.target import Target
+
+_FIRST_LINE = "# Compiled by pins. Do not edit: change the inputs and run `pins compile`."
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    target: Target
+    inputs: str
+    """A digest of the parsed inputs and settings."""
+    contents: str
+    """A digest of the entries, which shows an edit by hand or a bad merge."""
+    sources: str = ""
+    """A digest of where packages came from; when it changes, hashes are fetched again."""
+
+    def render(self) -> str:
+        target = " ".join(
+            f"{name}={value}"
+            for name in ("python", "platform", "accelerator")
+            if (value := getattr(self.target, name))
+        )
+        return (
+            f"{_FIRST_LINE}\n"
+            f"# pins-target: {target}\n"
+            f"# pins-digest: inputs={self.inputs} contents={self.contents} sources={self.sources}\n"
+        )
+
+
+def read_header(content: str) -> Header | None:
+    lines = re.findall(r"# pins-(?:target|digest):([^\r\n]*)", content[:4096])
+    fields = dict(re.findall(r"(\w+)=(\S+)", " ".join(lines)))
+    if "inputs" not in fields:
+        return None
+    python = fields.get("python", "")
+    target = Target(
+        python if re.fullmatch(r"\d+(\.\d+){1,2}", python) else None,
+        fields.get("platform"),
+        fields.get("accelerator"),
+    )
+    return Header(target, fields["inputs"], fields.get("contents", ""), fields.get("sources", ""))
+
+
+def digest(lines: Iterable[str]) -> str:
+    """Blind to order and repeats. It guards against accidents, so 64 bits are enough."""
+    text = "\n".join(sorted(set(lines)))
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+def contents_digest(entries: Iterable[Entry]) -> str:
+    return digest(
+        f"{entry.name}{entry.specifier} {entry.url} {entry.marker} {''.join(entry.options.split())}"
+        for entry in entries
+    )

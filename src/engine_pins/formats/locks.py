@@ -1,0 +1,90 @@
+"""A lock of any format, as one value."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from engine_pins.findings import Change
+from engine_pins.formats.entry import Entry, Option
+from engine_pins.formats.lock_header import Header, read_header
+from engine_pins.formats.requirements import parse_requirements
+from engine_pins.formats.target import Target
+
+LockFormat = Literal["requirements", "pylock", "uv"]
+
+
+@dataclass(frozen=True)
+class Lock:
+    path: Path
+    format: LockFormat
+    entries: tuple[Entry, ...]
+    options: tuple[Option, ...] = ()
+    header: Header | None = field(default=None)
+    """Present where `pins` wrote the lock."""
+
+    @cached_property
+    def by_name(self) -> Mapping[str, tuple[Entry, ...]]:
+        """Several entries share a name where their markers differ."""
+        grouped: dict[str, tuple[Entry, ...]] = {}
+        for entry in self.entries:
+            key = entry.name or entry.url or ""
+            grouped[key] = (*grouped.get(key, ()), entry)
+        return grouped
+
+    def versions(self, target: Target) -> dict[str, str]:
+        """The version of each package that the target installs."""
+        from engine_pins.formats.markers import applies
+
+        return {
+            entry.name: entry.version
+            for entry in self.entries
+            if entry.version and applies(entry.marker, target)
+        }
+
+
+def lock_format(path: Path) -> LockFormat:
+    if re.fullmatch(r"pylock\.(?:.+\.)?toml", path.name):
+        return "pylock"
+    return "uv" if path.name == "uv.lock" else "requirements"
+
+
+def parse_lock(data: bytes, path: Path) -> Lock:
+    """Read a lock in the format that its name, or else its content, shows."""
+    format = lock_format(path)
+    if format == "requirements" and (table := re.search(rb"\n\[\[package(s?)\]\]", data)):
+        format = "pylock" if table[1] else "uv"
+    if format == "requirements":
+        file = parse_requirements(data, path).valid()
+        return Lock(path, format, file.entries, file.options, read_header(file.text.content))
+
+    from engine_pins.formats.text import decode
+    from engine_pins.formats.toml_locks import pylock_entries, uv_lock_entries
+
+    text = decode(data, path)
+    entries = (pylock_entries if format == "pylock" else uv_lock_entries)(text, path)
+    return Lock(path, format, entries, header=read_header(text.content))
+
+
+def lock_changes(old: Lock | None, new: Lock | None, path: Path) -> list[Change]:
+    """Each package that was added or removed, or whose version, marker or hashes differ."""
+    before, after = old.by_name if old else {}, new.by_name if new else {}
+    return [
+        Change(name, _shown(before.get(name, ())), _shown(after.get(name, ())), path)
+        for name in sorted({*before, *after})
+        if _meaning(before.get(name, ())) != _meaning(after.get(name, ()))
+    ]
+
+
+def _shown(entries: tuple[Entry, ...]) -> str | None:
+    versions = (entry.version or entry.url or entry.specifier or "any" for entry in entries)
+    return ", ".join(dict.fromkeys(versions)) or None
+
+
+def _meaning(entries: tuple[Entry, ...]) -> set[tuple[object, ...]]:
+    return {
+        (entry.specifier, entry.url, (entry.marker or "").replace("'", '"'), *sorted(entry.hashes))
+        for entry in entries
+    }

@@ -1,0 +1,102 @@
+"""The entries of the two TOML lock formats: PEP 751's pylock and uv.lock."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from engine_pins.findings import InputError
+from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.text import Text, to_lf
+from engine_pins.formats.toml import load_toml
+
+_Table = dict[str, Any]
+
+
+def pylock_entries(text: Text, path: Path) -> tuple[Entry, ...]:
+    document = load_toml(text, path)
+    if not str(document.get("lock-version")).startswith("1."):
+        raise InputError.at(path, 1, "this is not a pylock file with `lock-version` 1")
+    return _entries(text, path, "packages", document, _pylock_entry)
+
+
+def uv_lock_entries(text: Text, path: Path) -> tuple[Entry, ...]:
+    document = load_toml(text, path)
+    if document.get("version") != 1:
+        raise InputError.at(path, 1, "this is not a uv.lock with `version = 1`")
+    return _entries(text, path, "package", document, _uv_entry)
+
+
+def _entries(
+    text: Text,
+    path: Path,
+    table: str,
+    document: _Table,
+    read: Callable[[_Table, Entry], tuple[Entry, Iterable[_Table]]],
+) -> tuple[Entry, ...]:
+    header = re.compile(rf"\s*\[\[\s*{table}\s*\]\]")
+    # The line below a table's header is the one that names the package.
+    lines = (n for n, line in enumerate(to_lf(text.content).split("\n"), 2) if header.match(line))
+    entries: list[Entry] = []
+    dependents: dict[str, set[str]] = {}
+    line = 1
+    try:
+        for package in document.get(table, ()):
+            line = next(lines, line)
+            version = f"=={package['version']}" if "version" in package else ""
+            entry, needs = read(package, Entry(path, line, normalise(package["name"]), (), version))
+            _validate(entry)
+            entries.append(entry)
+            for dependency in needs:
+                dependents.setdefault(normalise(dependency["name"]), set()).add(entry.name)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        why = f"it has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        raise InputError.at(path, line, f"can't read this package: {why}") from error
+    return tuple(
+        entry._replace(via=tuple(sorted(dependents.get(entry.name, ())))) for entry in entries
+    )
+
+
+def _validate(entry: Entry) -> None:
+    from packaging.markers import Marker
+    from packaging.version import Version
+
+    if entry.specifier:
+        Version(entry.specifier[2:])
+    if entry.marker:
+        Marker(entry.marker)
+
+
+def _pylock_entry(package: _Table, entry: Entry) -> tuple[Entry, Iterable[_Table]]:
+    files = [*package.get("wheels", ()), *filter(None, map(package.get, ("sdist", "archive")))]
+    hashes = [f"{kind}:{value}" for file in files for kind, value in file.get("hashes", {}).items()]
+    direct = package.get("vcs") or package.get("directory") or package.get("archive") or {}
+    url = direct.get("url") or direct.get("path")
+    if "vcs" in package:
+        url = f"{direct['type']}+{url}@{direct['commit-id']}"
+    entry = entry._replace(
+        marker=package.get("marker"),
+        url=url,
+        editable=bool(direct.get("editable")),
+        options=_hash_options(hashes),
+    )
+    return entry, package.get("dependencies", ())
+
+
+def _uv_entry(package: _Table, entry: Entry) -> tuple[Entry, Iterable[_Table]]:
+    files = [*package.get("wheels", ()), package.get("sdist", {})]
+    source = package.get("source", {})
+    forks = package.get("resolution-markers", ())
+    entry = entry._replace(
+        marker=" or ".join(f"({marker})" for marker in forks) or None,
+        url=None if "registry" in source else next(iter(source.values()), None),
+        editable="editable" in source,
+        options=_hash_options(file["hash"] for file in files if "hash" in file),
+    )
+    groups = [package.get(key, {}) for key in ("optional-dependencies", "dev-dependencies")]
+    optional = [item for group in groups for items in group.values() for item in items]
+    return entry, [*package.get("dependencies", ()), *optional]
+
+
+def _hash_options(hashes: Iterable[str]) -> str:
+    return " ".join(f"--hash={value}" for value in sorted(hashes))

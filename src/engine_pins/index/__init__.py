@@ -1,0 +1,1 @@
+"""Reading package indexes, wheels and sdists."""

@@ -1,0 +1,1 @@
+"""Driving uv: compiling locks and finding the pins that block a resolve."""

@@ -1,0 +1,1 @@
+"""A bump: its plan, its bounds and its report."""

@@ -1,0 +1,1 @@
+"""The model of a workspace, its loaders, and writing to it."""

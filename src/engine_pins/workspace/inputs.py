@@ -1,0 +1,142 @@
+"""A lock's inputs, read through their includes, with the constraints stripped."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from engine_pins.findings import Finding, InputError, Location, bad_input
+from engine_pins.formats.entry import Entry, Option
+from engine_pins.formats.includes import Flat, flatten
+from engine_pins.formats.markers import overlap
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import LockSpec
+
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    """Entries keep their markers, and some may not apply to the lock's target."""
+
+    requirements: tuple[Entry, ...] = ()
+    constraints: tuple[Entry, ...] = ()
+    """Those in force. The locks that it is held to are not among them."""
+    stripped: tuple[Entry, ...] = ()
+    """Constraints that an override or a repin replaces."""
+    repins: tuple[Entry, ...] = ()
+    bounds: tuple[Entry, ...] = ()
+    overrides: tuple[Entry, ...] = ()
+    options: tuple[Option, ...] = ()
+    """From requirements files. Those of constraints files are dropped."""
+    unread: tuple[Path, ...] = ()
+    """Generated inputs that are absent, and project files that only a build could read."""
+
+    @property
+    def limits(self) -> tuple[Entry, ...]:
+        """All that goes to uv as a constraint."""
+        return (*self.constraints, *self.repins, *self.bounds)
+
+
+def read_inputs(spec: LockSpec, files: Files) -> Inputs:
+    """Raises one InputError for all the missing files and broken lines."""
+    reader = _Reader(spec, files)
+    wanted = reader.read(spec.requirements)
+    repins = reader.read(spec.repins).everything
+    bounds = reader.read(spec.bounds).everything
+    overrides = reader.read(spec.overrides).everything
+    overrides += _without(reader.read(spec.inherited_overrides).everything, overrides, spec)
+
+    rules = {rule.constraints: rule.by for rule in spec.strips}
+    constraints: list[Entry] = []
+    stripped: list[Entry] = []
+    groups = [(reader.read([path]).everything, rules.get(path, ())) for path in spec.constraints]
+    # A `-c` line in a requirements file names constraints too.
+    native_rule = (*spec.overrides, *spec.inherited_overrides, *spec.repins)
+    groups.append((wanted.constraints, native_rule if spec.source == "native" else ()))
+    for entries, by in groups:
+        kept = _without(entries, reader.read(by).everything, spec)
+        constraints += kept
+        stripped += sorted(set(entries) - set(kept), key=lambda entry: (entry.path, entry.line))
+    if spec.source == "native":
+        in_force = _without(repins, overrides, spec)
+        stripped += [entry for entry in repins if entry not in in_force]
+        repins = in_force
+    if reader.problems:
+        raise InputError(*reader.problems)
+    return Inputs(
+        (*wanted.entries, *spec.inline),
+        tuple(constraints),
+        tuple(stripped),
+        repins,
+        bounds,
+        overrides,
+        wanted.options,
+        tuple(dict.fromkeys(reader.unread)),
+    )
+
+
+def read_all_inputs(specs: Iterable[LockSpec], files: Files) -> dict[Path, Inputs]:
+    """By output, with the problems of every lock in one error."""
+    inputs: dict[Path, Inputs] = {}
+    problems: list[Finding] = []
+    for spec in specs:
+        try:
+            inputs[spec.output] = read_inputs(spec, files)
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(*problems)
+    return inputs
+
+
+def held_entries(spec: LockSpec, inputs: Inputs, files: Files) -> tuple[Entry, ...]:
+    """The pins of the locks that this one is held to, less those that its overrides strip."""
+    locks = [lock for path in spec.held_to if (lock := files.lock(path))]
+    entries = tuple(entry for lock in locks for entry in lock.entries if entry.name)
+    return _without(entries, inputs.overrides, spec) if spec.source == "native" else entries
+
+
+def _without(
+    entries: tuple[Entry, ...], winners: tuple[Entry, ...], spec: LockSpec
+) -> tuple[Entry, ...]:
+    markers: dict[str, list[str | None]] = {}
+    for winner in winners:
+        markers.setdefault(winner.name, []).append(winner.marker)
+    return tuple(
+        entry
+        for entry in entries
+        if entry.name not in markers
+        or not any(overlap(entry.marker, marker, spec.target) for marker in markers[entry.name])
+    )
+
+
+class _Reader:
+    def __init__(self, spec: LockSpec, files: Files) -> None:
+        self.spec, self.files = spec, files
+        self.problems: list[Finding] = []
+        self.unread: list[Path] = []
+
+    def read(self, paths: Iterable[Path]) -> Flat:
+        flat = Flat()
+        for path in paths:
+            try:
+                flat = flat.joined(self._read(path))
+            except InputError as error:
+                self.problems += error.problems
+        return flat
+
+    def _read(self, path: Path) -> Flat:
+        if not self.files.exists(path):
+            if path in self.spec.generated:
+                self.unread.append(path)
+                return Flat()
+            place: Location = self.spec.mentions.get(path, self.spec.origin)
+            problem = bad_input(place.path, place.line, f"no such file: {self.files.name(path)}")
+            raise InputError(replace(problem, hint="create it, or correct the path"))
+        if path.name in _PROJECT_FILES:
+            from engine_pins.workspace.project_inputs import project_requirements
+
+            entries = project_requirements(path, self.spec, self.files)
+            self.unread += [path] if entries is None else []
+            return Flat(entries or ())
+        return flatten(path, self.files.requirements)
