@@ -20,6 +20,8 @@ class Header:
     """A digest of the entries, which shows an edit by hand or a bad merge."""
     sources: str = ""
     """A digest of where packages came from; when it changes, hashes are fetched again."""
+    omitted: tuple[tuple[str, str], ...] = ()
+    """The name and version of each package that was resolved but left out, so that it stays."""
 
     def render(self) -> str:
         target = " ".join(
@@ -27,11 +29,12 @@ class Header:
             for name in ("python", "platform", "accelerator")
             if (value := getattr(self.target, name))
         )
+        omitted = " ".join(f"{name}@{version}" for name, version in self.omitted)
         return (
             f"{_FIRST_LINE}\n"
             f"# pins-target: {target}\n"
             f"# pins-digest: inputs={self.inputs} contents={self.contents} sources={self.sources}\n"
-        )
+        ) + (f"# pins-omitted: {omitted}\n" if omitted else "")
 
 
 def read_header(content: str) -> Header | None:
@@ -45,7 +48,10 @@ def read_header(content: str) -> Header | None:
         fields.get("platform"),
         fields.get("accelerator"),
     )
-    return Header(target, fields["inputs"], fields.get("contents", ""), fields.get("sources", ""))
+    left_out = "".join(re.findall(r"# pins-omitted:([^\r\n]*)", content[:8192]))
+    omitted = tuple(re.findall(r"([a-z0-9][a-z0-9-]*)@(\d[\w.+!]*)", left_out))
+    contents, sources = fields.get("contents", ""), fields.get("sources", "")
+    return Header(target, fields["inputs"], contents, sources, omitted)
 
 
 def digest(lines: Iterable[str]) -> str:

@@ -15,7 +15,7 @@ from engine_pins.findings import Finding, InputError, bad_input
 from engine_pins.formats.comments import Notes, annotation_kind, read_notes, read_via
 from engine_pins.formats.entry import Entry, Option
 from engine_pins.formats.requirement_line import BadLine, parse_options, parse_requirement
-from engine_pins.formats.text import Text, decode
+from engine_pins.formats.text import Text, decode, read_bytes
 
 # A comment line never continues; any other line does when it ends in a backslash.
 _LOGICAL_LINE = re.compile(
@@ -49,6 +49,11 @@ class _Line(NamedTuple):
     comment: str | None
     """What follows the `#`."""
     indented: bool
+
+
+def read_requirements(path: Path) -> RequirementsFile:
+    """Raises one InputError for all the lines that can't be read."""
+    return parse_requirements(read_bytes(path), path).valid()
 
 
 def parse_requirements(data: bytes, path: Path) -> RequirementsFile:
@@ -87,7 +92,7 @@ def parse_requirements_text(text: Text, path: Path) -> RequirementsFile:
 def parse_entry(text: str, path: Path, line: int, reason: str | None = None) -> Entry:
     """One requirement that is written inside another format, such as a TOML string."""
     try:
-        parsed = parse_requirement(text.strip(), _expand(text.strip()))
+        parsed = parse_requirement(text.strip(), expand_variables(text.strip()))
     except BadLine as error:
         raise InputError.at(path, line, str(error), error.hint) from error
     return Entry(path, line, *parsed, reason=reason)
@@ -126,7 +131,7 @@ def _annotations(lines: list[_Line], start: int) -> list[_Line]:
 
 
 def _entry(line: _Line, above: list[_Line], annotations: list[_Line], path: Path) -> Entry:
-    parsed = parse_requirement(line.code, _expand(line.code))
+    parsed = parse_requirement(line.code, expand_variables(line.code))
     via = read_via(line.comment, [annotation.comment or "" for annotation in annotations])
     notes = Notes()
     if above or line.comment:
@@ -139,12 +144,14 @@ def _entry(line: _Line, above: list[_Line], annotations: list[_Line], path: Path
 def _options(line: _Line, path: Path) -> list[Option]:
     written = parse_options(line.code)
     return [
-        Option(path, line.number, name, value and _expand(value), value, line.start, line.end)
+        Option(
+            path, line.number, name, value and expand_variables(value), value, line.start, line.end
+        )
         for name, value in written
     ]
 
 
-def _expand(text: str) -> str:
+def expand_variables(text: str) -> str:
     """As pip does: only `${UPPER_CASE}`, and only where the variable is set."""
     if "${" not in text:
         return text

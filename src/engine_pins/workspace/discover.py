@@ -1,0 +1,71 @@
+"""Finding the workspace's root, and the loader for what is there."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from engine_pins.findings import InputError
+from engine_pins.formats.locks import lock_format
+from engine_pins.formats.text import read_text
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import Workspace
+
+
+def find_root(start: Path, config: Path | None = None) -> Path:
+    """The nearest folder upward that holds a configuration, else `start`."""
+    if config and not config.exists():
+        raise InputError.at(config, None, "no such configuration")
+    if config and config.is_file() and _is_native(config):
+        if config.name == "pyproject.toml":
+            return config.parent
+        if config.parent.name == "depsets":
+            return config.parent.parent
+    for folder in (start, *start.parents):
+        if native_configs(folder):
+            return folder
+        from engine_pins.workspace.found import marks_root
+
+        if marks_root(folder):
+            return folder
+        # A configuration above the checkout belongs to another project.
+        if (folder / ".git").exists():
+            break
+    return start
+
+
+def load_workspace(files: Files, config: Path | None = None) -> Workspace:
+    if config is None:
+        paths = native_configs(files.root)
+    else:
+        paths = _toml_files(config) if config.is_dir() else [config] * _is_native(config)
+    native = None
+    if paths:
+        from engine_pins.workspace.native import load_native
+
+        native = load_native(files, paths)
+        if native.locks:
+            return native
+
+    from engine_pins.workspace.found import load_found
+
+    found = load_found(files, None if native else config)
+    if native is None:
+        return found
+    # A configuration with no depsets adds its engines and ignores to what is found.
+    configs = (*found.configs, *native.configs)
+    return replace(found, configs=configs, engines=native.engines, ignores=native.ignores)
+
+
+def native_configs(folder: Path) -> list[Path]:
+    project = folder / "pyproject.toml"
+    return [project] * (project.is_file() and _is_native(project)) + _toml_files(folder / "depsets")
+
+
+def _toml_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("[!.]*.toml") if _is_native(path))
+
+
+def _is_native(path: Path) -> bool:
+    if path.name == "pyproject.toml":
+        return bool(re.search(r"(?m)^\s*\[\[?\s*tool\s*\.\s*pins\s*[.\]]", read_text(path).content))
+    return path.suffix == ".toml" and lock_format(path) != "pylock"

@@ -1,0 +1,271 @@
+"""Loading the native configuration: depsets/*.toml and `[tool.pins]`."""
+
+import glob
+from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+from engine_pins.findings import Finding, InputError, Location, bad_input, did_you_mean
+from engine_pins.formats.entry import normalise
+from engine_pins.formats.locks import lock_format
+from engine_pins.formats.requirements import expand_variables
+from engine_pins.formats.target import Target
+from engine_pins.formats.text import absolute
+from engine_pins.formats.toml import KeyPath, load_toml
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.graph import in_order
+from engine_pins.workspace.model import (
+    DEFAULT_ENGINES,
+    Ignore,
+    IndexSpec,
+    LockSpec,
+    StripRule,
+    Workspace,
+)
+from engine_pins.workspace.native_schema import Document, Table, utc_timestamp
+from engine_pins.workspace.native_settings import PATH_LISTS, Depset, Settings
+
+
+def load_native(files: Files, paths: Sequence[Path]) -> Workspace:
+    """Raises one InputError for all the problems of all the files."""
+    problems: list[Finding] = []
+    documents = list(read_documents(files, paths, problems))
+    specs = _specs(files.root, documents)
+    for document in documents:
+        problems += sorted(document.problems, key=lambda problem: problem.line or 0)
+    try:
+        locks = in_order(specs, files.root)
+    except InputError as error:
+        problems += error.problems
+    problems += _outputs_that_are_inputs(specs, documents, files)
+    if problems:
+        raise InputError(*problems, *_missing_inputs(specs, files))
+    listed = [item.tables["engines"] for item in documents if "engines" in item.tables]
+    engines = dict.fromkeys(normalise(name) for names in listed for name in names)
+    ignores = (
+        Ignore(rule["code"], rule["reason"], normalise(rule.get("package", "")) or None, path)
+        for document in documents
+        for rule in document.tables["ignore"]
+        for path in [rule.get("path")]
+    )
+    configs = tuple(document.path for document in documents)
+    return Workspace(
+        files.root, locks, configs, tuple(engines) if listed else DEFAULT_ENGINES, tuple(ignores)
+    )
+
+
+def read_documents(
+    files: Files, paths: Sequence[Path], problems: list[Finding]
+) -> Iterator[Document]:
+    """These files and the ones that they `include`."""
+    queue = list(paths)
+    for path in queue:
+        try:
+            text = files.text(path)
+            content, prefix = load_toml(text, path), tuple[str, ...]()
+        except InputError as error:
+            problems += error.problems
+            continue
+        if path.name == "pyproject.toml":
+            content, prefix = content.get("tool", {}).get("pins", {}), ("tool", "pins")
+        document = Document(path, text, content if isinstance(content, dict) else {}, prefix)
+        for pattern in document.tables.get("include", ()):
+            found = sorted(glob.glob(pattern, root_dir=files.root, recursive=True))
+            if not found:
+                document.complain(("include",), f"`{pattern}` matches no file", containing=pattern)
+            queue += [new for name in found if (new := absolute(name, files.root)) not in queue]
+        yield document
+
+
+def _specs(root: Path, documents: list[Document]) -> list[LockSpec]:
+    depsets: dict[str, Depset] = {}
+    for document in documents:
+        for name, table in document.tables["depsets"].items():
+            first = depsets.setdefault(name, Depset(name, document, table))
+            if first.document is not document:
+                message = f"depset `{name}` is also defined in {first.document.path.name}"
+                document.complain(("depsets", name), message)
+    built: dict[str, dict[str, LockSpec]] = {}
+    for depset in _parents_first(depsets):
+        built[depset.name] = {}
+        for backend, owner in _backends(depset, documents).items():
+            below = _layers_below(depset, backend, built)
+            if "output" in depset.table and below is not None:
+                built[depset.name][backend] = Settings(root, depset, backend, owner).spec(below)
+    return [spec for name in depsets for spec in built.get(name, {}).values()]
+
+
+def _parents_first(depsets: dict[str, Depset]) -> list[Depset]:
+    needs: dict[str, list[str]] = {name: [] for name in depsets}
+    for depset in depsets.values():
+        for key, name in depset.links:
+            if name in depsets:
+                needs[depset.name].append(name)
+            else:
+                message, hint = f"no depset is named `{name}`", did_you_mean(name, depsets)
+                depset.document.complain((*depset.key, key), message, hint, name)
+        if "subset-of" in depset.table and "extends" in depset.table:
+            message = f"depset `{depset.name}` can't both extend and be a subset"
+            depset.document.complain((*depset.key, "subset-of"), message)
+    while True:
+        try:
+            return [depsets[name] for name in TopologicalSorter(needs).static_order()]
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+            depset = depsets[cycle[0]]
+            key = next(key for key, name in depset.links if name == cycle[1])
+            message = f"these depsets form a cycle: {' -> '.join(cycle)}"
+            depset.document.complain((*depset.key, key), message, containing=cycle[1])
+            needs[cycle[0]].remove(cycle[1])
+
+
+def _backends(depset: Depset, documents: list[Document]) -> dict[str, Document]:
+    """Each backend of the depset, with the file that defines it. Its own file comes first."""
+    own = depset.document
+    known = {name: item for item in (*documents, own) for name in item.tables["backends"]}
+    chosen = {}
+    for name in depset.table.get("backends", own.tables["backends"] or ["default"]):
+        if name in known or (name == "default" and not own.tables["backends"]):
+            chosen[name] = known.get(name, own)
+        else:
+            message, hint = f"no backend is named `{name}`", did_you_mean(name, known)
+            own.complain((*depset.key, "backends"), message, hint, name)
+    return chosen
+
+
+def _layers_below(
+    depset: Depset, backend: str, built: dict[str, dict[str, LockSpec]]
+) -> list[LockSpec] | None:
+    below = []
+    for key, name in depset.links:
+        if backend in built.get(name, {}):
+            below.append(built[name][backend])
+        elif built.get(name):
+            message = f"depset `{name}` has no lock for backend `{backend}`"
+            hint = f"give `{depset.name}` a `backends` list from: {', '.join(built[name])}"
+            depset.document.complain((*depset.key, key), message, hint, name)
+            return None
+    return below
+
+
+class Settings:
+    """One depset on one backend: lists add up, and for a single value the narrowest wins."""
+
+    def __init__(self, root: Path, depset: Depset, backend: str, owner: Document) -> None:
+        self.root, self.depset, self.backend = root, depset, backend
+        self.levels: list[tuple[Document, KeyPath, Table]] = [
+            (depset.document, ("defaults",), depset.document.tables["defaults"]),
+            (owner, ("backends", backend), owner.tables["backends"].get(backend, {})),
+            (depset.document, depset.key, depset.table),
+        ]
+        self.mentions: dict[Path, Location] = {}
+
+    def spec(self, below: list[LockSpec]) -> LockSpec:
+        paths = {key: self._paths(key) for key in PATH_LISTS}
+        is_subset = "subset-of" in self.depset.table
+        inherited = [] if is_subset else [path for spec in below for path in spec.requirements]
+        overrides_below = [
+            path for spec in below for path in (*spec.inherited_overrides, *spec.overrides)
+        ]
+        inherited_overrides = [path for path in overrides_below if path not in paths["overrides"]]
+        repins = _unique([*paths["repins"], *(path for spec in below for path in spec.repins)])
+        winners = _unique([*paths["overrides"], *inherited_overrides, *repins])
+        indexes = [
+            IndexSpec(
+                expand_variables(item["url"]), tuple(map(normalise, item.get("packages", ())))
+            )
+            for item in self._list("indexes")
+        ]
+        if (
+            not inherited
+            and "requirements" not in self.depset.table
+            and not self.depset.document.problems
+        ):
+            self.depset.document.complain(
+                self.depset.key, f"depset `{self.depset.name}` has no `requirements`"
+            )
+        fallback = below[0].target if below else DEFAULT_TARGET
+        cutoff = self._single("exclude-newer", below[0].exclude_newer if below else None)
+        output = self._path(self.depset.table["output"])
+        self.mentions[output] = self.depset.document.place((*self.depset.key, "output"))
+        return LockSpec(
+            depset=self.depset.name,
+            backend=self.backend,
+            output=output,
+            origin=self.depset.document.place(self.depset.key),
+            target=Target(
+                self._single("python", fallback.python),
+                self._single("platform", fallback.platform),
+                self._single("accelerator", fallback.accelerator),
+            ),
+            requirements=_unique([*inherited, *paths["requirements"]]),
+            constraints=paths["constraints"],
+            repins=repins,
+            bounds=paths["bounds"],
+            overrides=paths["overrides"],
+            inherited_overrides=_unique(inherited_overrides),
+            strips=tuple(StripRule(path, winners) for path in paths["constraints"]),
+            parents=() if is_subset else _unique([spec.output for spec in below]),
+            subset_of=below[-1].output if is_subset and below else None,
+            indexes=_unique([*indexes, *(index for spec in below for index in spec.indexes)]),
+            omit=_unique([normalise(name) for name in self._list("omit")]),
+            exclude_newer=cutoff and utc_timestamp(cutoff),
+            hashes=self._single("hashes", True) or lock_format(output) == "pylock",
+            uv_args=tuple(self._list("uv-args")),
+            mentions={
+                **{p: at for spec in below for p, at in spec.mentions.items()},
+                **self.mentions,
+            },
+        )
+
+    def _single(self, key: str, default: Any) -> Any:
+        return next((table[key] for *_, table in reversed(self.levels) if key in table), default)
+
+    def _list(self, key: str) -> list[Any]:
+        return [item for *_, table in self.levels for item in table.get(key, ())]
+
+    def _paths(self, key: str) -> tuple[Path, ...]:
+        found = {
+            self._path(name): document.place((*level, key), name)
+            for document, level, table in self.levels
+            for name in table.get(key, ())
+        }
+        self.mentions.update(found)
+        return tuple(found)
+
+    def _path(self, name: str) -> Path:
+        return absolute(name.replace("{backend}", self.backend).replace("\\", "/"), self.root)
+
+
+def _unique(items: list[Any]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(items))
+
+
+def _inputs(spec: LockSpec) -> list[Path]:
+    return [path for key in PATH_LISTS for path in getattr(spec, key)]
+
+
+def _outputs_that_are_inputs(
+    specs: list[LockSpec], documents: list[Document], files: Files
+) -> list[Finding]:
+    read = {path for spec in specs for path in _inputs(spec)} | {item.path for item in documents}
+    hint = "to hold one depset to another's lock, use `extends` or `subset-of`"
+    return [
+        bad_input(place.path, place.line, f"{files.name(spec.output)} is an input too", hint)
+        for spec in specs
+        if spec.output in read
+        for place in [spec.mentions[spec.output]]
+    ]
+
+
+def _missing_inputs(specs: list[LockSpec], files: Files) -> list[Finding]:
+    """Reading the inputs would find these, but a broken configuration never gets that far."""
+    outputs = {spec.output for spec in specs}
+    return [
+        bad_input(place.path, place.line, f"no such file: {files.name(path)}")
+        for spec in specs
+        for path in _inputs(spec)
+        if path not in outputs and not files.exists(path)
+        for place in [spec.mentions[path]]
+    ]
