@@ -1,0 +1,94 @@
+"""Which user name and password belong to a URL."""
+
+import netrc
+import os
+import re
+import subprocess
+import threading
+from functools import cached_property
+from os.path import commonprefix
+from urllib.parse import quote, unquote, urlsplit
+
+from engine_pins.index.access import Access
+from engine_pins.index.urls import origin, without_credentials
+
+Login = tuple[str, str]
+
+_KEYRING_TIMEOUT = 60
+
+
+class Credentials:
+    """A login given for an index goes to that index's scheme, host and port, and to no other."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._logins: dict[str, Login] = {}
+        self._from_keyring: dict[tuple[str, str], str] = {}
+        self._lock = threading.Lock()
+        for index in reversed(access.indexes):
+            url = self.take_from(index.url)
+            prefix = "UV_INDEX_" + re.sub(r"\W", "_", index.name or "").upper()
+            user = access.environ.get(f"{prefix}_USERNAME", "")
+            password = access.environ.get(f"{prefix}_PASSWORD", "")
+            if user or password:
+                self._logins[url] = (user, password)
+
+    def take_from(self, url: str) -> str:
+        """Remember the URL's own credentials, and return it without them."""
+        bare = without_credentials(url)
+        if bare != url:
+            user, _, password = urlsplit(url).netloc.rpartition("@")[0].partition(":")
+            with self._lock:
+                self._logins[bare] = (unquote(user), unquote(password))
+        return bare
+
+    def login(self, url: str, *, redirected: bool = False) -> Login | None:
+        login = self._given(url)
+        if login and not login[1] and self._access.setting("UV_KEYRING_PROVIDER") == "subprocess":
+            return login[0], self._keyring_password(urlsplit(url).netloc, login[0])
+        if login:
+            return login
+        # netrc's `default` entry fits every host, so a redirect must not attract it.
+        fallback = None if redirected else self._netrc.get("default")
+        entry = self._netrc.get(urlsplit(url).hostname or "", fallback)
+        return (entry[0] or entry[1] or "", entry[2] or "") if entry else None
+
+    def put_into(self, url: str) -> str:
+        """The URL with the login that uv could not find by itself."""
+        login = self._given(url)
+        if not login:
+            return url
+        userinfo = ":".join(quote(part, safe="") for part in login).removesuffix(":")
+        return url.replace("://", f"://{userinfo}@", 1)
+
+    def _given(self, url: str) -> Login | None:
+        with self._lock:
+            known = [index for index in self._logins if origin(index) == origin(url)]
+            nearest = max(known, key=lambda index: len(commonprefix([index, url])), default=None)
+            return self._logins[nearest] if nearest else None
+
+    @cached_property
+    def _netrc(self) -> dict[str, tuple[str, str | None, str | None]]:
+        default = "~/_netrc" if os.name == "nt" else "~/.netrc"
+        for path in filter(None, (self._access.environ.get("NETRC"), "~/.netrc", default)):
+            try:
+                return dict(netrc.netrc(os.path.expanduser(path)).hosts)
+            except (OSError, ValueError, netrc.NetrcParseError):
+                continue  # As uv does. The parser's message could quote a password.
+        return {}
+
+    def _keyring_password(self, host: str, user: str) -> str:
+        with self._lock:
+            if (host, user) not in self._from_keyring:
+                try:
+                    password = subprocess.check_output(
+                        ["keyring", "get", "--", host, user],
+                        stdin=subprocess.DEVNULL,
+                        stderr=subprocess.DEVNULL,
+                        text=True,
+                        timeout=_KEYRING_TIMEOUT,
+                    )
+                except (OSError, subprocess.SubprocessError):
+                    password = ""
+                self._from_keyring[host, user] = password.rstrip("\r\n")
+            return self._from_keyring[host, user]
