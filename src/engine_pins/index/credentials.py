@@ -6,7 +6,7 @@ import re
 import subprocess
 import threading
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
 from urllib.parse import quote, unquote, urlsplit
 
 from engine_pins.index.access import Access
@@ -64,7 +64,8 @@ class Credentials:
     def _given(self, url: str) -> Login | None:
         with self._lock:
             known = [index for index in self._logins if origin(index) == origin(url)]
-            nearest = max(known, key=lambda index: len(commonprefix([index, url])), default=None)
+            # An index's files often lie outside its own path, so any login of the host will do.
+            nearest = max(known, key=lambda index: _shared_segments(index, url), default=None)
             return self._logins[nearest] if nearest else None
 
     @cached_property
@@ -92,3 +93,8 @@ class Credentials:
                     password = ""
                 self._from_keyring[host, user] = password.rstrip("\r\n")
             return self._from_keyring[host, user]
+
+
+def _shared_segments(first: str, second: str) -> int:
+    pairs = zip(first.split("/"), second.split("/"), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
