@@ -45,7 +45,7 @@ def command(
         for paths in (overrides, repins)
     )
     output = absolute(output) if output and str(output) != "-" else None
-    if output in map(absolute, (*overrides, *repins)):
+    if output in [absolute(path) for path in (*overrides, *repins)]:
         raise InputError.at(output, None, "the output would overwrite this input")
     stripped = strip_constraints(
         absolute(constraints),

@@ -4,26 +4,20 @@ import glob
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any
 
-from engine_pins.findings import Finding, InputError, Location, bad_input, did_you_mean
+from engine_pins.findings import Finding, InputError, bad_input, did_you_mean
 from engine_pins.formats.entry import normalise
-from engine_pins.formats.locks import lock_format
-from engine_pins.formats.requirements import expand_variables
-from engine_pins.formats.target import Target
 from engine_pins.formats.text import absolute
-from engine_pins.formats.toml import KeyPath, load_toml
+from engine_pins.formats.toml import load_toml
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.graph import in_order
 from engine_pins.workspace.model import (
     DEFAULT_ENGINES,
     Ignore,
-    IndexSpec,
     LockSpec,
-    StripRule,
     Workspace,
 )
-from engine_pins.workspace.native_schema import Document, Table, utc_timestamp
+from engine_pins.workspace.native_schema import Document
 from engine_pins.workspace.native_settings import PATH_LISTS, Depset, Settings
 
 
@@ -147,99 +141,6 @@ def _layers_below(
             depset.document.complain((*depset.key, key), message, hint, name)
             return None
     return below
-
-
-class Settings:
-    """One depset on one backend: lists add up, and for a single value the narrowest wins."""
-
-    def __init__(self, root: Path, depset: Depset, backend: str, owner: Document) -> None:
-        self.root, self.depset, self.backend = root, depset, backend
-        self.levels: list[tuple[Document, KeyPath, Table]] = [
-            (depset.document, ("defaults",), depset.document.tables["defaults"]),
-            (owner, ("backends", backend), owner.tables["backends"].get(backend, {})),
-            (depset.document, depset.key, depset.table),
-        ]
-        self.mentions: dict[Path, Location] = {}
-
-    def spec(self, below: list[LockSpec]) -> LockSpec:
-        paths = {key: self._paths(key) for key in PATH_LISTS}
-        is_subset = "subset-of" in self.depset.table
-        inherited = [] if is_subset else [path for spec in below for path in spec.requirements]
-        overrides_below = [
-            path for spec in below for path in (*spec.inherited_overrides, *spec.overrides)
-        ]
-        inherited_overrides = [path for path in overrides_below if path not in paths["overrides"]]
-        repins = _unique([*paths["repins"], *(path for spec in below for path in spec.repins)])
-        winners = _unique([*paths["overrides"], *inherited_overrides, *repins])
-        indexes = [
-            IndexSpec(
-                expand_variables(item["url"]), tuple(map(normalise, item.get("packages", ())))
-            )
-            for item in self._list("indexes")
-        ]
-        if (
-            not inherited
-            and "requirements" not in self.depset.table
-            and not self.depset.document.problems
-        ):
-            self.depset.document.complain(
-                self.depset.key, f"depset `{self.depset.name}` has no `requirements`"
-            )
-        fallback = below[0].target if below else DEFAULT_TARGET
-        cutoff = self._single("exclude-newer", below[0].exclude_newer if below else None)
-        output = self._path(self.depset.table["output"])
-        self.mentions[output] = self.depset.document.place((*self.depset.key, "output"))
-        return LockSpec(
-            depset=self.depset.name,
-            backend=self.backend,
-            output=output,
-            origin=self.depset.document.place(self.depset.key),
-            target=Target(
-                self._single("python", fallback.python),
-                self._single("platform", fallback.platform),
-                self._single("accelerator", fallback.accelerator),
-            ),
-            requirements=_unique([*inherited, *paths["requirements"]]),
-            constraints=paths["constraints"],
-            repins=repins,
-            bounds=paths["bounds"],
-            overrides=paths["overrides"],
-            inherited_overrides=_unique(inherited_overrides),
-            strips=tuple(StripRule(path, winners) for path in paths["constraints"]),
-            parents=() if is_subset else _unique([spec.output for spec in below]),
-            subset_of=below[-1].output if is_subset and below else None,
-            indexes=_unique([*indexes, *(index for spec in below for index in spec.indexes)]),
-            omit=_unique([normalise(name) for name in self._list("omit")]),
-            exclude_newer=cutoff and utc_timestamp(cutoff),
-            hashes=self._single("hashes", True) or lock_format(output) == "pylock",
-            uv_args=tuple(self._list("uv-args")),
-            mentions={
-                **{p: at for spec in below for p, at in spec.mentions.items()},
-                **self.mentions,
-            },
-        )
-
-    def _single(self, key: str, default: Any) -> Any:
-        return next((table[key] for *_, table in reversed(self.levels) if key in table), default)
-
-    def _list(self, key: str) -> list[Any]:
-        return [item for *_, table in self.levels for item in table.get(key, ())]
-
-    def _paths(self, key: str) -> tuple[Path, ...]:
-        found = {
-            self._path(name): document.place((*level, key), name)
-            for document, level, table in self.levels
-            for name in table.get(key, ())
-        }
-        self.mentions.update(found)
-        return tuple(found)
-
-    def _path(self, name: str) -> Path:
-        return absolute(name.replace("{backend}", self.backend).replace("\\", "/"), self.root)
-
-
-def _unique(items: list[Any]) -> tuple[Any, ...]:
-    return tuple(dict.fromkeys(items))
 
 
 def _inputs(spec: LockSpec) -> list[Path]:
