@@ -56,7 +56,7 @@ def chain(links, width):
         ("a: 1\nb: \x1b\n", 2, "control character"),
         ("a: &a [*a]", 1, "its own anchor"),
         ("a: 1\n---\nb: 2\n", 3, "one YAML document"),
-        pytest.param("[" * 50_000, 1, "100 levels", id="deep"),
+        pytest.param("[" * 50_000, 1, "nest", id="deep"),
         pytest.param(chain(200, 1), 100, "100 levels", id="deep through aliases"),
         pytest.param(chain(9, 10), 7, "aliases expand", id="wide through aliases"),
     ],

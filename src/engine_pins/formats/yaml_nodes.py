@@ -29,7 +29,7 @@ def compose(text: Text, path: Path) -> list[yaml.Node]:
         content = re.sub(_UNREADABLE, "\ufffd", content)
     try:
         composer = _LimitedComposer(content, path)
-        return [composer.compose_document() for _ in iter(composer.check_node, False)]
+        return [node for _ in iter(composer.check_node, False) if (node := composer.get_node())]
     except yaml.YAMLError as error:
         raise _invalid(error, text, path) from error
 
