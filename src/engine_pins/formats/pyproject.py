@@ -1,0 +1,171 @@
+"""The requirements that a pyproject.toml declares, each with its line, reason and key."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from engine_pins.findings import Finding, InputError
+from engine_pins.formats.comments import read_notes
+from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.requirements import parse_entry
+from engine_pins.formats.text import Text, decode, printable, to_lf
+from engine_pins.formats.toml import KeyLines, KeyPath, load_toml
+
+Section = Literal["dependencies", "extra", "group", "override", "constraint"]
+
+_TOKEN = re.compile(
+    r'''#.*|"""(?:\\[\s\S]|[^\\])*?"{3,5}|'{3}[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*\''''
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    entry: Entry
+    text: str
+    """The string as written."""
+    key: KeyPath
+    """Down to its index in the array."""
+    section: Section
+    name: str = ""
+    """Of the extra or the group, normalised."""
+
+
+@dataclass(frozen=True)
+class Pyproject:
+    path: Path
+    document: Mapping[str, Any]
+    declared: tuple[Declared, ...]
+
+    @property
+    def name(self) -> str:
+        return normalise(str(self.table("project").get("name", "")))
+
+    def table(self, *key: str) -> Mapping[str, Any]:
+        """Empty where it is absent."""
+        return table_at(self.document, *key)
+
+    def entries(self, section: Section, name: str | None = None) -> tuple[Entry, ...]:
+        """Of one extra or group, or without a name of all."""
+        return tuple(
+            item.entry
+            for item in self.declared
+            if item.section == section and name in (None, item.name)
+        )
+
+    def included_groups(self, group: str) -> list[str]:
+        """The group, and those that it includes, however deep."""
+        tables = {normalise(key): value for key, value in self.table("dependency-groups").items()}
+        groups = [normalise(group)]
+        for name in groups:
+            named = (item.get("include-group") for item in tables.get(name, ()) if _is_table(item))
+            groups += sorted({normalise(str(other)) for other in named if other} - {*groups})
+        return groups
+
+
+def table_at(document: Mapping[str, Any], *key: str) -> Mapping[str, Any]:
+    table: Any = document
+    for part in key:
+        table = table.get(part) if _is_table(table) else None
+    return table if _is_table(table) else {}
+
+
+def parse_pyproject(data: bytes, path: Path) -> Pyproject:
+    """Raises one InputError for all the requirements that can't be read."""
+    text = decode(data, path)
+    document = load_toml(text, path)
+    positions = _Positions(text)
+    declared: list[Declared] = []
+    problems: list[Finding] = []
+    for key, section, name in _arrays(document):
+        items = table_at(document, *key[:-1]).get(key[-1], [])
+        try:
+            for index, string, line in positions.strings(key, items, path):
+                try:
+                    entry = parse_entry(string, path, line)._replace(**positions.notes(line))
+                    declared.append(Declared(entry, string, (*key, index), section, name))
+                except InputError as error:
+                    problems += error.problems
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(*problems)
+    return Pyproject(path, document, tuple(declared))
+
+
+def with_strings(text: Text, strings: Mapping[KeyPath, str]) -> bytes:
+    """The file with other strings at these keys, and with its comments, quotes and layout."""
+    import tomlkit
+
+    document = tomlkit.parse(text.content)
+    for key, string in strings.items():
+        holder: Any = document
+        for part in key[:-1]:
+            holder = holder[part] if isinstance(part, int) else holder.setdefault(part, {})
+        is_there = isinstance(key[-1], int) or key[-1] in holder
+        was_literal = is_there and holder[key[-1]].as_string().startswith("'")
+        holder[key[-1]] = tomlkit.string(string, literal=was_literal and "'" not in string)
+    content = tomlkit.dumps(document)
+    is_crlf = text.newline == "\r\n" and not re.search(r"(?<!\r)\n", text.content)
+    return text.encode(to_lf(content).replace("\n", "\r\n") if is_crlf else content)
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, dict)
+
+
+def _arrays(document: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Section, str]]:
+    yield ("project", "dependencies"), "dependencies", ""
+    for extra in table_at(document, "project", "optional-dependencies"):
+        yield ("project", "optional-dependencies", extra), "extra", normalise(extra)
+    for group in table_at(document, "dependency-groups"):
+        yield ("dependency-groups", group), "group", normalise(group)
+    yield ("tool", "uv", "dev-dependencies"), "group", "dev"
+    yield ("tool", "uv", "override-dependencies"), "override", ""
+    yield ("tool", "uv", "constraint-dependencies"), "constraint", ""
+
+
+class _Positions:
+    def __init__(self, text: Text) -> None:
+        self._keys = KeyLines(text)
+        content = printable(to_lf(text.content))
+        self._lines = content.split("\n")
+        self._comments: dict[int, str] = {}
+        self._strings: list[tuple[int, str]] = []
+        line, position = 1, 0
+        for token in _TOKEN.finditer(content):
+            line += content.count("\n", position, token.start())
+            position = token.start()
+            if token[0].startswith("#"):
+                self._comments[line] = token[0][1:]
+            else:
+                self._strings.append((line, _value(token[0])))
+
+    def strings(self, key: KeyPath, items: object, path: Path) -> Iterator[tuple[int, str, int]]:
+        """The index, text and line of each string in the array at `key`."""
+        if items == []:
+            return
+        start = self._keys.line(key)
+        if not isinstance(items, list) or not all(isinstance(item, str | dict) for item in items):
+            name = ".".join(map(str, key))
+            raise InputError.at(path, start, f"`{name}` must be a list of requirements")
+        tokens = (token for token in self._strings if token[0] >= start)
+        for index, item in enumerate(items):
+            if isinstance(item, str):
+                yield index, item, next((line for line, value in tokens if value == item), start)
+
+    def notes(self, line: int) -> dict[str, Any]:
+        first = line
+        while first - 1 in self._comments and self._lines[first - 2].lstrip().startswith("#"):
+            first -= 1
+        above = [self._comments[number] for number in range(first, line)]
+        # An entry that is commented out is no reason for the next one.
+        above = [text for text in above if not re.match(r"""\s*(["']).*\1,?\s*(?:#|$)""", text)]
+        return read_notes(above, self._comments.get(line), at_top=False)._asdict()
+
+
+def _value(token: str) -> str:
+    is_plain = "\\" not in token and token[:3] not in ('"""', "'''")
+    return token[1:-1] if is_plain else str(tomllib.loads(f"value = {token}")["value"])

@@ -1,0 +1,138 @@
+"""pyproject.toml, setup.cfg and setup.py as the input of a lock. None of them is ever run."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from engine_pins.formats.compile_command import CompileCommand
+from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.includes import flatten
+from engine_pins.formats.pyproject import Pyproject, parse_pyproject, table_at
+from engine_pins.formats.setuptools_files import Declarations, read_setup_cfg, read_setup_py
+from engine_pins.formats.text import absolute
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import LockSpec
+
+PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+
+Role = Literal["requirements", "constraints", "overrides"]
+
+
+def project_requirements(
+    path: Path, spec: LockSpec, files: Files, role: Role = "requirements"
+) -> tuple[Entry, ...] | None:
+    """What the lock takes from a project's file, or None where only a build could tell."""
+    project = files.parsed(path, parse_pyproject) if path.name == "pyproject.toml" else None
+    if project and role != "requirements":
+        return project.entries("override" if role == "overrides" else "constraint")
+    declared = _declarations(path, files)
+    if project and spec.source == "uv-project":
+        wanted = _chosen(declared, None, keep_self=True) if "project" in project.document else ()
+        return None if wanted is None else (*wanted, *project.entries("group"))
+
+    recipe = spec.recipe
+    command = recipe.command if recipe and recipe.command else CompileCommand(sources=(str(path),))
+    folder = recipe.folder if recipe else files.root
+    extras = {normalise(name) for value in command.values("--extra") for name in value.split(",")}
+    is_source = path in (absolute(word.replace("\\", "/"), folder) for word in command.sources)
+    wanted = (
+        _chosen(declared, None if command.switch("--all-extras") else extras) if is_source else ()
+    )
+    if wanted is None or not project:
+        return wanted
+    named = requested_groups(command, folder).get(path, ())
+    groups = dict.fromkeys(group for name in named for group in project.included_groups(name))
+    wanted += tuple(entry for group in groups for entry in project.entries("group", group))
+    follows_sources = command.tool == "uv" and not command.switch("--no-sources")
+    return tuple(_from_source(entry, project) if follows_sources else entry for entry in wanted)
+
+
+def requested_groups(command: CompileCommand, folder: Path) -> dict[Path, list[str]]:
+    """The dependency groups that `--group [PATH:]NAME` asks for, by file."""
+    groups: dict[Path, list[str]] = {}
+    for value in command.values("--group"):
+        file, _, name = value.rpartition(":")
+        file = file or f"{command.value('--project') or '.'}/pyproject.toml"
+        groups.setdefault(absolute(file.replace("\\", "/"), folder), []).append(name)
+    return groups
+
+
+def _declarations(path: Path, files: Files) -> Declarations:
+    """As setuptools merges them: pyproject.toml wins over setup.py, and that over setup.cfg."""
+    project_path, script, config = (path.parent / name for name in PROJECT_FILES)
+
+    def read_file(name: str) -> tuple[Entry, ...]:
+        return flatten(absolute(name, path.parent), files.requirements).entries
+
+    def from_setup_files() -> Declarations:
+        found = Declarations("", None, None)
+        if files.exists(config):
+            found = read_setup_cfg(files.text(config), config, read_file)
+        return read_setup_py(files.text(script), script, found) if files.exists(script) else found
+
+    project = files.parsed(project_path, parse_pyproject) if files.exists(project_path) else None
+    if not project or "project" not in project.document:
+        return from_setup_files()
+    dynamic = str(project.table("project").get("dynamic", ""))
+    listed = project.table("tool", "setuptools", "dynamic")
+
+    def from_files(table: Mapping[str, Any]) -> tuple[Entry, ...]:
+        names = table.get("file", [])
+        names = names if isinstance(names, list) else [names]
+        return tuple(entry for name in names for entry in read_file(str(name)))
+
+    required: tuple[Entry, ...] | None = project.entries("dependencies")
+    if "'dependencies'" in dynamic:
+        table = table_at(listed, "dependencies")
+        required = from_files(table) if table else from_setup_files().required
+    names = map(normalise, project.table("project", "optional-dependencies"))
+    extras: Mapping[str, tuple[Entry, ...]] | None = {
+        name: project.entries("extra", name) for name in names
+    }
+    if "'optional-dependencies'" in dynamic:
+        table = table_at(listed, "optional-dependencies")
+        extras = {normalise(name): from_files(table_at(table, name)) for name in table}
+        extras = extras or from_setup_files().extras
+    return Declarations(project.name, required, extras)
+
+
+def _chosen(
+    declared: Declarations, extras: set[str] | None, *, keep_self: bool = False
+) -> tuple[Entry, ...] | None:
+    """The dependencies with these extras, or all. One on the project itself adds its extras."""
+    if declared.required is None or (declared.extras is None and extras != set()):
+        return None
+    tables = declared.extras or {}
+    names = [name for name in tables if extras is None or name in extras]
+    entries = [*declared.required, *(entry for name in names for entry in tables[name])]
+    if keep_self:
+        return tuple(entries)
+    for entry in entries:
+        if entry.name == declared.name:
+            for name in (name for name in entry.extras if name not in names):
+                names.append(name)
+                entries += _under(entry.marker, tables.get(name, ()))
+    return tuple(entry for entry in entries if entry.name != declared.name)
+
+
+def _under(marker: str | None, entries: tuple[Entry, ...]) -> Iterator[Entry]:
+    for entry in entries:
+        both = f"({marker}) and ({entry.marker})" if marker and entry.marker else None
+        yield entry._replace(marker=both or marker or entry.marker)
+
+
+def _from_source(entry: Entry, project: Pyproject) -> Entry:
+    """With the URL or the path that `[tool.uv.sources]` gives it."""
+    sources = project.table("tool", "uv", "sources")
+    source = next((table_at(sources, key) for key in sources if normalise(key) == entry.name), {})
+    if "git" in source:
+        revision = next(
+            (f"@{source[key]}" for key in ("rev", "tag", "branch") if key in source), ""
+        )
+        folder = f"#subdirectory={source['subdirectory']}" if "subdirectory" in source else ""
+        url = f"git+{source['git']}{revision}{folder}"
+    elif "path" in source:
+        url = absolute(str(source["path"]), project.path.parent).as_uri()
+    else:
+        url = source.get("url", "")
+    return entry._replace(url=str(url), specifier="") if url else entry

@@ -1,0 +1,1 @@
+"""A loader for each other tool whose locks `pins` understands."""

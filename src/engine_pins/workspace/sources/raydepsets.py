@@ -1,0 +1,171 @@
+"""raydepsets' four operations, as the uv calls that it would make."""
+
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from engine_pins.findings import InputError, Location, did_you_mean
+from engine_pins.formats.command_header import uv_header
+from engine_pins.formats.compile_command import UnusableCommand, parse_command
+from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.requirements import parse_entry
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.recipe import Recipe, Relax, ScriptHook, StripHook
+from engine_pins.workspace.sources.draft import Draft, Remarks, path_of
+from engine_pins.workspace.sources.pre_hooks import read_pre_hook
+from engine_pins.workspace.sources.raydepsets_config import Depset, Value, read_depsets
+
+_DEFAULT_FLAGS = (
+    "--no-header",
+    "--generate-hashes",
+    "--index-strategy unsafe-best-match",
+    "--no-strip-markers",
+    "--emit-index-url",
+    "--emit-find-links",
+)
+
+
+def load_raydepsets(
+    configs: Sequence[Path], files: Files, remarks: Remarks, only: Path | None = None
+) -> list[Draft]:
+    """The configs of one folder, which share their names. `only` keeps one and what it needs."""
+    depsets: dict[str, Depset] = {}
+    for depset in (item for path in configs for item in read_depsets(path, files, remarks)):
+        first = depsets.setdefault(depset.name, depset)
+        if any(first.texts(key) != depset.texts(key) for key in {*first.values, *depset.values}):
+            where = f"{files.name(first.place.path)}:{first.place.line}"
+            remarks.error(depset.place, f"depset `{depset.name}` is also defined at {where}")
+    builder = _Builder(depsets, base_folder(configs[0], files, list(depsets.values())), remarks)
+    wanted = [name for name, depset in depsets.items() if only in (None, depset.place.path)]
+    for depset in _parents_first(wanted, depsets, remarks):
+        if all(link.text in builder.drafts for link in depset.links):
+            builder.add(depset)
+    return [builder.drafts[name] for name in depsets if name in builder.drafts]
+
+
+def base_folder(config: Path, files: Files, depsets: Sequence[Depset]) -> Path:
+    """raydepsets is told its workspace. It is the folder in which most of the paths exist."""
+    keys = ("requirements", "constraints", "output")
+    named = {text for depset in depsets for key in keys for text in depset.texts(key)}
+    folders = [files.root, *(item for item in config.parents if files.root in item.parents)]
+    if len(folders) == 1:
+        return files.root
+    return max(folders, key=lambda folder: sum((folder / name).exists() for name in named))
+
+
+def _parents_first(wanted: list[str], depsets: dict[str, Depset], remarks: Remarks) -> list[Depset]:
+    needs: dict[str, list[str]] = {}
+    pending = list(wanted)
+    for name in pending:
+        if name not in needs:
+            needs[name] = [link.text for link in depsets[name].links if link.text in depsets]
+            pending += needs[name]
+            for text, place in depsets[name].links:
+                if text not in depsets:
+                    hint = did_you_mean(text, depsets)
+                    remarks.error(place, f"no depset is named `{text}`", hint)
+    try:
+        return [depsets[name] for name in TopologicalSorter(needs).static_order()]
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        remarks.error(depsets[cycle[0]].place, f"these depsets form a cycle: {' -> '.join(cycle)}")
+        return []
+
+
+class _Builder:
+    def __init__(self, depsets: dict[str, Depset], folder: Path, remarks: Remarks) -> None:
+        self.depsets, self.folder, self.remarks = depsets, folder, remarks
+        self.drafts: dict[str, Draft] = {}
+        self._passed_on: dict[str, list[Value]] = {}
+        """The requirements files that a depset gives to one that expands it."""
+
+    def add(self, depset: Depset) -> None:
+        try:
+            self.drafts[depset.name] = self._draft(depset)
+        except InputError as error:
+            self.remarks.findings += error.problems
+
+    def _draft(self, depset: Depset) -> Draft:
+        below = [self.drafts[link.text] for link in depset.links]
+        hooks: list[StripHook | ScriptHook] = [
+            *(hook for draft in below for hook in draft.recipe.pre_hooks),
+            *(read_pre_hook(*value, self.folder) for value in depset.values.get("pre_hooks", ())),
+        ]
+        if not depset.values.get("output"):
+            message = f"`{depset.name}` has no `output`, so it would overwrite its source's lock"
+            raise _error(depset.place, message, "give it an output of its own")
+        output = depset.values["output"][0]
+        requirements = self._requirements(depset)
+        self._passed_on[depset.name] = [output] if depset.operation == "relax" else requirements
+        pre_hooks = tuple(dict.fromkeys(hooks))
+        if depset.operation == "relax":
+            relax = Relax(below[0].output, tuple(map(normalise, depset.texts("packages"))))
+            recipe = Recipe(self.folder, relax=relax, pre_hooks=pre_hooks)
+        else:
+            recipe = self._recipe(depset, requirements, pre_hooks)
+        named = [output, *requirements, *depset.values.get("constraints", ()), *_words(depset)]
+        is_expansion = depset.operation == "expand"
+        return Draft(
+            source="raydepsets",
+            output=path_of(output.text, self.folder),
+            origin=depset.place,
+            recipe=recipe,
+            depset=depset.name,
+            backend=depset.build_arg_set,
+            inline=_inline(depset),
+            after=tuple(draft.output for draft in below if is_expansion),
+            subset_of=below[0].output if below and not is_expansion else None,
+            mentions={path_of(text, self.folder): place for text, place in named},
+        )
+
+    def _requirements(self, depset: Depset) -> list[Value]:
+        own = list(depset.values.get("requirements", ()))
+        inherited = [value for link in depset.links for value in self._passed_on[link.text]]
+        if depset.operation == "subset":
+            known = {value.text for value in inherited}
+            for text, place in own:
+                if text not in known:
+                    message = f"{text} is not among the requirements of `{depset.links[0].text}`"
+                    self.remarks.warn(place, message, "raydepsets refuses such a subset")
+        wanted = inherited + own if depset.operation == "expand" else own
+        return list({value.text: value for value in wanted}.values())
+
+    def _recipe(
+        self, depset: Depset, requirements: list[Value], hooks: tuple[StripHook | ScriptHook, ...]
+    ) -> Recipe:
+        constraints = sorted(depset.texts("constraints"))
+        if depset.operation == "subset":
+            constraints = self.depsets[depset.links[0].text].texts("output")
+        if not requirements and not depset.texts("packages"):
+            raise _error(depset.place, f"`{depset.name}` has no requirements and no packages")
+        words = [*_flags(depset), *(word for name in constraints for word in ("-c", name))]
+        words += [*sorted(value.text for value in requirements), "-o", *depset.texts("output")]
+        try:
+            command = parse_command(words)
+        except UnusableCommand as error:
+            culprits = (place for text, place in _words(depset) if f"`{text}`" in str(error))
+            raise _error(next(culprits, depset.place), str(error)) from error
+        return Recipe(self.folder, command, uv_header(words, command), pre_hooks=hooks)
+
+
+def _flags(depset: Depset) -> list[str]:
+    setuptools = [] if depset.include_setuptools else ["--unsafe-package setuptools"]
+    overriding = depset.texts("override_flags")
+    replaced = {word.partition("=")[0] for flag in overriding for word in flag.split()[:1]}
+    defaults = [flag for flag in (*_DEFAULT_FLAGS, *setuptools) if flag.split()[0] not in replaced]
+    return " ".join([*defaults, *overriding, *depset.texts("append_flags")]).split()
+
+
+def _words(depset: Depset) -> list[Value]:
+    """Each word of its flags, for messages about an option or about a file that one names."""
+    flags = (*depset.values.get("override_flags", ()), *depset.values.get("append_flags", ()))
+    return [Value(word, place) for text, place in flags for word in text.replace("=", " ").split()]
+
+
+def _inline(depset: Depset) -> tuple[Entry, ...]:
+    packages = depset.values.get("packages", ()) if depset.operation == "compile" else ()
+    return tuple(parse_entry(text, place.path, place.line or 1) for text, place in packages)
+
+
+def _error(place: Location, message: str, hint: str | None = None) -> InputError:
+    return InputError.at(place.path, place.line, message, hint)

@@ -1,0 +1,90 @@
+"""A uv project: a pyproject.toml with its uv.lock, and the members of its workspace."""
+
+import glob
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from engine_pins.findings import Location
+from engine_pins.formats.compile_command import RESOLUTION_OPTIONS, spell
+from engine_pins.formats.entry import normalise
+from engine_pins.formats.pyproject import Pyproject, parse_pyproject
+from engine_pins.formats.target import Target
+from engine_pins.formats.text import absolute
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import IndexSpec, LockSpec
+from engine_pins.workspace.recipe import Recipe
+from engine_pins.workspace.sources.uv_settings import read_settings, setting_flags, uv_cutoff
+
+
+def load_uv_project(folder: Path, files: Files) -> LockSpec:
+    project = files.parsed(folder / "pyproject.toml", parse_pyproject)
+    # Beside a uv.toml, uv reads no more of `[tool.uv]` than what describes the project.
+    settings_path = folder / "uv.toml" if files.exists(folder / "uv.toml") else project.path
+    settings = read_settings(settings_path, files)
+    flags = list(setting_flags(settings))
+    cutoff = dict(flags).get("--exclude-newer")
+    return LockSpec(
+        depset=project.name or folder.name,
+        backend="universal",
+        output=folder / "uv.lock",
+        origin=Location(project.path, 1),
+        target=Target(),
+        source="uv-project",
+        requirements=(project.path, *_members(project, files)),
+        constraints=(project.path,) if project.entries("constraint") else (),
+        overrides=(project.path,) if project.entries("override") else (),
+        indexes=tuple(_indexes(project, settings)),
+        exclude_newer=cutoff and uv_cutoff(cutoff),
+        hashes=False,
+        uv_args=("--universal", *spell([flag for flag in flags if flag[0] in RESOLUTION_OPTIONS])),
+        recipe=Recipe(folder, settings=settings_path, cutoff=cutoff),
+    )
+
+
+def sources_of(project: Pyproject) -> dict[str, list[Mapping[str, Any]]]:
+    """`[tool.uv.sources]`, by normalised name."""
+    return {
+        normalise(name): _tables(value)
+        for name, value in project.table("tool", "uv", "sources").items()
+    }
+
+
+def _members(project: Pyproject, files: Files) -> list[Path]:
+    folder, workspace = project.path.parent, project.table("tool", "uv", "workspace")
+
+    def matches(key: str) -> set[Path]:
+        patterns = workspace.get(key)
+        return {
+            absolute(name, folder)
+            for pattern in (patterns if isinstance(patterns, list) else ())
+            for name in glob.glob(str(pattern), root_dir=folder, recursive=True)
+        }
+
+    members = sorted(matches("members") - matches("exclude") - {folder})
+    return [path for member in members if files.exists(path := member / "pyproject.toml")]
+
+
+def _indexes(project: Pyproject, settings: Mapping[str, Any]) -> Iterator[IndexSpec]:
+    sources = sources_of(project)
+    for index in _tables(settings.get("index")) or _tables(
+        project.table("tool", "uv").get("index")
+    ):
+        url, name = str(index.get("url", "")), index.get("name", "")
+        sent = {key: to for key, to in sources.items() if any(s.get("index") == name for s in to)}
+        # A source with a marker or an extra sends a package here only in part of the lock.
+        routed = tuple(key for key, to in sent.items() if to == [{"index": name}])
+        if "://" not in url:
+            continue
+        if index.get("default"):
+            yield IndexSpec(url, kind="default")
+        elif not index.get("explicit") or len(routed) < len(sent):
+            yield IndexSpec(url, kind="find-links" if index.get("format") == "flat" else "extra")
+        elif routed:
+            yield IndexSpec(url, routed)
+
+
+def _tables(value: object) -> list[Mapping[str, Any]]:
+    return [
+        item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)
+    ]
