@@ -110,7 +110,7 @@ class LoopbackIndex:
         dynamic=False,
         **listing,
     ):
-        """Add a wheel, or with `sdist` an sdist in its place. Add again for a release's other files.
+        """Add a wheel, or with `sdist` an sdist in its place. Add again for more files.
 
         Text in `files` is dedented. A `dynamic` sdist tells its dependencies only when built.
         `listing` is `uploaded` and `yanked`.

@@ -11,7 +11,7 @@ from engine_pins.index.cache import Cache
 from engine_pins.index.once import Once
 from engine_pins.index.pages import Link, Page, parse_links
 from engine_pins.index.transport import Reply, Transport
-from engine_pins.index.urls import is_local, local_path, shown
+from engine_pins.index.urls import is_local, local_path, origin, shown
 
 MAX_PAGE_BYTES = 128 * 1024 * 1024
 
@@ -90,7 +90,7 @@ class Catalog:
         if stored and stored.etag:
             headers["If-None-Match"] = stored.etag
             tolerate.append(304)
-        if "pytorch" in (urlsplit(index).hostname or "").split("."):
+        if "pytorch" in (origin(index)[1] or "").split("."):
             tolerate.append(403)  # Its answer for a package that it lacks, as uv knows too.
         path, mark, query = index.partition("?")
         url = f"{path.rstrip('/')}/{name}/{mark}{query}"
@@ -129,6 +129,8 @@ class Catalog:
             links = parse_links(reply.body)
             for link in links:
                 self._transport.credentials.take_from(link.href)
+                if "[" in link.href or not link.href.isascii():
+                    urlsplit(link.href)  # Only these can make it raise, and it is slow.
         except ValueError:
             raise CouldNotLook(shown(reply.url), "the reply is not a package's page") from None
         # A page from the network has no business pointing at this machine's files.

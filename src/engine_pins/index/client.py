@@ -24,7 +24,7 @@ from engine_pins.index.pages import Page, parse_time
 from engine_pins.index.releases import File, Release
 from engine_pins.index.routing import routed_page
 from engine_pins.index.store import Store
-from engine_pins.index.transport import Transport
+from engine_pins.index.transport import NOT_CACHED, Transport
 from engine_pins.index.urls import is_local, local_path, shown
 from engine_pins.index.uv_config import as_url
 from engine_pins.workspace.atomic import write_file
@@ -108,6 +108,8 @@ class Index:
     def release(self, name: str, version: str) -> Release | None:
         """As the index has it now, whatever the cut-off."""
         release = self._find(_valid_name(name), version, self._catalog.fresh)
+        if release is None and self.access.offline:
+            raise CouldNotLook(f"{name} {version}", NOT_CACHED)
         return release and replace(release, files=tuple(map(_with_hash, release.files)))
 
     def metadata(self, name: str, version: str) -> Metadata:
@@ -193,9 +195,9 @@ class Index:
                 return read(release.best_file(self.target))
         release = self._find(name, version, self._catalog.fresh) or self._local_build(name, version)
         if release is None:
-            seen = " as it was last seen" if self.access.offline else ""
-            error = CouldNotLook if self.access.offline else UnknownRelease
-            raise error(f"{name} {version}", f"this version is not on the index{seen}")
+            if self.access.offline:
+                raise CouldNotLook(f"{name} {version}", NOT_CACHED)
+            raise UnknownRelease(f"{name} {version}", "this version is not on the index")
         return read(release.best_file(self.target))
 
     def _local_build(self, name: str, version: str) -> Release | None:

@@ -22,7 +22,8 @@ class Credentials:
 
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._logins: dict[str, Login] = {}
+        self._logins: dict[object, dict[str, Login]] = {}
+        """By origin, then by the URL that they came with."""
         self._from_keyring: dict[tuple[str, str], str] = {}
         self._lock = threading.Lock()
         for index in reversed(access.indexes):
@@ -31,15 +32,16 @@ class Credentials:
             user = access.environ.get(f"{prefix}_USERNAME", "")
             password = access.environ.get(f"{prefix}_PASSWORD", "")
             if user or password:
-                self._logins[url] = (user, password)
+                self._logins.setdefault(origin(url), {})[url] = (user, password)
 
     def take_from(self, url: str) -> str:
         """Remember the URL's own credentials, and return it without them."""
         bare = without_credentials(url)
         if bare != url:
+            host = origin(url)
             user, _, password = urlsplit(url).netloc.rpartition("@")[0].partition(":")
             with self._lock:
-                self._logins[bare] = (unquote(user), unquote(password))
+                self._logins.setdefault(host, {})[bare] = (unquote(user), unquote(password))
         return bare
 
     def login(self, url: str, *, redirected: bool = False) -> Login | None:
@@ -63,10 +65,10 @@ class Credentials:
 
     def _given(self, url: str) -> Login | None:
         with self._lock:
-            known = [index for index in self._logins if origin(index) == origin(url)]
+            known = self._logins.get(origin(url), {})
             # An index's files often lie outside its own path, so any login of the host will do.
             nearest = max(known, key=lambda index: _shared_segments(index, url), default=None)
-            return self._logins[nearest] if nearest else None
+            return known[nearest] if nearest else None
 
     @cached_property
     def _netrc(self) -> dict[str, tuple[str, str | None, str | None]]:

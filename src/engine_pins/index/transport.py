@@ -2,9 +2,9 @@
 
 import io
 import threading
-import time
 from collections import Counter
 from collections.abc import Collection, Mapping
+from time import sleep
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from engine_pins.findings import CouldNotLook
@@ -20,6 +20,8 @@ DEFAULT_TIMEOUT = 30
 MAX_RETRY_DELAY = 10
 MAX_UNANSWERED = 8
 """After this many tries in a row without an answer, a host is down for the rest of the run."""
+
+NOT_CACHED = "it is not in the cache, and this run is offline"
 
 _FIRST_RETRY_DELAY = 0.25
 _CHUNK_BYTES = 256 * 1024
@@ -73,16 +75,14 @@ class Transport:
         if is_local(url):
             return _copy_local(url, sink, limit, tolerate)
         if self.access.offline:
-            raise CouldNotLook(shown(url), "it is not in the cache, and this run is offline")
-        try:
-            url, host = self.credentials.take_from(url), origin(url)
-        except ValueError:
-            raise CouldNotLook(shown(url), "this is not a valid URL") from None
+            raise CouldNotLook(shown(url), NOT_CACHED)
+        url = self.credentials.take_from(url)
+        host = origin(url)
         why, delay = "the host has stopped answering", 0.0
         for attempt in range(self._retries + 1):
             if self._unanswered[host] >= MAX_UNANSWERED:
                 break
-            time.sleep(min(delay, MAX_RETRY_DELAY))
+            sleep(min(delay, MAX_RETRY_DELAY))
             delay = _FIRST_RETRY_DELAY * 2 ** min(attempt, 8)
             try:
                 reply = self._try(url, sink, limit, headers or {})

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from engine_pins.findings import CouldNotLook
+
 _USERINFO = re.compile(r"(?<=://)[^/?#]*@")
 
 
@@ -17,8 +19,13 @@ def shown(url: str) -> str:
 
 
 def origin(url: str) -> tuple[str, str | None, int]:
-    parts = urlsplit(url)
-    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+    try:
+        parts = urlsplit(url)
+        return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+    except ValueError:
+        # There is no telling where its password ends.
+        why = "this is not a valid URL; special characters in a password need %-escapes"
+        raise CouldNotLook(shown(url.rpartition("@")[2]), why) from None
 
 
 def is_local(url: str) -> bool:

@@ -142,4 +142,10 @@ def _setting(table: dict[str, Any], key: str, kind: type, path: Path) -> Any:
 
 def _error(path: Path, key: str, message: str) -> InputError:
     table = ("tool", "uv") if path.name == "pyproject.toml" else ()
-    return InputError.at(path, KeyLines(read_text(path)).line((*table, key)), message)
+    text = read_text(path)
+    settings = load_toml(text, path)
+    for name in table:
+        settings = settings.get(name, {})
+    pip = settings.get("pip") if isinstance(settings, dict) else None
+    section = ("pip",) if isinstance(pip, dict) and key in pip else ()
+    return InputError.at(path, KeyLines(text).line((*table, *section, key)), message)

@@ -96,10 +96,8 @@ def recover(preparing: Path, writing: Path) -> list[Path]:
     kept = []
     committed = os.path.lexists(writing)
     journal = _decode(preparing, writing, read=writing if committed else preparing)
-    waiting = [step for step in journal.steps if os.path.lexists(step.draft)]
-    replaced = (step for step in journal.steps if step not in waiting)
-    if committed and any(_hash_of(step.target) != step.old for step in replaced):
-        for step in waiting:
+    if committed and any(map(_was_replaced, journal.steps)):
+        for step in (step for step in journal.steps if os.path.lexists(step.draft)):
             now = _hash_of(step.target)
             if now == step.old and _hash_of(step.draft) == step.new:
                 replace(step.draft, step.target)
@@ -109,6 +107,12 @@ def recover(preparing: Path, writing: Path) -> list[Path]:
         replace(writing, preparing)
     _clear(journal)
     return kept
+
+
+def _was_replaced(step: _Step) -> bool:
+    """One that was replaced and then edited counts; one that the user has put back does not."""
+    now = _hash_of(step.target)
+    return now == step.new if os.path.lexists(step.draft) else now != step.old
 
 
 def _undo(journal: _Journal, contents: Mapping[Path, Content]) -> None:

@@ -1,0 +1,206 @@
+import base64
+import json
+import marshal
+import os
+import traceback
+import zlib
+
+import pytest
+
+from engine_pins.findings import CouldNotLook
+from engine_pins.index import catalog, transport
+from engine_pins.index.client import UnknownPackage
+from engine_pins.workspace.model import IndexSpec
+
+USER, PASSWORD = "me@corp", "s3cret/é:@"
+TOKEN = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch, isolated):
+    """The delays before retries, which are recorded and not slept."""
+    delays = []
+    monkeypatch.setattr(transport, "sleep", delays.append)
+    monkeypatch.setenv("UV_HTTP_RETRIES", "2")
+    return delays
+
+
+def read(run):
+    return run.open("app", "1.0").read("app/__init__.py")
+
+
+def serve_page(index, body):
+    """An index whose page for `app` has these bytes."""
+    index._page = lambda name, request: (200, {}, body)
+
+
+@pytest.mark.parametrize("path", ["/simple/", "/files/"])
+@pytest.mark.parametrize("fault", [429, 500, 503, "cut"])
+def test_a_passing_fault_is_retried_and_a_lasting_one_is_named(index, new_run, fault, path):
+    index.add("app", "1.0")
+    break_it = index.cut if fault == "cut" else lambda *where: index.fail(fault, *where)
+    break_it(path, 5)
+    with pytest.raises(CouldNotLook, match=f"{path}.*{fault}") as raised:
+        read(new_run())
+    assert not isinstance(raised.value, UnknownPackage)
+    assert read(new_run()) == b""
+
+
+def test_retries_back_off(index, new_run, waits):
+    index.add("app", "1.0")
+    index.cut(times=2)
+    assert new_run().releases("app")
+    assert [delay for delay in waits if delay] == [0.25, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("status", "path"), [(401, "/simple/"), (403, "/simple/"), (404, "/files/")]
+)
+def test_a_refusal_is_not_retried(index, new_run, status, path):
+    index.add("app", "1.0")
+    index.fail(status, path)
+    with pytest.raises(CouldNotLook, match=f"answered {status}"):
+        read(new_run())
+    assert [request.status for request in index.requests].count(status) == 1
+
+
+def test_a_failing_extra_index_is_not_skipped(index, other, new_run):
+    index.add("app", "1.0")
+    other.fail(401)
+    with pytest.raises(CouldNotLook, match="needs credentials"):
+        new_run(indexes=[IndexSpec(other.url)]).releases("app")
+    assert not index.requests
+
+
+def test_a_stalled_index_times_out_and_is_then_given_up(index, new_run, monkeypatch):
+    monkeypatch.setenv("UV_HTTP_TIMEOUT", "1")
+    monkeypatch.setattr(transport, "MAX_UNANSWERED", 1)
+    index.stall()
+    run = new_run()
+    with pytest.raises(CouldNotLook, match="no answer in 1 s"):
+        run.releases("app")
+    with pytest.raises(CouldNotLook, match="stopped answering"):
+        run.releases("lib")
+    assert len(index.requests) == 1
+
+
+def test_a_remembered_page_does_not_hide_that_the_index_is_down(index, new_run):
+    index.add("app", "1.0")
+    assert new_run().release("app", "1.0")
+    index.close()
+    with pytest.raises(CouldNotLook, match="can't connect"):
+        new_run().release("app", "1.0")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'{"files": [',
+        b'{"files": [3]}',
+        b'{"message": "log in"}',
+        b'{"meta": {"api-version": "2.0"}, "files": []}',
+        b'{"files": [{"filename": "app-1.0.zip", "url": "//[broken"}]}',
+    ],
+)
+def test_a_reply_that_is_no_page(index, new_run, body):
+    index.add("app", "1.0")
+    serve_page(index, body)
+    with pytest.raises(CouldNotLook, match="not a package's page"):
+        new_run().releases("app")
+
+
+def test_a_page_over_the_limit(index, new_run, monkeypatch):
+    monkeypatch.setattr(catalog, "MAX_PAGE_BYTES", 100)
+    index.add("app", "1.0")
+    with pytest.raises(CouldNotLook, match="over the limit"):
+        new_run().releases("app")
+
+
+def test_a_remote_page_cannot_point_at_local_files(index, new_run, tmp_path):
+    served = index.add("app", "1.0")
+    (tmp_path / served.filename).write_bytes(served.data)
+    serve_page(index, f'<a href="{(tmp_path / served.filename).as_uri()}">app</a>'.encode())
+    with pytest.raises(UnknownPackage):
+        read(new_run())
+
+
+@pytest.fixture(params=["url", "named", "explicit", "variable", "netrc", "keyring"])
+def logged_in(request, index, new_run, monkeypatch, project):
+    """Makes runs that know the index's password, in each way that a user can give it."""
+    index.auth, indexes = (USER, PASSWORD), []
+    index.add("app", "1.0")
+    if request.param == "url":
+        monkeypatch.setenv("UV_DEFAULT_INDEX", index.url_with(USER, PASSWORD))
+    elif request.param == "variable":
+        monkeypatch.setenv("LOGIN", index.url_with(USER, PASSWORD)[7:].partition("@")[0])
+        indexes = [IndexSpec(index.url.replace("://", "://${LOGIN}@"), ("app",))]
+    elif request.param == "netrc":
+        project.write({"netrc": f"default login {USER} password {PASSWORD}"})
+        monkeypatch.setenv("NETRC", str(project.root / "netrc"))
+    elif request.param == "keyring":
+        if os.name != "posix":
+            pytest.skip("the stand-in for keyring is a shell script")
+        project.write({"bin/keyring": f"#!/bin/sh\necho '{PASSWORD}'\n"})
+        (project.root / "bin/keyring").chmod(0o755)
+        monkeypatch.setenv("PATH", str(project.root / "bin"))
+        monkeypatch.setenv("UV_KEYRING_PROVIDER", "subprocess")
+        monkeypatch.setenv("UV_DEFAULT_INDEX", index.url_with(USER, ""))
+    else:
+        explicit = str(request.param == "explicit").lower()
+        entry = f'name = "my-corp", url = "{index.url}", explicit = {explicit}'
+        project.write({"uv.toml": f"index = [{{ {entry} }}]"})
+        monkeypatch.setenv("UV_INDEX_MY_CORP_USERNAME", USER)
+        monkeypatch.setenv("UV_INDEX_MY_CORP_PASSWORD", PASSWORD)
+    return lambda: new_run(indexes=indexes)
+
+
+def cache_text(paths):
+    entries = [path.read_bytes() for path in paths]
+    pages = [marshal.loads(path.read_bytes()[4:]) for path in paths if "pages" in path.parts]
+    links = [zlib.decompress(packed) for page in pages for packed in page[1].values()]
+    return repr([paths, entries, links])
+
+
+def test_credentials_reach_the_index_and_nothing_else(index, other, logged_in, cached_files):
+    index.redirect_files_to(other)
+    run = logged_in()
+    assert read(run) == b""
+    assert other.requests
+    assert not any("authorization" in request.headers for request in other.requests)
+    index.fail(500)
+    with pytest.raises(CouldNotLook) as raised:
+        logged_in().releases("app")
+    told = "".join(traceback.format_exception(raised.value))
+    seen = told + repr(run.access) + run.open("app", "1.0").file.url + cache_text(cached_files())
+    assert "s3cret" not in seen
+    assert TOKEN not in seen
+
+
+@pytest.mark.parametrize("link", ["http://me:s3cret@{host}/{path}", "/{path}?signature=s3cret"])
+def test_secrets_in_links_are_used_but_not_kept(index, new_run, cached_files, link):
+    name = index.add("app", "1.0").filename
+    url = link.format(host=index.origin.removeprefix("http://"), path=f"files/{name}")
+    serve_page(index, json.dumps({"files": [{"filename": name, "url": url}]}).encode())
+    index.fail(404, "/files/", times=1)
+    with pytest.raises(CouldNotLook) as raised:
+        read(new_run())
+    assert read(new_run()) == read(new_run(offline=True)) == b""
+    assert ("authorization" in index.requests[-1].headers) == ("@" in link)
+    assert "s3cret" not in str(raised.value) + cache_text(cached_files())
+
+
+@pytest.mark.parametrize("userinfo", ["me:s3cret/x", "me:s3cret#x", "me:s3cret?x", "me:[s3cret"])
+def test_a_password_that_breaks_its_url_is_not_shown(index, new_run, monkeypatch, userinfo):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index.url.replace("://", f"://{userinfo}@"))
+    with pytest.raises(CouldNotLook) as raised:
+        new_run().releases("app")
+    assert "s3cret" not in str(raised.value)
+
+
+def test_a_proxy_is_used_unless_the_host_is_exempt(index, other, new_run, project, monkeypatch):
+    index.add("app", "1.0")
+    other.add("app", "2.0")
+    project.write({"uv.toml": f'http-proxy = "{other.origin}"'})
+    assert str(new_run().releases("app")[0].version) == "2.0"
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    assert str(new_run().releases("app")[0].version) == "1.0"
