@@ -71,9 +71,13 @@ def _listed_by_git(folder: Path) -> list[str] | None:
     return _without_foreign(names) if names else None
 
 
+def _is_foreign(name: str) -> bool:
+    return name in _FOREIGN_FOLDERS or name.endswith((".egg-info", ".dist-info"))
+
+
 def _without_foreign(names: set[str]) -> list[str]:
     folders = {name.rpartition("/")[0] for name in names}
-    foreign = [f"{name}/" for name in folders if not _FOREIGN_FOLDERS.isdisjoint(name.split("/"))]
+    foreign = [f"{name}/" for name in folders if any(map(_is_foreign, name.split("/")))]
     foreign += [name.removesuffix("pyvenv.cfg") for name in names if name.endswith("/pyvenv.cfg")]
     foreign += [name.removesuffix("conda-meta") for name in folders if name.endswith("/conda-meta")]
     prefixes = tuple(foreign)
@@ -96,7 +100,7 @@ def _listed_by_hand(folder: str, rules: _Rules) -> Iterator[str]:
             rules = (*_rules_in(folder), *rules)
         for name, is_folder in entries.items():
             path = folder + name + (os.sep if is_folder else "")
-            if name in _FOREIGN_FOLDERS or _is_ignored(path, rules):
+            if _is_foreign(name) or _is_ignored(path, rules):
                 continue
             if is_folder:
                 pending.append((path, f"{prefix}{name}/", rules))

@@ -107,6 +107,14 @@ MOVES = {
     """,
     "kustomization.yaml": "images:\n- name: engine\n  newName: vllm/vllm-openai\n  newTag: v@@\n",
     "compose.yml": "services:\n  a:\n    image: vllm/vllm-openai:${TAG:-v@@}\n",
+    "recipe.yaml": """
+        packages:
+          - ray
+          - vllm>=@@
+        guide: |
+          Prerequisites:
+          - vLLM >= 0.27.1
+    """,
     "environment.yml": "dependencies:\n  - pip:\n      - vllm==@@\n",
     ".github/workflows/ci.yml": """
         on:
@@ -115,6 +123,7 @@ MOVES = {
               vllm_version: {default: "@@"}
         env:
           VLLM_VERSION: @@
+          REF: ${{ inputs.vllm_version || 'v@@' }}
         jobs:
           test:
             steps:
@@ -171,7 +180,8 @@ WHEEL = "https://example.org/vllm/releases/download/v0.27.1/vllm-0.27.1+cu130-cp
         ("values.yaml", "repository: vllm/vllm-openai\ntag: v0.27.1\ndigest: sha256:abc", 2),
         ("values.yaml", "v: &v v0.27.1\nimage: {repository: vllm/vllm-openai, tag: *v}", 1),
         ("values.yaml", "vllm:\n  image:\n    tag: v0.27.1", 3),
-        ("ci.yml", "matrix:\n  vllm-version: [0.20.0, 0.27.1]", 2),
+        ("ci.yml", "matrix:\n  vllm-version: [main, 0.27.1]", 2),
+        ("ci.yml", "matrix:\n  vllm: ['0.27.1']", 2),
         ("requirements.txt", f"vllm @ {WHEEL}", 1),
         ("requirements.txt", "vllm==0.27.1+rocm700", 1),
         ("requirements.txt", "vllm==0.31.0", 1),
@@ -189,7 +199,7 @@ def test_what_is_unsure_is_a_manual_edit(project, name, content, line):
 
 
 def test_prose_and_ignored_files_stay(project):
-    names = ["README.md", "CHANGELOG.txt", "notes.txt", "build/a.sh", "LOG"]
+    names = ["README.md", "CHANGELOG.txt", "notes.txt", "build/a.sh", "LOG", "a.egg-info/b.sh"]
     project.write({**dict.fromkeys(names, "pip install vllm==0.27.1\n"), ".gitignore": "build"})
     changed, report = bump(project.root)
     assert (changed, report.findings, report.unchecked) == ({}, (), ())

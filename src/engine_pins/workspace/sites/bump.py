@@ -12,7 +12,7 @@ from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
 from engine_pins.workspace.sites.find import find_sites, site_text
 from engine_pins.workspace.sites.site import VERSION, Site
-from engine_pins.workspace.sites.versions import as_version, same_version, spells, squashed
+from engine_pins.workspace.sites.versions import as_version, same_version, spells
 
 
 def bump_sites(
@@ -32,8 +32,7 @@ def bump_sites(
     """
     package, new = normalise(package), new.partition("+")[0]
     old = [version.partition("+")[0] for version in old if not same_version(version, new)]
-    also = [f"v{squashed(version)}" for version in old]
-    found = find_sites(files, package, skip=workspace.by_output, in_code=True, also=also)
+    found = find_sites(files, package, skip=workspace.by_output, old=old)
     sites = [
         site
         for site in found.sites

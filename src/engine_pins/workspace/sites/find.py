@@ -13,14 +13,15 @@ from engine_pins.formats.entry import normalise
 from engine_pins.formats.text import Text, decode, read_bytes
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.sites.site import Site, read_source
+from engine_pins.workspace.sites.versions import squashed
 from engine_pins.workspace.walk import walk
 
 MAX_SITE_FILE_BYTES = 8 * 1024 * 1024
 
 # A file's kind is the first whose pattern matches its whole name.
 _KINDS = {
-    "prose": r"(?:change(?:s|log)|history|news|release[-_]?notes|readme|license|notice)(?:\.\w+)?"
-    r"|.*\.(?:md|rst|patch|diff|dockerignore)",
+    "prose": r"(?:change(?:s|log)|history|news|release[-_]?notes|readme|license|notice)"
+    r"(?:\.(?:txt|ya?ml|json|toml))?|.*\.(?:md|rst|patch|diff|dockerignore)",
     "toml_lock": r"(?:uv|poetry|pdm)\.lock|pylock\.(?:.+\.)?toml",
     "toml": r"pyproject\.toml|pipfile",
     "setup_py": r"setup\.py",
@@ -58,16 +59,15 @@ def find_sites(
     package: str,
     *,
     skip: Collection[Path] = (),
-    in_code: bool = False,
-    also: Collection[str] = (),
+    old: Collection[str] = (),
 ) -> Found:
-    """The sites in files that hold the package's name, or one of the words in `also`.
+    """The package's sites, by file and position.
 
-    With `in_code`, programs and other settings files are read too, for hints alone.
+    Programs and other settings files are read, for hints alone, if they hold an `old` version.
     """
     package = normalise(package)
-    needles = [word.encode() for word in (max(package.split("-"), key=len), *also)]
-    kinds = _READERS.keys() - (() if in_code else ("code",))
+    names = [max(package.split("-"), key=len), *(f"v{squashed(version)}" for version in old)]
+    kinds = _READERS.keys() - (() if old else ("code",))
     staged = files.changed
     found = Found([], [])
     for path in walk(files.root, named=lambda name: _kind(name) in kinds):
@@ -75,7 +75,7 @@ def find_sites(
             continue
         try:
             data = staged.get(path) or files.seen.get(path) or _candidate_bytes(path)
-            if _holds(data, needles):
+            if _holds(data, names) and (_kind(path.name) != "code" or _holds(data, old)):
                 _add_sites(found.sites, path, site_text(data, path), package)
         except InputError as error:
             problem = error.problems[0]
@@ -110,10 +110,10 @@ def _candidate_bytes(path: Path) -> bytes:
     return b"" if is_large else read_bytes(path)
 
 
-def _holds(data: bytes, needles: list[bytes]) -> bool:
+def _holds(data: bytes, words: Collection[str]) -> bool:
     # Without its NUL bytes, ASCII in UTF-16 is ASCII.
     lowered = data.replace(b"\0", b"").lower()
-    return any(needle in lowered for needle in needles)
+    return any(word.encode() in lowered for word in words)
 
 
 def _add_sites(sites: list[Site], path: Path, text: Text, package: str) -> None:

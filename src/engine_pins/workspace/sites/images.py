@@ -15,17 +15,16 @@ _PRODUCT_WORDS = frozenset(
     | {"ui", "kernels", "plugin", "client", "controller", "sim", "flash"}
 )
 _EXPANSION = r"\$\{\{[^}\n]*\}\}|\$\{[^}\n]*\}|\$\(\w+\)|\$\w+"
-_IMAGE = re.compile(
+_IMAGE = (
     rf"(?<![\w./$}}-])((?:[\w./-]|{_EXPANSION}|:\d+(?=/))++)"
     rf"(?::(?!-)((?:[\w.+-]|{_EXPANSION})++)|(?=@sha256:))(@sha256:)?"
 )
 
 
 def image_sites(source: Source) -> Iterator[Site]:
-    for line in re.finditer(r"(?m)^.*\S:[\w$].*", source.code):
-        for image in _IMAGE.finditer(source.code, *line.span()):
-            span = image.span(2 if image[2] else 3)
-            yield from tag_sites(source, image[1], span, has_digest=bool(image[3]))
+    for image in source.search(_IMAGE):
+        span = image.span(2 if image[2] else 3)
+        yield from tag_sites(source, image[1], span, has_digest=bool(image[3]))
 
 
 def tag_sites(
@@ -51,7 +50,7 @@ def tag_sites(
     ):
         yield source.site("foreign", shown, span, tag, doubt)
     elif source.mentions(shown):
-        is_derived = "$" in tag and source.mentions(tag)
+        is_derived = "$" in tag and source.mentions(tag) and "/" in repository
         yield source.site("derived" if is_derived else "hint", shown, span, tag, doubt)
 
 

@@ -14,16 +14,11 @@ if TYPE_CHECKING:
     from yaml import Node
 
 _Pairs = dict[str, tuple["Node", "Node"]]
-# Most files have no version under such a key, and are spared the parser and its import.
-_NEEDS_STRUCTURE = (
-    r"""(?:[Tt]ag|[Vv]ersions?|value|default|ref)["']?:\s+(?:[-\[]\s*)?(?:\*|["']?[\w-]*\d[.-]\d)"""
-    r"""|[Tt]ag: +["']?\S*\d"""
-)
 
 
 def manifest_sites(source: Source) -> Iterator[Site]:
     yield from script_sites(source)
-    if not re.search(_NEEDS_STRUCTURE, source.code):
+    if not _has_split_site(source):
         return
     from engine_pins.formats.yaml_nodes import compose, descend, pairs
 
@@ -31,6 +26,17 @@ def manifest_sites(source: Source) -> Iterator[Site]:
         mapping = pairs(node)
         yield from _split_images(source, mapping)
         yield from _split_variables(source, mapping)
+
+
+def _has_split_site(source: Source) -> bool:
+    """Most files show no sign of one, and are spared the parser and its import."""
+    signs = (
+        r"""(?:tag|Tag|TAG)["']?:\s+(?:\*|\S*\d)""",
+        r"""(?:version|appVersion|ref)["']?:\s+(?:\*|["']?v?\d+\.\d)""",
+        rf"{source.name}(?::\s+[-\[]|[\w-]*(?i:ver|versions?|tag|ref|release|branch|commit)"
+        r"""["']?(?::\s*[\n\[{]|\s*[\n,}]))""",
+    )
+    return any(re.search(sign, source.code) for sign in signs)
 
 
 def _without_templates(source: Source) -> Text:
@@ -75,7 +81,7 @@ def _split_variables(source: Source, mapping: _Pairs) -> Iterator[Site]:
         if not names_other_product(source, key):
             for value in (get(node, "tag"), get(node, "image", "tag")):
                 yield from _hints(source, key, value, "nothing here names the image")
-            for value in items(node):
+            for value in (*items(node), *items(get(node, "options"))):
                 yield from _hints(source, key, value, "it is one of a list of versions")
     repository = _text(mapping, "repository")
     if "ref" in mapping and re.search(rf"/{source.name}$", repository):

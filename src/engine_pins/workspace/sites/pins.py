@@ -7,8 +7,9 @@ from engine_pins.workspace.sites.site import VERSION, Site, Source
 
 _CLAUSE = rf"(?:===?|[!~<>]=|[<>]) *v?(?:{VERSION}|\d+)(?:\.\*|\+[\w.]+)?"
 _INSTALLER = r"\b(?:pip[\d.x]*|uvx?|poetry|pdm|conda|mamba|micromamba|pixi|(?i:\w*install\w*))\b"
-# What may stand before a requirement that is a whole value: an item of a list, or an assignment.
-_STARTS_VALUE = r"""(?:^\s*(?:- +)?|[\[(,=]\s*|:-|: +)f?["']?$"""
+_PACKAGE_LIST = r"(?i:packages|pkgs|deps|dependencies|requirements)\w*\s*[:?+]?[=:]"
+# What may stand before a requirement that is a whole value: a list's bracket, or an assignment.
+_STARTS_VALUE = r"""(?:^\s*|[\[(,=]\s*|:-|: +)f?["']?$"""
 
 
 def pin_sites(source: Source) -> Iterator[Site]:
@@ -18,7 +19,7 @@ def pin_sites(source: Source) -> Iterator[Site]:
         rf"|(?P<specifier>{_CLAUSE}(?: *, *{_CLAUSE})*+)(?P<rest>[\w.*+$-]*)"
         r"|==(?P<variable>v?\$[{( ]*[\w.-]+[ })]*)(?P<label>\+\w+)?)"
     )
-    for found in re.finditer(pattern, source.code):
+    for found in source.search(pattern):
         if found["default"]:
             yield source.site("version", found[0], found.span("default"), found["default"])
         elif found["variable"]:
@@ -47,8 +48,12 @@ def _is_installed(source: Source, found: re.Match[str]) -> bool:
     command = re.split(r"&&|\|\||[;|]\s(?!\w+ *(?:[=!<>]|in\b))", before)[-1]
     if re.search(r"\b(?:echo|printf|grep|sed|print|raise|description|help)\b", command):
         return False
+    if re.fullmatch(r"""\s*- +["']?""", before):
+        # A bullet in a description looks the same as an item of a YAML list.
+        parents = re.findall(r"(?m)^ *(?:- +(?=\S+:\s*$)|(?=[^\s-]))(.*)", source.code[:start])
+        return bool(parents and re.search(rf"{_PACKAGE_LIST}|\b(?:pip|args|command):", parents[-1]))
     is_whole_value = re.search(_STARTS_VALUE, before) and re.match(
         r"""\)?\s*(?:["',;\]}]|$)""", after
     )
-    in_package_list = re.search(r"(?i)(?:packages|pkgs|deps|requirements)\w*\s*[:?+]?[=:]", command)
+    in_package_list = re.search(_PACKAGE_LIST, command)
     return bool(is_whole_value or in_package_list or re.search(_INSTALLER, command))

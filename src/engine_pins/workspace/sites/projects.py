@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from engine_pins.workspace.sites.scripts import script_sites
 from engine_pins.workspace.sites.site import VERSION, Site, Source, blank
@@ -15,13 +16,13 @@ def toml_sites(source: Source) -> Iterator[Site]:
 
 def ini_sites(source: Source) -> Iterator[Site]:
     code = re.sub(r"(?m)^[ \t]*;.*", lambda comment: blank(comment[0]), source.code)
-    return script_sites(source._replace(code=code))
+    return script_sites(replace(source, code=code))
 
 
 def setup_py_sites(source: Source) -> Iterator[Site]:
     # An f-string's field reads as a shell variable does, once a `$` takes the place of its brace.
     code = re.sub(rf"({source.name}(?:\[[\w, -]*\])?==)\{{(?=\w+\}})", r"\1$", source.code)
-    return script_sites(source._replace(code=code))
+    return script_sites(replace(source, code=code))
 
 
 def _table_sites(source: Source) -> Iterator[Site]:

@@ -7,9 +7,10 @@ from engine_pins.workspace.sites.images import image_sites, names_other_product
 from engine_pins.workspace.sites.pins import pin_sites
 from engine_pins.workspace.sites.site import VERSION, Site, Source
 from engine_pins.workspace.sites.urls import url_sites
-from engine_pins.workspace.sites.variables import followed_sites, variable_sites
+from engine_pins.workspace.sites.variables import followed_sites, value_sites, variable_sites
 
 _LINES_AFTER_CLONE = 3
+_SQUASHED = r"[-_:]v\d{3}"
 
 
 def script_sites(source: Source) -> Iterator[Site]:
@@ -21,12 +22,13 @@ def script_sites(source: Source) -> Iterator[Site]:
         yield site
     yield from variable_sites(source)
     yield from _checkouts(source)
+    yield from _fallbacks(source)
     yield from _file_names(source)
 
 
 def _checkouts(source: Source) -> Iterator[Site]:
     command = rf"""(?:\bcheckout|\bswitch|--branch|\s-b)[ =]+["']?(?:tags/)?v?({VERSION})"""
-    for found in re.finditer(command, source.code):
+    for found in source.search(command, "checkout|switch|-b"):
         start, end = source.statement(found.start())
         above = source.code[:start].splitlines()[-_LINES_AFTER_CLONE:]
         nearby = "\n".join([*above, source.code[start:end]])
@@ -36,12 +38,21 @@ def _checkouts(source: Source) -> Iterator[Site]:
             yield source.site("hint", found[0], found.span(1), found[1], doubt)
 
 
+def _fallbacks(source: Source) -> Iterator[Site]:
+    """A workflow's `${{ inputs.vllm-version || 'v0.27.1' }}`."""
+    for found in source.search(r"([\w-]++) *\|\| *'([^'\n]+)'"):
+        yield from value_sites(source, found[1], found.span(2))
+
+
 def _file_names(source: Source) -> Iterator[Site]:
     """Words such as `/images/vllm-0.27.1.sqsh` and `trainer-v0271-cu130`."""
-    for word in re.finditer(r"[\w./:+@#-]++", source.code):
+    pattern = r"[\w./:+@#-]++"
+    for word in (*source.search(pattern), *source.search(pattern, _SQUASHED)):
         text = word[0]
+        if not re.search(r"\d", text):
+            continue
         is_page = re.search(r"//docs\.|/(?:blob|tree|tag)/", text) if "://" in text else False
         is_named = source.mentions(text) and not names_other_product(source, text)
-        if not is_page and (is_named or re.search(r"[-_:]v0\d{3}", text)):
+        if not is_page and (is_named or re.search(_SQUASHED, text)):
             doubt = "it may be named after the version"
             yield source.site("hint", text, word.span(), text, doubt)

@@ -1,6 +1,9 @@
 """One place that names a version, and the file that readers look for it in."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -47,20 +50,36 @@ class Site(NamedTuple):
         return Finding(code, "warning", message, package, self.path, self.line, hint)
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True)
+class Source:
     path: Path
     text: Text
     package: str
     code: str
     """The content with its comments blanked and each line ended by LF, at the same offsets."""
 
-    @property
+    @cached_property
     def name(self) -> str:
         """A pattern for every spelling of the package's name."""
         return "(?i:{})".format("[-_.]+".join(map(re.escape, self.package.split("-"))))
 
     def mentions(self, text: str) -> bool:
         return re.search(self.name, text) is not None
+
+    def search(self, pattern: str, on_lines_with: str = "") -> Iterator[re.Match[str]]:
+        """Matches on the few lines that hold the package's name, or match `on_lines_with`."""
+        for line in self._lines_with(on_lines_with) if on_lines_with else self._named_lines:
+            yield from re.compile(pattern).finditer(self.code, *line)
+
+    @cached_property
+    def _named_lines(self) -> list[tuple[int, int]]:
+        """Each site has a digit or a variable on its line."""
+        can_hold_site = re.compile(r"[\d$]").search
+        return [line for line in self._lines_with(self.name) if can_hold_site(self.code, *line)]
+
+    def _lines_with(self, pattern: str) -> list[tuple[int, int]]:
+        marks = re.finditer(f"(?:{pattern}).*", self.code)
+        return [(self.code.rfind("\n", 0, mark.start()) + 1, mark.end()) for mark in marks]
 
     def around_name(self, identifier: str) -> tuple[list[str], list[str]] | None:
         """The words before and after the package's name in `DEFAULT_VLLM_TAG` or `vllmTag`."""
@@ -102,7 +121,9 @@ def read_source(path: Path, text: Text, package: str) -> Source:
     if path.suffix == ".py":
         code = re.sub(r"""(?ms)^[ \t]*r?("{3}|'{3}).*?\1""", lambda doc: blank(doc[0]), code)
     # Slurm reads `#SBATCH` lines, so they are not comments.
-    comment = r"""(?m)^(?!#SBATCH)((?:[^#"'\n]++|"[^"\n]*"|'[^'\n]*'|["']|(?<=\S)#)*+)(#.*)"""
+    comment = (
+        r"""(?m)^(?!#SBATCH)(?=.*#)((?:[^#"'\n]++|"[^"\n]*"|'[^'\n]*'|["']|(?<=\S)#)*+)(#.*)"""
+    )
     code = re.sub(comment, lambda line: line[1] + " " * len(line[2]), code)
     return Source(path, text, normalise(package), code)
 

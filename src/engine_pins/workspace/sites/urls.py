@@ -16,7 +16,7 @@ def url_sites(source: Source) -> Iterator[Site]:
         rf"|/{name}(?:\.git)?(?:@|/releases/download/|/archive/|/)(?:refs/tags/)?v?"
         rf"|//wheels\.{name}\.\w+/(?:[a-z]+/)?v?"
     )
-    for word in re.finditer(r"""(?:\$\{\{[^}\n]*\}\}|[^\s"',;])++""", source.code):
+    for word in source.search(r"""(?:\$\{\{[^}\n]*\}\}|[^\s"',;])++"""):
         address = word[0]
         if not ("://" in address or ".whl" in address or ".tar.gz" in address):
             continue

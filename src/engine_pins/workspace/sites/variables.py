@@ -21,9 +21,9 @@ _ASSIGNMENTS = (
 )
 
 
-def assignments(source: Source, name: str) -> Iterator[re.Match[str]]:
-    """Every assignment on the lines that match the pattern `name`."""
-    for line in re.finditer(rf"(?m)^.*{name}.*", source.code):
+def assignments(source: Source, name: str = "") -> Iterator[re.Match[str]]:
+    """Every assignment on the lines with this pattern, or else with the package's name."""
+    for line in source.search(".+", name):
         for pattern in _ASSIGNMENTS:
             position = line.start()
             while found := re.compile(pattern).search(source.code, position, line.end()):
@@ -33,7 +33,7 @@ def assignments(source: Source, name: str) -> Iterator[re.Match[str]]:
 
 
 def variable_sites(source: Source) -> Iterator[Site]:
-    for found in assignments(source, source.name):
+    for found in assignments(source):
         yield from value_sites(source, found["name"], found.span("value"))
 
 
