@@ -1,0 +1,291 @@
+"""Follow a shell script down every branch, and tell an observer of each command. Nothing is run."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+from tree_sitter import Node
+
+from engine_pins.findings import InputError
+from engine_pins.formats.shell_text import Traced
+from engine_pins.formats.shell_words import (
+    MAX_VALUE_CHARACTERS,
+    Expander,
+    Value,
+    Variables,
+    parse,
+    source_of,
+)
+
+MAX_STEPS = 100_000
+MAX_DEPTH = 12
+"""Of calls, sourced files and scripts inside strings."""
+
+_Reading = TypeVar("_Reading")
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    words: Value
+    stdin: Traced | None = None
+    """A here-document or here-string."""
+    output: Traced | None = None
+    """The file that it is redirected to."""
+
+
+class Observer(Protocol):
+    def command(self, command: Command, shell: "Shell") -> None: ...
+
+    def export(self, name: Traced) -> None:
+        """A variable was put in the environment."""
+
+    def load(self, path: Traced) -> Traced | None:
+        """The text of a sourced file, if it can be found."""
+
+
+@dataclass
+class _Effort:
+    """Shared by a shell and its children, so that no script takes unbounded work."""
+
+    steps: int = 0
+    running: list[object] = field(default_factory=list)
+    called: set[object] = field(default_factory=set)
+
+
+class Shell:
+    def __init__(self, observer: Observer, variables: Variables | None = None) -> None:
+        self.observer = observer
+        self.variables: Variables = dict(variables or {})
+        self._functions: dict[str, tuple[Node, Traced]] = {}
+        self._assigned_at: dict[str, Traced] = {}
+        self._hidden: Variables = {}
+        """What the running function's `local` names hide."""
+        self._export_all = False
+        self._effort = _Effort()
+
+    def run(self, script: Traced, arguments: Value | None = None) -> None:
+        """Follow a script in a child shell, and then the functions that it never calls."""
+        child = Shell(self.observer, {**self.variables, "@": (arguments,) if arguments else ()})
+        child._functions, child._effort = dict(self._functions), self._effort
+        child._enter(parse(script), script)
+        for body, home in list(child._functions.values()):
+            if home is script and (home, body.start_byte) not in self._effort.called:
+                child._call(body, home, None)
+
+    def _enter(self, node: Node, script: Traced) -> None:
+        running, key = self._effort.running, (script, node.start_byte, node.type)
+        if key not in running and len(running) < MAX_DEPTH:
+            running.append(key)
+            self._visit(node, script)
+            running.pop()
+
+    def _call(self, body: Node, script: Traced, arguments: Value | None) -> None:
+        self._effort.called.add((script, body.start_byte))
+        outer, self._hidden = self._hidden, {"@": self.variables.get("@", ())}
+        self.variables["@"] = () if arguments is None else (arguments,)
+        self._enter(body, script)
+        self.variables.update(self._hidden)
+        self._hidden = outer
+
+    def _visit(self, node: Node, script: Traced) -> None:
+        self._effort.steps += 1
+        if self._effort.steps > MAX_STEPS:
+            raise InputError.at(None, None, f"following it takes over {MAX_STEPS:,} steps")
+        children = node.named_children
+        match node.type:
+            case "command":
+                self._command(node, [], script)
+            case "redirected_statement":
+                self._redirected(node, script)
+            case "variable_assignment":
+                self._assign(node, script, export=self._export_all)
+            case "declaration_command":
+                self._declare(node, script)
+            case "unset_command":
+                self.variables.update({source_of(name, script).text: ((),) for name in children})
+            case "function_definition":
+                self._functions[source_of(children[0], script).text] = (children[-1], script)
+            case "if_statement":
+                others = [[c] for c in children if c.type in ("elif_clause", "else_clause")]
+                first = [child for child in children if [child] not in others]
+                is_total = children[-1].type == "else_clause"
+                self._branch([first, *others] if is_total else [first, *others, []], script)
+            case "case_statement":
+                self._branch([*([c] for c in children if c.type == "case_item"), []], script)
+            case "list":
+                self._visit(children[0], script)
+                self._branch([children[1:], []], script)
+            case "for_statement" | "while_statement":
+                self._loop(node, script)
+            case _:
+                for child in children:
+                    self._visit(child, script)
+
+    def _branch(self, branches: Sequence[Sequence[Node]], script: Traced) -> None:
+        before, outcomes = self.variables, []
+        for branch in branches:
+            self.variables = dict(before)
+            for node in branch:
+                self._visit(node, script)
+            outcomes.append(self.variables)
+        self.variables = dict(before)
+        changed = {name for end in outcomes for name in end if end[name] is not before.get(name)}
+        for name in changed:
+            self.variables[name] = _covering(v for end in outcomes for v in end.get(name, ()))
+
+    def _loop(self, node: Node, script: Traced) -> None:
+        if name := node.child_by_field_name("variable"):
+            items = node.children_by_field_name("value")
+            readings = self._readings(script, lambda expander: expander.words(items))
+            values = _covering((word,) for words in readings for word in words)
+            self.variables[source_of(name, script).text] = values
+        if "shift" in source_of(node, script).text:
+            self.variables["@"] = ()
+        self._branch([node.named_children, []], script)
+
+    def _declare(self, node: Node, script: Traced) -> None:
+        keyword = node.children[0].type
+        export = keyword == "export" or bool(re.match(r"\w+ +-\w*x", source_of(node, script).text))
+        for child in node.named_children:
+            name = source_of(child.child_by_field_name("name") or child, script)
+            if keyword == "local":
+                self._hidden.setdefault(name.text, self.variables.get(name.text, ()))
+            if child.type == "variable_assignment":
+                self._assign(child, script, export=export)
+            elif export and (names := name.find_all(r"\A[\"']?\w+")):
+                bare = names[0].sub("[\"']", "")
+                self.observer.export(self._assigned_at.get(bare.text, bare))
+
+    def _assign(self, node: Node, script: Traced, *, export: bool) -> None:
+        name, value = source_of(node.children[0], script), node.child_by_field_name("value")
+        appends = node.children[1].type == "+="
+
+        def assigned(expander: Expander) -> Value:
+            old = (expander.lookup(name.text) or ()) if appends else ()
+            if value and value.type == "array":
+                new = (*old, *expander.words(value.named_children))
+            else:
+                new = (Traced.join([*old[:1], expander.string(value) if value else Traced()]),)
+            fits = sum(map(len, new)) + len(new) <= MAX_VALUE_CHARACTERS
+            return new if fits else (Traced.unknown(name.text, name.origin),)
+
+        self.variables[name.text] = _covering(self._readings(script, assigned))
+        self._assigned_at[name.text] = name
+        if export:
+            self.observer.export(name)
+
+    def _redirected(self, node: Node, script: Traced) -> None:
+        body, redirects = node.child_by_field_name("body"), node.children_by_field_name("redirect")
+        # The grammar hangs a redirection on the whole of `a && b` or `a | b`; it belongs to `b`.
+        while body and body.type in ("list", "pipeline"):
+            *earlier, body = body.named_children
+            for child in earlier:
+                self._visit(child, script)
+        if body and body.type == "command":
+            self._command(body, redirects, script)
+        elif body:
+            self._visit(body, script)
+        for redirect in redirects:
+            if following := redirect.child_by_field_name("right"):
+                self._visit(following, script)
+
+    def _command(self, node: Node, redirects: Sequence[Node], script: Traced) -> None:
+        outer = {}
+        for prefix in node.named_children:
+            if prefix.type == "variable_assignment":
+                # The grammar also takes `a=1 b=2` on the line above for a prefix.
+                is_prefix = not re.match(r"[^\n]*(?<!\\)\n", _until_name(prefix, node, script))
+                name = source_of(prefix.children[0], script).text
+                if is_prefix:
+                    outer[name] = self.variables.get(name, ())
+                self._assign(prefix, script, export=is_prefix)
+        for command in self._readings(script, lambda expander: _read(node, redirects, expander)):
+            if command.words:
+                self._dispatch(command)
+        self.variables.update(outer)
+
+    def _dispatch(self, command: Command) -> None:
+        program, arguments = command.words[0].text, command.words[1:]
+        texts = [word.text for word in arguments]
+        if program in self._functions:
+            self._call(*self._functions[program], arguments)
+        elif program in ("source", ".") and arguments:
+            if sourced := self.observer.load(arguments[0]):
+                self._enter(parse(sourced), sourced)
+        elif program == "eval":
+            script = Traced.join(arguments, " ")
+            self._enter(parse(script), script)
+        elif program == "shift":
+            count = int(texts[0]) if texts and re.fullmatch(r"\d{1,3}", texts[0]) else 1
+            self.variables["@"] = tuple(value[count:] for value in self.variables.get("@", ()))
+        elif program == "set" and texts[:1] == ["--"]:
+            self.variables["@"] = (arguments[1:],)
+        elif program == "set" and (switch := re.search(r"([-+])(\w*a|o allexp)", " ".join(texts))):
+            self._export_all = switch[1] == "-"
+        elif program in ("read", "mapfile", "readarray"):
+            self.variables.update({text: () for text in texts if text.isidentifier()})
+            if command.stdin and "-d" in texts:
+                self.variables[texts[-1]] = ((command.stdin,),)
+        else:
+            self.observer.command(command, self)
+
+    def _substitute(self, node: Node, script: Traced) -> Traced | None:
+        for child in node.named_children:
+            heredocs = [part for part in child.children if part.type == "heredoc_redirect"]
+            if heredocs and re.match(r"cat\s*<<", source_of(child, script).text):
+                text = Expander(script, self.variables, self._substitute).heredoc(heredocs[0])
+                return text[: len(text.text.rstrip("\n"))]
+        before, self.variables = self.variables, dict(self.variables)
+        self._visit(node, script)
+        self.variables = before
+        return None
+
+    def _readings(self, script: Traced, read: Callable[[Expander], _Reading]) -> list[_Reading]:
+        """Enough readings to meet each value of each variable once; not every combination."""
+        readings: list[_Reading] = []
+        choices = 1
+        while len(readings) < choices:
+            expander = Expander(script, self.variables, self._substitute, len(readings))
+            readings.append(read(expander))
+            choices = max(choices, expander.choices)
+            self._effort.steps += 1
+        return readings
+
+
+def _read(node: Node, redirects: Sequence[Node], expander: Expander) -> Command:
+    words = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
+    stdin = output = None
+    pending = [*node.children_by_field_name("redirect"), *redirects]
+    for redirect in pending:
+        if redirect.type == "heredoc_redirect":
+            stdin = expander.heredoc(redirect)
+            words += redirect.children_by_field_name("argument")
+            pending += redirect.children_by_field_name("redirect")
+        elif redirect.type == "herestring_redirect":
+            stdin = expander.string(redirect.children[-1])
+        elif targets := redirect.children_by_field_name("destination"):
+            words += targets[1:]
+            if redirect.children[0].type in (">", ">>"):
+                output = expander.string(targets[0])
+    return Command(expander.words(words), stdin, output)
+
+
+def _until_name(prefix: Node, command: Node, script: Traced) -> str:
+    name = command.child_by_field_name("name") or command
+    return script.text[prefix.end_byte : name.start_byte]
+
+
+def _covering(values: Iterable[Value]) -> tuple[Value, ...]:
+    """Drop each value whose words are all in others, so that branches don't multiply them."""
+    distinct = list(dict.fromkeys(values))
+    if len(distinct) < 2:
+        return tuple(distinct)
+    words = [{word for item in value for word in item.find_all(r"\S+")} for value in distinct]
+    seen: set[Traced] = set()
+    kept: list[int] = []
+    for position in sorted(range(len(distinct)), key=lambda position: -len(words[position])):
+        if not kept or not words[position] <= seen:
+            kept.append(position)
+            seen |= words[position]
+    return tuple(distinct[position] for position in sorted(kept))

@@ -1,0 +1,75 @@
+"""Launches in a Dockerfile: each stage's `ENTRYPOINT` with its `CMD`, and its `ENV`."""
+
+import json
+import re
+from dataclasses import dataclass, field, replace
+
+import tree_sitter_containerfile
+from tree_sitter import Language, Parser
+
+from engine_pins.formats.shell_text import Traced
+from engine_pins.formats.shell_words import Expander, Variables, source_of, split_words
+from engine_pins.scan.launch.finders.scripts import Scripts
+
+
+@dataclass(slots=True)
+class _Stage:
+    image: Traced | None = None
+    entry_point: list[Traced] = field(default_factory=list)
+    command: list[Traced] = field(default_factory=list)
+    variables: Variables = field(default_factory=dict)
+
+
+def read_dockerfile(source: Traced, scripts: Scripts) -> None:
+    # Docker drops comments and blank lines first, even in the middle of an instruction.
+    source = source.sub(r"(?m)^[ \t]*(?:#.*)?\n", "").sub(r"\\[ \t]+\n", "\\\n")
+    parser = Parser(Language(tree_sitter_containerfile.language()))
+    stage = before_first = _Stage()
+    stages: dict[str, _Stage] = {}
+    for node in parser.parse(source.for_parser()).root_node.named_children:
+        body = source_of(node, source).sub(r"\A\w+\s*", "")
+        match node.type.removesuffix("_instruction"):
+            case "from":
+                words = split_words(body, before_first.variables) or ()
+                names = [word for word in words if not word.text.startswith("--")]
+                if names:
+                    parent = stages.get(names[0].text, _Stage(names[0]))
+                    stage = replace(parent, variables=dict(parent.variables))
+                    stages[names[2].text if names[2:] else str(len(stages))] = stage
+            case "arg" | "env" as instruction:
+                for name, value in _assignments(body, stage.variables):
+                    stage.variables[name.text] = ((value,),)
+                    if instruction == "env":
+                        scripts.search.add_variable(name)
+            case "entrypoint":
+                stage.entry_point = _words(body)
+            case "cmd":
+                stage.command = _words(body)
+            case "run" | "copy" if scripts.search.looks_like_launch(body.text):
+                # A script written at build time, with `echo` or a here-document.
+                script = body.sub(r"\A(?:--\S+\s+)*(?:<<.*\n)?", "")
+                scripts.run(script, stage.variables)
+    for stage in stages.values():
+        scripts.run_container(stage.image, stage.entry_point, stage.command, stage.variables)
+
+
+def _assignments(body: Traced, variables: Variables) -> list[tuple[Traced, Traced]]:
+    if old_form := re.match(r"(\w+)[ \t]+", body.text):
+        value = Expander(body, variables).interpolate(body[old_form.end() :])
+        return [(body.group(old_form, 1), value)]
+    words = split_words(body, variables) or ()
+    ends = [(word, word.text.find("=")) for word in words]
+    return [(word[:end], word[end + 1 :]) for word, end in ends if end > 0]
+
+
+def _words(body: Traced) -> list[Traced]:
+    """The exec form is a JSON list. Anything else goes to a shell."""
+    joined = body.sub(r"\\\n", "")
+    try:
+        is_list = isinstance(json.loads(joined.text), list)
+    except (ValueError, RecursionError):
+        is_list = False
+    if is_list:
+        strings = joined.find_all(r'"(?:[^"\\]|\\.)*"')
+        return [string.decoded_as(json.loads(string.text)) for string in strings]
+    return [Traced.at("sh", body.origin), Traced.at("-c", body.origin), body] if body else []

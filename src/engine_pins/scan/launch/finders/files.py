@@ -1,0 +1,161 @@
+"""Send each file to the finder for its kind, and list what looks like a launch but isn't read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice, pairwise
+from pathlib import Path
+
+from engine_pins.findings import InputError, Location
+from engine_pins.formats.shell_text import Traced
+from engine_pins.formats.shell_words import parse
+from engine_pins.formats.text import to_lf
+from engine_pins.progress import Progress
+from engine_pins.scan.launch.engine import Certainty, Launch
+from engine_pins.scan.launch.finders.dockerfiles import read_dockerfile
+from engine_pins.scan.launch.finders.manifests import Manifest
+from engine_pins.scan.launch.finders.recipes import makefile_as_shell, unit_as_shell
+from engine_pins.scan.launch.finders.scripts import Scripts
+from engine_pins.scan.launch.finders.search import Search
+from engine_pins.scan.launch.finders.yaml_text import YamlText, without_templates
+
+MAX_CHARACTERS = 2_000_000
+
+_TEMPLATE = r"(?:\.(?:j2|jinja2?|tpl|tmpl|template|gotmpl|in|example))?"
+_KINDS = {
+    "yaml": rf".*\.ya?ml{_TEMPLATE}",
+    "shell": rf".*\.(?:sh|bash|zsh|ksh|slurm|sbatch|sub|pbs|lsf|job|run|envrc){_TEMPLATE}",
+    "other": r".*\.(?:py|json|toml|tf|hcl|nomad|ipynb|ps1|bat|go|ts|js|nix|tpl|conf|ini)|justfile",
+    "prose": r".*\.(?:md|rst|txt|dockerignore)|readme|changelog|licen[cs]e",
+    "dockerfile": r"(?:.*\.)?(?:docker|container)file(?:[-_.].*)?",
+    "env": r".*\.env(?:\..*)?",
+    "makefile": r"(?:gnu)?makefile|.*\.mk",
+    "unit": rf".*\.service{_TEMPLATE}",
+    "bare": r"[^.]*",
+}
+_KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
+_MANY_WORD_KEY = re.compile(r"(?m)^[a-z\d]+(?:[-_][a-z\d]+){2,}:")
+_SHEBANG = re.compile(r"#!.*\b(?:ba|z|k|da)?sh\b|#SBATCH")
+
+
+def search_files(search: Search, paths: Sequence[Path], progress: Progress) -> None:
+    scripts = Scripts(search, lambda text: Manifest(text, scripts).read())
+    suspects: list[Location] = []
+    for done, path in enumerate(paths, 1):
+        match = _KIND.fullmatch(path.name.lower())
+        if match and match.lastgroup != "prose":
+            suspects += _search_file(scripts, path, match.lastgroup or "")
+        progress("Finding launches", done, len(paths))
+    for line in suspects:
+        if line not in search.understood:
+            search.skip(
+                line, f"this looks like a launch of {search.engine.name}, in a form not read"
+            )
+
+
+def _search_file(scripts: Scripts, path: Path, kind: str) -> list[Location]:
+    """Returns the lines that look like launches."""
+    search, content = scripts.search, ""
+    known, search.embedded = len(search.launches), {}
+    try:
+        content = search.read(path)
+        mentions = search.mentions_engine(content)
+        if not (mentions or (kind == "yaml" and _MANY_WORD_KEY.search(content))):
+            return []
+        if kind == "bare":
+            kind = "shell" if _SHEBANG.match(content) else "other"
+        if kind != "other":
+            if len(content) > MAX_CHARACTERS:
+                raise InputError.at(path, None, f"it is over {MAX_CHARACTERS:,} characters long")
+            _read(scripts, Traced.of_file(content, path), kind)
+    except (InputError, RecursionError) as error:
+        if _may_hold_launch(search, content) or (not content and kind not in ("bare", "other")):
+            line = error.problems[0].line if isinstance(error, InputError) else None
+            why = str(error) if isinstance(error, InputError) else "it is nested too deeply"
+            search.skip(Location(path, line), f"not searched for launches: {why}")
+        return []
+    finally:
+        _follow_config_files(search, known)
+    reads = re.findall(rf"\$[{{(]?({search.engine.variable_prefix}\w+)(?!\w*:?[-=])", content)
+    search.own_variables.update((path, name) for name in reads)
+    return _suspects(search, path, content, kind)
+
+
+def _read(scripts: Scripts, source: Traced, kind: str) -> None:
+    match kind:
+        case "yaml":
+            Manifest(source, scripts).read()
+        case "dockerfile":
+            read_dockerfile(source, scripts)
+        case "makefile":
+            scripts.run(makefile_as_shell(source))
+        case "unit":
+            scripts.run(unit_as_shell(source))
+        case "env":
+            for name in source.find_all(r"(?m)(?:(?<=^export )|^)\w+(?==)"):
+                scripts.search.add_variable(name)
+        case _:
+            script = without_templates(source) if _is_template(source) else source
+            scripts.run(script)
+            _report_syntax_error(scripts.search, script)
+
+
+def _is_template(source: Traced) -> bool:
+    return bool(re.search(r"\{\{ |\{%[- ]", source.text))
+
+
+def _report_syntax_error(search: Search, script: Traced) -> None:
+    node = parse(script)
+    if node.has_error and _may_hold_launch(search, script.text):
+        while not node.is_error and (inner := [c for c in node.children if c.has_error]):
+            node = inner[0]
+        where = script.origins[min(node.start_byte, len(script) - 1)]
+        search.skip(where, "can't parse the shell here, so a launch may be read only in part")
+
+
+def _may_hold_launch(search: Search, content: str) -> bool:
+    has_settings = re.search(rf"--\w|{search.engine.variable_prefix}", content)
+    return search.looks_like_launch(content) or bool(
+        search.mentions_engine(content) and has_settings
+    )
+
+
+def _suspects(search: Search, path: Path, content: str, kind: str) -> list[Location]:
+    if not search.looks_like_launch(content):
+        return []
+    lines = to_lf(content).split("\n")
+    return [
+        Location(path, number)
+        for number, line in enumerate(lines, 1)
+        # Elsewhere than in a command, the words are as often prose: ask for a flag close by.
+        if search.looks_like_launch(re.split(r"(?:^|\s)(?:#|//)", line)[0])
+        and (kind != "other" or "--" in "".join(lines[number - 1 : number + 4]))
+    ]
+
+
+def _follow_config_files(search: Search, known: int) -> None:
+    """Add the options files that the launches found since `known` name."""
+    flag = search.engine.config_flag
+    for launch in list(islice(reversed(search.launches), len(search.launches) - known)):
+        for word, following in pairwise((*launch.arguments, Traced())):
+            name = following if word.text == flag else word[len(flag) + 1 :]
+            if name and word.text.partition("=")[0] == flag:
+                _add_config_file(search, launch, name)
+
+
+def _add_config_file(search: Search, launch: Launch, name: Traced) -> None:
+    source = search.load(name)
+    if not source:
+        if launch.certainty is not Certainty.GUESS:
+            search.skip(name.origin, f"the options file {name.shown} was not found")
+        return
+    try:
+        text = YamlText(source)
+    except InputError as error:
+        line = min(error.problems[0].line or 1, source.text.count("\n") + 1)
+        where = Location(source.origin.path, (source.origin.line or 1) + line - 1)
+        search.skip(where, f"this options file was not read: {error}")
+        return
+    for document in text.documents:
+        words = tuple(text.as_flags(document))
+        search.launches[replace(launch, program=source[:1], arguments=words)] = None

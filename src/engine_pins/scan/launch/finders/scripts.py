@@ -1,0 +1,139 @@
+"""Launches in shell: direct, behind `srun` or `docker run`, or inside a string or here-document."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from engine_pins.formats.shell import Command, Shell
+from engine_pins.formats.shell_text import Traced
+from engine_pins.formats.shell_words import Variables
+from engine_pins.scan.launch.engine import Certainty
+from engine_pins.scan.launch.finders.search import Search
+
+_ONLY_MENTIONS = re.compile(
+    r"echo|printf|[efp]?grep|rg|pkill|killall|pidof|sed|awk|which|type|man|git|gh|curl|:|\["
+    r"|_?(?:log(?:ger)?|info|warn(?:ing)?|error|err|die|fail|fatal|debug|print|say|msg)(?:_\w+)?"
+)
+_SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh")
+_RUNTIMES = ("docker", "podman", "nerdctl", "apptainer", "singularity")
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
+
+
+class Scripts:
+    """The shell's observer."""
+
+    def __init__(self, search: Search, read_yaml: Callable[[Traced], None]) -> None:
+        self.search = search
+        self._read_yaml = read_yaml
+
+    def run(self, script: Traced, variables: Variables | None = None) -> None:
+        Shell(self, variables).run(script)
+
+    def run_container(
+        self,
+        image: Traced | None,
+        command: Sequence[Traced],
+        arguments: Sequence[Traced],
+        variables: Variables,
+    ) -> bool:
+        """`command` replaces the image's entry point. True if the engine's server starts."""
+        words, before = (*command, *arguments), len(self.search.launches)
+        if words:
+            self.command(Command(words), Shell(self, variables))
+        if image and not command and len(self.search.launches) == before:
+            self._run_image(image, arguments)
+        return len(self.search.launches) > before
+
+    def export(self, name: Traced) -> None:
+        # Apptainer passes a variable into the container without this prefix.
+        self.search.add_variable(name.sub(r"\A(?:APPTAINER|SINGULARITY)ENV_", ""))
+
+    def load(self, path: Traced) -> Traced | None:
+        return self.search.load(path)
+
+    def command(self, command: Command, shell: Shell) -> None:
+        words = [word for word in command.words if word]
+        programs = [word.text.rpartition("/")[2] for word in words]
+        if not words:
+            return
+        if _ONLY_MENTIONS.fullmatch(programs[0]) and not (
+            command.output and command.output.text.endswith(_SCRIPT_SUFFIXES)
+        ):
+            self.search.understood.update(origin for word in words for origin in word.origins)
+            return
+        self._add_variables(words, programs)
+        if command.stdin:
+            self._read_input(command, programs, shell)
+        if self.search.add_command(command.words):
+            return
+        for position, word in enumerate(words):
+            follows_c = re.fullmatch(r"-[a-z]*c|--wrap", programs[position - 1]) and position
+            if follows_c and {*_SHELLS, "sbatch", "su"} & {*programs[:position]}:
+                # `sh -c SCRIPT NAME ARGUMENT...`
+                shell.run(word, tuple(words[position + 2 :]))
+                return
+            if self.search.looks_like_launch(word.text):
+                shell.run(word.sub(r"\A--[-\w]+=", ""))
+            elif word.text.endswith(_SCRIPT_SUFFIXES) and words[position + 1 :]:
+                script = self.load(word)
+                if script and self.search.mentions_engine(script.text):
+                    shell.run(script, tuple(words[position + 1 :]))
+        if {*_RUNTIMES} & {*programs} and "run" in programs:
+            self._run_runtime(words[programs.index("run") + 1 :])
+
+    def _add_variables(self, words: Sequence[Traced], programs: Sequence[str]) -> None:
+        for position, word in enumerate(words):
+            is_listed = position and programs[position - 1] in ("-e", "--env", "--export", "-x")
+            if is_listed or word.text.startswith(("--env=", "--export=")):
+                for item in word.sub(r"\A--\w+=", "").find_all(r"[^,]+"):
+                    self.search.add_variable(item)
+            elif "=" in word.text and {"env", "sudo"} & {*programs[:position]}:
+                self.search.add_variable(word)
+
+    def _read_input(self, command: Command, programs: Sequence[str], shell: Shell) -> None:
+        text = command.stdin or Traced()
+        target = command.output or (command.words[-1] if "tee" in programs else None)
+        name = target.known_end.rpartition("/")[2] if target else ""
+        if name:
+            self.search.embedded[name] = text
+        if not self.search.mentions_engine(text.text):
+            return
+        if name.endswith((".yaml", ".yml")) or re.search(r"(?m)^apiVersion:", text.text):
+            self._read_yaml(text)
+        elif target or text.text.startswith("#!") or programs[0] != "cat":
+            if not name.endswith((".md", ".txt", ".py")) and "python" not in programs[0]:
+                shell.run(text)
+        elif re.search(r"(?i)usage|example", text.text):
+            self.search.understood.update(text.origins)
+        else:
+            shell.run(text)
+
+    def _run_runtime(self, words: Sequence[Traced]) -> None:
+        """The words after `docker run`. The image is the first that is no option's value."""
+        entry_point: list[Traced] = []
+        for position, word in enumerate(words):
+            previous = words[position - 1].text if position else ""
+            if previous == "--entrypoint" or word.text.startswith("--entrypoint="):
+                entry_point = [word.sub(r"\A--entrypoint=", "")]
+            elif self._is_image(word, previous):
+                rest = words[position + 1 :]
+                # `apptainer instance run IMAGE NAME ARGUMENT...` needs no care: NAME is no flag.
+                self.run_container(word, entry_point, rest, {})
+                return
+
+    def _is_image(self, word: Traced, previous: str) -> bool:
+        takes_value = re.fullmatch(
+            r"-[evwhBp]|--(?:name|volume|bind|env|env-file|mount|net(?:work)?|hostname|label"
+            r"|workdir|overlay|network-alias|volumes-from|user|pod|cidfile|home)",
+            previous,
+        )
+        is_option = word.text.startswith("-") or "=" in word.text
+        return not (takes_value or is_option) and bool(self.search.engine.judge_image(word.shown))
+
+    def _run_image(self, image: Traced, arguments: Sequence[Traced]) -> None:
+        certainty = self.search.engine.judge_image(image.shown)
+        first = arguments[0].text if arguments else ""
+        # Another image may have no entry point, so that its first word is some other program.
+        is_program = re.fullmatch(r"(?:.*/)?(?:python[\d.]*|\w*sh|ray|sleep|.*\.(?:sh|py))", first)
+        if certainty and not is_program and first != self.search.engine.name:
+            is_sure = certainty is Certainty.ENGINE or first.startswith("-")
+            self.search.add_arguments(image, arguments, certainty if is_sure else Certainty.GUESS)

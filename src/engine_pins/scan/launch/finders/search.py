@@ -1,0 +1,98 @@
+"""What a search of the user's files has found so far, and how one file reaches another."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from engine_pins.findings import InputError, Location, Unchecked
+from engine_pins.formats.shell_text import Traced
+from engine_pins.formats.text import absolute, decode, read_bytes
+from engine_pins.scan.launch.engine import Certainty, Engine, Launch
+from engine_pins.workspace.files import Files
+
+
+class Search:
+    def __init__(self, engine: Engine, files: Files, paths: Sequence[Path]) -> None:
+        self.engine = engine
+        self.files = files
+        self.launches: dict[Launch, None] = {}
+        self.variables: dict[Traced, None] = {}
+        """The names set in some environment that begin as the engine's do."""
+        self.own_variables: set[tuple[Path, str]] = set()
+        """Those that a file reads back, and which therefore may be its own."""
+        self.understood: set[Location] = set()
+        """Lines whose command was followed, whether or not it launched anything."""
+        self.embedded: dict[str, Traced] = {}
+        """Files that the file at hand creates, as a ConfigMap or a here-document does."""
+        self.unchecked: list[Unchecked] = []
+        self._staged = files.changed
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        for path in paths:
+            self._by_name[path.name].append(path)
+
+    def read(self, path: Path) -> str:
+        # Not through `files`, which would keep every file of the repository in memory.
+        return decode(self._staged.get(path) or read_bytes(path), path).content
+
+    def mentions_engine(self, text: str) -> bool:
+        return self.engine.name in text.lower()
+
+    def looks_like_launch(self, text: str) -> bool:
+        return bool(re.search(self.engine.command_pattern, text))
+
+    def add_command(self, words: Sequence[Traced]) -> bool:
+        """Record a command if it launches the engine, however many launchers come first."""
+        start = self.engine.find_start([word.shown for word in words])
+        if start:
+            arguments = tuple(words[start.position :])
+            self.launches[
+                Launch(words[start.position - 1], arguments, start.certainty, start.entry)
+            ] = None
+            self.understood.update(word.origin for word in words if word)
+        return start is not None
+
+    def add_arguments(self, program: Traced, words: Sequence[Traced], certainty: Certainty) -> None:
+        if any(word.text.startswith("-") for word in words):
+            self.launches[Launch(program, tuple(words), certainty)] = None
+
+    def add_variable(self, assignment: Traced) -> None:
+        """Takes `NAME` or `NAME=value`."""
+        for name in assignment.find_all(rf"\A{self.engine.variable_prefix}\w+(?==|\Z)"):
+            self.variables[name] = None
+
+    def skip(self, where: Location, why: str) -> None:
+        line = f":{where.line}" if where.line else ""
+        self.unchecked.append(Unchecked(f"{self.files.name(where.path)}{line}", why))
+
+    def load(self, name: Traced) -> Traced | None:
+        """The file that a script names. Its folder at run time is often not the one it has here."""
+        written = name.known_end
+        filename = written.rpartition("/")[2]
+        if filename in self.embedded:
+            return self.embedded[filename]
+        candidates = self._by_name.get(filename, [])
+        folder = name.origin.path.parent
+        beside = [absolute(written.lstrip("/"), base) for base in (folder, self.files.root)]
+        path = next((path for path in beside if self._is_ours(path)), None)
+        if path is None and self._is_ours(folder / filename):
+            path = folder / filename
+        elif path is None and len(candidates) == 1 and _may_be(candidates[0], written):
+            path = candidates[0]
+        try:
+            return Traced.of_file(self.read(path), path) if path else None
+        except InputError as error:
+            self.skip(Location(path or folder), str(error))
+            return None
+
+    def _is_ours(self, path: Path) -> bool:
+        try:
+            return path.is_relative_to(self.files.root) and path.is_file()
+        except OSError:
+            return False
+
+
+def _may_be(path: Path, written: str) -> bool:
+    """Any project may have an unrelated `config.yaml`, so that name needs its folder to match."""
+    is_common = path.stem in ("config", "settings", "values", "activate")
+    return not is_common or path.parent.name == Path(written).parent.name

@@ -1,0 +1,109 @@
+"""Search the files, check what was found, and say what could not be checked."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from engine_pins.findings import CouldNotLook, Finding, Report, Unchecked
+from engine_pins.formats.shell_text import Traced
+from engine_pins.index.client import Index
+from engine_pins.progress import Progress, no_progress
+from engine_pins.scan.launch import vllm
+from engine_pins.scan.launch.advice import Advisor
+from engine_pins.scan.launch.arguments import is_known
+from engine_pins.scan.launch.check_flags import LaunchCheck
+from engine_pins.scan.launch.check_variables import VariablesCheck
+from engine_pins.scan.launch.engine import SERVER, Launch
+from engine_pins.scan.launch.finders.files import search_files
+from engine_pins.scan.launch.finders.search import Search
+from engine_pins.scan.launch.releases import Releases
+from engine_pins.workspace.files import Files
+
+ENGINES = {engine.name: engine for engine in (vllm.ENGINE,)}
+
+
+def scan_launches(
+    paths: Sequence[Path],
+    files: Files,
+    index: Index,
+    engine: str,
+    version: str,
+    previous: str | None = None,
+    progress: Progress = no_progress,
+) -> Report:
+    """Check the launches in `paths` against a release. They were written for `previous`."""
+    if engine not in ENGINES:
+        return Report()
+    search = Search(ENGINES[engine], files, paths)
+    search_files(search, paths, progress)
+    releases = Releases(search.engine, index, progress)
+    advisor = Advisor(releases, version, previous)
+    try:
+        report = _check_launches(search, advisor) + _check_variables(search, advisor)
+    except CouldNotLook as error:
+        report = Report(unchecked=(error.unchecked,))
+    findings = sorted(report.findings, key=lambda found: (found.path or Path(), found.line or 0))
+    unchecked = (*report.unchecked, *search.unchecked, *releases.unchecked)
+    return Report.merge([Report(tuple(findings), unchecked)])
+
+
+def _check_launches(search: Search, advisor: Advisor) -> Report:
+    findings: list[Finding] = []
+    unchecked: list[Unchecked] = []
+    foreign: list[Traced] = []
+    run_time: list[Traced] = []
+    for launch in search.launches:
+        options = advisor.releases.options(advisor.version, launch.entry)
+        if not options.entry_exists:
+            findings.append(_missing_entry(launch, advisor))
+            continue
+        what = f"the flags of {launch.entry or advisor.release}"
+        unchecked += [Unchecked(what, f"{advisor.release}: {gap}") for gap in options.gaps]
+        check = LaunchCheck(launch, options, advisor)
+        if options.flags and check.is_the_engines():
+            findings += check.findings()
+            foreign += check.foreign
+            run_time += [word for word in launch.arguments if not is_known(word)]
+    why = f"not known to be {advisor.release}'s, and may be a wrapper's or a plugin's"
+    unchecked += _by_file(search, foreign, "flag", why + _try_from(advisor))
+    unchecked += _by_file(search, run_time, "launch argument", "known only at run time")
+    return Report(tuple(findings), tuple(unchecked))
+
+
+def _missing_entry(launch: Launch, advisor: Advisor) -> Finding:
+    message = f"{advisor.release} has no module `{launch.entry}` to run"
+    return advisor.finding("broken-import", launch.program, message, None)
+
+
+def _check_variables(search: Search, advisor: Advisor) -> Report:
+    if not search.variables:
+        return Report()
+    if not advisor.releases.options(advisor.version, SERVER).variables:
+        what = f"the environment variables of {advisor.release}"
+        return Report(unchecked=(Unchecked(what, "found no complete table of them"),))
+    check = VariablesCheck(search, advisor)
+    findings = tuple(check.findings())
+    why = f"not declared by {advisor.release}, and may be the script's own"
+    return Report(
+        findings, tuple(_by_file(search, check.foreign, "variable", why + _try_from(advisor)))
+    )
+
+
+def _try_from(advisor: Advisor) -> str:
+    return "" if advisor.previous else " (--from would tell)"
+
+
+def _by_file(search: Search, words: Iterable[Traced], noun: str, why: str) -> Iterator[Unchecked]:
+    """One entry a file, which counts the words and shows the first few."""
+    by_file: dict[Path, dict[str, None]] = defaultdict(dict)
+    for word in words:
+        text = " ".join(word.shown.split())
+        # Only names are shown: the rest of a value may be a secret.
+        names = re.findall(r"\$[{(]?(?:\w+|\.\.\.)[})]?", text)
+        label = names[0] if names else text[:60] if noun != "launch argument" else "a blank"
+        by_file[word.origin.path][f"{label} (line {word.origin.line})"] = None
+    for path, labels in by_file.items():
+        shown = ", ".join([*list(labels)[:5], *(["..."] if len(labels) > 5 else [])])
+        count = f"{len(labels)} {noun}{'s' if len(labels) > 1 else ''}"
+        yield Unchecked(f"{count} in {search.files.name(path)}", f"{why}: {shown}")

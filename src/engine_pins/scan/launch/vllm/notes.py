@@ -1,0 +1,106 @@
+"""Read vLLM's own words on what is deprecated, and on what to use instead."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from engine_pins.scan.launch.engine import Option
+from engine_pins.scan.launch.vllm.modules import Module, Modules, last_name
+
+_GOING = r"(?:(?:is|has been|is now) deprecated|will be removed)"
+_ABOUT_ITSELF = re.compile(
+    r"(?im)\[deprecated|(?:^|\. )\s*deprecated(?:[:,.]| in\b| since| alias|$)"
+    rf"|^\s*this \w+ {_GOING}"
+)
+_SUBJECT = re.compile(
+    r"(?:\A|\A[Tt]he |\AUsing |\ASetting )[`'\"]?([-\w]+)[`'\"]?(?: \(([-\w]+)\))?"
+    rf"(?: environment variable| option| argument| flag| parameter| field)? {_GOING}"
+)
+_ADVICE = re.compile(r"(?i)\b(?:instead|renamed|replaced|see|please|(?<!to )use|no effect)\b")
+
+
+def with_note(option: Option, text: str | None) -> Option:
+    """Apply an option's own docstring, help or comment, if that says it is deprecated."""
+    text = (text or "").strip()
+    subject = _SUBJECT.match(" ".join(text.split()))
+    is_named = subject and _plain(subject[1]) == _plain(option.name)
+    marker = _ABOUT_ITSELF.search(text)
+    if not (is_named or marker):
+        return option
+    return with_warning(option, text[marker.start() :] if marker and not is_named else text)
+
+
+def with_warning(option: Option, text: str | None) -> Option:
+    """Apply a message that is known to be about this option's deprecation."""
+    if text is None:
+        return option
+    return replace(option, deprecated=True, advice=option.advice or advice_in(text))
+
+
+def advice_in(text: str) -> str | None:
+    sentences = re.split(r"(?<=[^.]\.)(?<!e\.g\.)(?<!i\.e\.) ", " ".join(text.split()))
+    advice = next((sentence for sentence in sentences if _ADVICE.search(sentence)), None)
+    return advice and advice.strip("'. ")[:300]
+
+
+def warnings_in(modules: Modules, module: Module, scope: ast.AST) -> dict[str, str]:
+    """The deprecation messages that some code can give, by the name that each is about."""
+    found: dict[str, str] = {}
+    for message in _messages(modules, module, scope):
+        if subject := _SUBJECT.match(message):
+            for name in filter(None, subject.groups()):
+                if name not in found or not advice_in(found[name]):
+                    found[name] = message
+    return found
+
+
+def _messages(modules: Modules, module: Module, scope: ast.AST) -> Iterator[str]:
+    yield from _texts(scope, {})
+    # A helper words the message for several names: fill in each call's arguments.
+    methods = {
+        node.name: node
+        for node in ast.walk(scope)
+        if isinstance(node, ast.FunctionDef) and "deprecat" in (ast.get_docstring(node) or "")
+    }
+    for call in ast.walk(scope):
+        if not isinstance(call, ast.Call):
+            continue
+        name = last_name(call)
+        defined = modules.resolve(module, name) if "deprecat" in name else None
+        helper = defined.node if defined else methods.get(name)
+        if isinstance(helper, ast.FunctionDef):
+            parameters = [arg.arg for arg in helper.args.args if arg.arg not in ("self", "cls")]
+            given = dict(zip(parameters, call.args, strict=False))
+            given.update({keyword.arg or "": keyword.value for keyword in call.keywords})
+            yield from _texts(helper, {key: _text(value, {}) for key, value in given.items()})
+
+
+def _texts(scope: ast.AST, names: Mapping[str, str]) -> Iterator[str]:
+    for node in ast.walk(scope):
+        if isinstance(node, ast.Call) and node.args and last_name(node).startswith("warn"):
+            yield _formatted(node, names)
+        elif isinstance(node, ast.JoinedStr | ast.Constant):
+            yield _text(node, names)
+
+
+def _formatted(call: ast.Call, names: Mapping[str, str]) -> str:
+    values = (_text(argument, names) for argument in call.args[1:])
+    return re.sub("%[sdr]", lambda _: next(values, "..."), _text(call.args[0], names))
+
+
+def _text(node: ast.AST, names: Mapping[str, str]) -> str:
+    match node:
+        case ast.Constant(value=str(text)):
+            return text
+        case ast.JoinedStr(values=parts):
+            return "".join(_text(part, names) for part in parts)
+        case ast.FormattedValue(value=value):
+            return _text(value, names)
+        case ast.Name(id=name):
+            return names.get(name, "...")
+    return "..."
+
+
+def _plain(name: str) -> str:
+    return name.lstrip("-").replace("-", "_").lower()
