@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from engine_pins.findings import redact
 from engine_pins.formats.compile_command import CompileCommand, UnusableCommand, parse_command
@@ -48,10 +48,12 @@ class CommandHeader:
             words = shlex.split(arguments.replace("\\", "\\\\"))
         except ValueError as error:
             raise UnusableCommand("a quote in its command is not closed") from error
-        command = parse_command(words, "uv" if program["uv"] else "pip-compile")
-        if self.python and not command.python:
-            return replace(command, flags=(*command.flags, ("--python-version", self.python)))
-        return command
+        if program["uv"]:
+            return parse_command(words)
+        # pip takes the best release of any index, and resolves for the Python that runs it.
+        implied = ["--index-strategy=unsafe-best-match"]
+        implied += [f"--python-version={self.python}"] if self.python else []
+        return parse_command([*implied, *words], "pip-compile")
 
 
 def may_have_header(start: bytes) -> bool:

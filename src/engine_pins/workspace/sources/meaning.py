@@ -12,6 +12,7 @@ from engine_pins.formats.compile_command import RESOLUTION_OPTIONS, CompileComma
 from engine_pins.formats.entry import normalise
 from engine_pins.formats.includes import flatten
 from engine_pins.formats.locks import lock_format
+from engine_pins.formats.pip_compile_layout import unsafe_packages
 from engine_pins.formats.pyproject import table_at
 from engine_pins.formats.requirements import RequirementsFile
 from engine_pins.formats.target import Target
@@ -30,7 +31,6 @@ from engine_pins.workspace.sources.uv_settings import (
 )
 
 _Item = TypeVar("_Item")
-_PIP_COMPILE_UNSAFE = ("distribute", "pip", "setuptools")
 
 
 def specs_of(drafts: Sequence[Draft], files: Files) -> list[LockSpec]:
@@ -245,10 +245,9 @@ def _indexes(command: CompileCommand, folder: Path) -> Iterator[IndexSpec]:
 
 
 def _omitted(command: CompileCommand) -> tuple[str, ...]:
-    named = _unique(map(normalise, command.values("--no-emit-package")))
     if command.tool == "pip-compile":
-        return () if command.switch("--allow-unsafe") else named or _PIP_COMPILE_UNSAFE
-    return named
+        return () if command.switch("--allow-unsafe") else unsafe_packages(command)
+    return _unique(map(normalise, command.values("--no-emit-package")))
 
 
 def _resolution_arguments(

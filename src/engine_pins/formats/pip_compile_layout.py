@@ -1,0 +1,51 @@
+"""uv's output in the layout of pip-compile, so that pip-compile finds nothing to change."""
+
+import re
+from collections.abc import Mapping
+
+from engine_pins.formats.compile_command import CompileCommand
+from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.requirements import RequirementsFile
+from engine_pins.formats.text import to_lf
+
+# pip-compile's own wording, which has to match to the letter.
+_UNSAFE = "# The following packages are considered to be unsafe in a requirements file:\n"
+_UNPINNED = (
+    "# WARNING: The following packages were not pinned, but pip requires them to be\n"
+    "# pinned when the requirements file includes hashes and the requirement is not\n"
+    "# satisfied by a package already installed. Consider using the --allow-unsafe flag.\n"
+)
+
+
+def unsafe_packages(command: CompileCommand) -> tuple[str, ...]:
+    """Those that pip-compile lists apart, and pins only under `--allow-unsafe`."""
+    named = tuple(map(normalise, command.values("--no-emit-package")))
+    return named or ("distribute", "pip", "setuptools")
+
+
+def in_pip_compile_layout(
+    new: RequirementsFile,
+    old: RequirementsFile,
+    command: CompileCommand,
+    markers: Mapping[str, str],
+) -> str:
+    """All that goes below the header. `markers` are those of the direct requirements."""
+    options = dict.fromkeys(old.text.content[item.start : item.end] for item in old.options)
+    unsafe = [entry for entry in new.entries if entry.name in unsafe_packages(command)]
+    parts = [*map(to_lf, options), "\n" if options else ""]
+    parts += [_block(entry, new, markers) for entry in new.entries if entry not in unsafe]
+    if unsafe and command.switch("--allow-unsafe"):
+        parts += ["\n", _UNSAFE, *(_block(entry, new, markers) for entry in unsafe)]
+    elif unsafe:
+        heading = _UNPINNED if command.switch("--generate-hashes") else _UNSAFE
+        parts += ["\n", heading, *(f"# {entry.name}\n" for entry in unsafe)]
+    return "".join(parts)
+
+
+def _block(entry: Entry, file: RequirementsFile, markers: Mapping[str, str]) -> str:
+    line = file.text.content[entry.start : entry.end]
+    if entry.name in markers and not entry.marker and not entry.url:
+        name, rest = re.split(r"(?=\s)", line, maxsplit=1)
+        line = f"{name} ; {markers[entry.name]}{rest}"
+    first, *sources = file.text.content[entry.end : entry.block_end].splitlines(True) or [""]
+    return "".join([line, first, *sorted(sources)])

@@ -1,0 +1,71 @@
+"""A stand-in for the workspace, in which uv sees the staged files and writes to none of the real.
+
+Every path keeps its place, so the relative paths that uv puts in a lock come out the same.
+"""
+
+import os
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from engine_pins.findings import InputError
+from engine_pins.resolve.scratch import scratch_folder
+from engine_pins.resolve.uv import NoSolution
+
+
+class Mirror:
+    def __init__(self, base: Path) -> None:
+        self._base = base
+        self._drives: dict[str, Path] = {}
+
+    def path(self, real: Path) -> Path:
+        folder = self._base / "".join(filter(str.isalnum, real.drive))
+        return self._drives.setdefault(real.drive, folder) / real.relative_to(real.anchor)
+
+    def with_real_paths(self, text: str) -> str:
+        for drive, folder in self._drives.items():
+            text = text.replace(str(folder), drive).replace(folder.as_posix(), drive)
+        return text
+
+
+@contextmanager
+def mirror_of(
+    reach: Iterable[Path], contents: Mapping[Path, bytes], hidden: Collection[Path] = ()
+) -> Iterator[Mirror]:
+    """These contents, among links to all else in the folder that holds every path in `reach`."""
+    top = Path(os.path.commonpath(list(reach)))
+    with scratch_folder() as base:
+        mirror = Mirror(base.resolve())
+        folders = {top, *(parent for path in (*contents, *hidden) for parent in path.parents)}
+        for folder in folders:
+            mirror.path(folder).mkdir(parents=True, exist_ok=True)
+        for path, data in contents.items():
+            mirror.path(path).write_bytes(data)
+        for folder in folders:
+            if folder.is_relative_to(top) and folder.is_dir():
+                for path in folder.iterdir():
+                    if path not in hidden and not mirror.path(path).exists():
+                        _link(path, mirror.path(path))
+        try:
+            yield mirror
+        except NoSolution as error:
+            raise NoSolution(mirror.with_real_paths(error.explanation)) from error
+        except InputError as error:
+            problems = (
+                replace(problem, message=mirror.with_real_paths(problem.message))
+                for problem in error.problems
+            )
+            raise InputError(*problems) from error
+
+
+def _link(real: Path, link: Path) -> None:
+    try:
+        link.symlink_to(real, target_is_directory=real.is_dir())
+    except OSError:
+        # Windows lets few users make links.
+        if real.is_file():
+            shutil.copyfile(real, link)
+        elif real.is_dir() and not real.name.startswith("."):
+            shutil.copytree(real, link, ignore=shutil.ignore_patterns(".*", "node_modules"))

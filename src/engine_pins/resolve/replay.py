@@ -1,0 +1,178 @@
+"""Remaking another tool's lock as that tool would, from the staged files."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from packaging.markers import Marker
+
+from engine_pins.findings import InputError, did_you_mean, redact
+from engine_pins.formats.compile_command import FILE_OPTIONS, CompileCommand, Flag, spell
+from engine_pins.formats.includes import Flat, flatten
+from engine_pins.formats.markers import applies
+from engine_pins.formats.pip_compile_layout import in_pip_compile_layout
+from engine_pins.formats.pyproject import parse_pyproject
+from engine_pins.formats.relax import relax
+from engine_pins.formats.requirements import parse_requirements_text
+from engine_pins.formats.text import Text, printable, to_lf
+from engine_pins.resolve.mirror import Mirror, mirror_of
+from engine_pins.resolve.pre_hooks import stage_generated
+from engine_pins.resolve.uv import Uv
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.inputs import read_inputs
+from engine_pins.workspace.model import LockSpec
+from engine_pins.workspace.project_inputs import PROJECT_FILES
+from engine_pins.workspace.recipe import Recipe, Relax
+from engine_pins.workspace.sources.draft import path_of
+from engine_pins.workspace.sources.uv_project import sources_of
+
+# `pins` sees to these itself.
+_REPLACED = ("--output-file", "--directory", "--no-config", "--header", "--no-header")
+_PIP_COMPILE_LAYOUT = ("--no-emit-package", "--emit-index-url", "--emit-find-links")
+
+
+def replay(
+    spec: LockSpec, files: Files, uv: Uv, upgrades: Sequence[str] = (), upgrade_all: bool = False
+) -> bytes:
+    """The lock's new bytes, in its old encoding and newlines. `upgrades` are values of `-P`."""
+    recipe = spec.recipe
+    if recipe is None:
+        raise ValueError(f"{spec.output} is a native lock")
+    moves = [*(f"--upgrade-package={item}" for item in upgrades), *["--upgrade"] * upgrade_all]
+    if recipe.relax:
+        content = _relaxed(spec, recipe.relax, files)
+    elif recipe.command:
+        content = _compiled(spec, recipe, recipe.command, files.fork(), uv, moves)
+    else:
+        content = _locked(spec, recipe, files, uv, moves)
+    old = files.text(spec.output) if files.exists(spec.output) else Text("")
+    return old.encode(to_lf(content).replace("\n", old.newline))
+
+
+def _relaxed(spec: LockSpec, recipe: Relax, files: Files) -> str:
+    source = files.requirements(recipe.source)
+    names = [entry.name for entry in source.entries]
+    for package in recipe.packages:
+        if package not in names:
+            message = f"can't relax `{package}`, which is not in {files.name(recipe.source)}"
+            hint = did_you_mean(package, names) or "take it out of `packages`"
+            raise InputError.at(spec.origin.path, spec.origin.line, message, hint)
+    return relax(source, recipe.packages)
+
+
+def _locked(spec: LockSpec, recipe: Recipe, files: Files, uv: Uv, moves: list[str]) -> str:
+    paths = (*spec.requirements, spec.output, *filter(None, [recipe.settings]))
+    contents = {path: _utf8(files.text(path)) for path in paths if files.exists(path)}
+    reach = [files.root, *paths, *_local_sources(spec, files)]
+    # The lock is the same for any Python, and the one that this file names may not be installed.
+    hidden = [spec.output, *(item / ".python-version" for item in (recipe.folder, files.root))]
+    with mirror_of(reach, {**files.changed, **contents}, hidden) as mirror:
+        uv.run(["lock", *moves], cwd=mirror.path(recipe.folder), project_settings=True)
+        return mirror.with_real_paths(mirror.path(spec.output).read_text(encoding="utf-8"))
+
+
+def _compiled(
+    spec: LockSpec, recipe: Recipe, command: CompileCommand, files: Files, uv: Uv, moves: list[str]
+) -> str:
+    stage_generated([spec], files)
+    contents, flat = _inputs(spec, recipe, command, files)
+    if files.exists(spec.output):
+        contents[spec.output] = _utf8(files.text(spec.output))
+    written = [
+        *(entry.url or "" for entry in flat.everything),
+        *(option.value or "" for option in flat.options),
+        *command.values("--find-links", "--project"),
+    ]
+    upward = [path_of(word, recipe.folder) for word in written if word.startswith("..")]
+    reach = [files.root, recipe.folder, *upward, *_local_sources(spec, files)]
+    with mirror_of(reach, {**files.changed, **contents}, [spec.output]) as mirror:
+        output = mirror.path(spec.output)
+        arguments = [*spell(list(_flags(spec, command, mirror))), *moves, f"--output-file={output}"]
+        arguments += [_mirrored(source, mirror) for source in command.sources]
+        packages = "".join(f"{entry.requirement()}\n" for entry in spec.inline)
+        uv.run(
+            ["pip", "compile", "--no-header", *arguments, *["-"] * bool(packages)],
+            cwd=mirror.path(recipe.folder),
+            stdin=packages,
+            project_settings=recipe.settings is not None,
+        )
+        body = redact(mirror.with_real_paths(output.read_text(encoding="utf-8")))
+    if command.tool == "pip-compile":
+        body = _as_pip_compile(body, spec, command, files)
+    return recipe.header + body
+
+
+def _inputs(
+    spec: LockSpec, recipe: Recipe, command: CompileCommand, files: Files
+) -> tuple[dict[Path, bytes], Flat]:
+    """Every file that the command reads, as UTF-8, and all that is in them."""
+    contents: dict[Path, bytes] = {}
+    flat = Flat(spec.inline)
+    stripped = [hook.output for hook in recipe.strip_hooks]
+    words = (*command.sources, *command.values(*(set(FILE_OPTIONS) - {"--project"})))
+    for word in words:
+        path = path_of(word, recipe.folder)
+        if not files.exists(path):
+            if path not in (*spec.generated, *stripped):
+                place = spec.mentions.get(path, spec.origin)
+                raise InputError.at(place.path, place.line, f"no such file: {files.name(path)}")
+            contents[path] = _stand_in(word, spec, files)
+        elif path.name in PROJECT_FILES:
+            contents[path] = files.read(path) if path.suffix == ".py" else _utf8(files.text(path))
+        else:
+            flat = flat.joined(flatten(path, files.requirements))
+    return contents | {path: _utf8(files.requirements(path).text) for path in flat.paths}, flat
+
+
+def _stand_in(word: str, spec: LockSpec, files: Files) -> bytes:
+    """The names that an absent file gave the lock, so that the annotations stay as they are."""
+    lock = files.lock(spec.output)
+    entries = [entry for entry in lock.entries if entry.name] if lock else []
+    named = (entry for entry in entries if {f"-c {word}", f"-r {word}"}.intersection(entry.via))
+    return "".join(f"{entry.name}\n" for entry in named).encode()
+
+
+def _flags(spec: LockSpec, command: CompileCommand, mirror: Mirror) -> Iterator[Flag]:
+    is_pip_compile = command.tool == "pip-compile"
+    for name, value in command.uv_flags():
+        if name in FILE_OPTIONS and value:
+            yield name, _mirrored(value, mirror)
+        elif name == "--index-url" and not command.value("--default-index"):
+            # Under its old name, it would give way to the user's own default index.
+            yield "--default-index", value
+        elif name not in (*_REPLACED, *_PIP_COMPILE_LAYOUT * is_pip_compile):
+            yield name, value
+    if is_pip_compile and not {"--strip-extras", "--no-strip-extras"} & dict(command.flags).keys():
+        yield "--no-strip-extras", None
+    if command.python and not command.value("--python-version"):
+        yield "--python-version", command.python
+    if command.python or spec.target.python:
+        yield "--python", sys.executable
+
+
+def _mirrored(word: str, mirror: Mirror) -> str:
+    return str(mirror.path(Path(word))) if os.path.isabs(word) else word.replace("\\", "/")
+
+
+def _as_pip_compile(body: str, spec: LockSpec, command: CompileCommand, files: Files) -> str:
+    markers = {
+        entry.name: str(Marker(entry.marker))
+        for entry in read_inputs(spec, files).requirements
+        if entry.marker and applies(entry.marker, spec.target)
+    }
+    new = parse_requirements_text(Text(body), spec.output)
+    return in_pip_compile_layout(new, files.requirements(spec.output), command, markers)
+
+
+def _local_sources(spec: LockSpec, files: Files) -> Iterator[Path]:
+    """The folders and files that `[tool.uv.sources]` names by a relative path."""
+    for path in spec.requirements:
+        if path.name == "pyproject.toml" and files.exists(path):
+            for sources in sources_of(files.parsed(path, parse_pyproject)).values():
+                named = (str(source.get("path", "")) for source in sources)
+                yield from (path_of(word, path.parent) for word in named if word.startswith(".."))
+
+
+def _utf8(text: Text) -> bytes:
+    return printable(to_lf(text.content)).encode()
