@@ -107,6 +107,7 @@ def test_a_file_as_windows_saves_it(project, encoding):
     ("name", "text", "line", "message"),
     [
         ("uv.toml", "offline = true\nindex-url = 3", 2, "`index-url` must be a string"),
+        ("uv.toml", "[[index]]\nurl = ''", 1, "needs a `url`"),
         ("uv.toml", "[[index]]\nname = 'a'", 1, "needs a `url`"),
         ("uv.toml", "offline = true\nindex-url =", 2, "not valid TOML"),
         ("pyproject.toml", "[tool.uv]\nfind-links = 'a'", 2, "`find-links` must be a list"),

@@ -2,10 +2,15 @@ import base64
 import json
 import marshal
 import os
+import shutil
+import ssl
+import subprocess
 import traceback
 import zlib
 
 import pytest
+from support.loopback import LoopbackIndex
+from uv import find_uv_bin
 
 from engine_pins.findings import CouldNotLook
 from engine_pins.index import catalog, transport
@@ -124,7 +129,7 @@ def test_a_remote_page_cannot_point_at_local_files(index, new_run, tmp_path):
         read(new_run())
 
 
-@pytest.fixture(params=["url", "named", "explicit", "variable", "netrc", "keyring"])
+@pytest.fixture(params=["url", "named", "explicit", "variable", "netrc", "keyring", "uv auth"])
 def logged_in(request, index, new_run, monkeypatch, project):
     """Makes runs that know the index's password, in each way that a user can give it."""
     index.auth, indexes = (USER, PASSWORD), []
@@ -137,6 +142,9 @@ def logged_in(request, index, new_run, monkeypatch, project):
     elif request.param == "netrc":
         project.write({"netrc": f"default login {USER} password {PASSWORD}"})
         monkeypatch.setenv("NETRC", str(project.root / "netrc"))
+    elif request.param == "uv auth":
+        login = ["auth", "login", index.url, "--username", USER, "--password", PASSWORD]
+        subprocess.run([find_uv_bin(), *login], check=True)
     elif request.param == "keyring":
         if os.name != "posix":
             pytest.skip("the stand-in for keyring is a shell script")
@@ -204,3 +212,30 @@ def test_a_proxy_is_used_unless_the_host_is_exempt(index, other, new_run, projec
     assert str(new_run().releases("app")[0].version) == "2.0"
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     assert str(new_run().releases("app")[0].version) == "1.0"
+
+
+def test_a_user_name_in_the_url_finds_its_password_in_netrc(index, new_run, project, monkeypatch):
+    index.auth = ("me", "s3cret")
+    index.add("app", "1.0")
+    project.write({"netrc": "machine 127.0.0.1 login me password s3cret"})
+    monkeypatch.setenv("NETRC", str(project.root / "netrc"))
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index.url.replace("://", "://me@"))
+    assert read(new_run()) == b""
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+@pytest.mark.parametrize("trust", ["SSL_CERT_FILE", "UV_INSECURE_HOST"])
+def test_a_private_certificate_must_be_trusted(new_run, tmp_path, monkeypatch, trust):
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=index"
+    outputs = "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
+    subprocess.run(["openssl", *request.split(), *outputs.split()], cwd=tmp_path, check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    with LoopbackIndex(tls=tls) as index:
+        index.add("app", "1.0")
+        monkeypatch.setenv("UV_DEFAULT_INDEX", index.url)
+        with pytest.raises(CouldNotLook, match="certificate is not trusted"):
+            read(new_run())
+        value = tmp_path / "cert.pem" if trust == "SSL_CERT_FILE" else index.origin
+        monkeypatch.setenv(trust, str(value))
+        assert read(new_run()) == b""

@@ -53,10 +53,11 @@ class LoopbackIndex:
 
     json: offer PEP 691 pages besides PEP 503 ones. ranges: True, False (ignored), "no-suffix"
     (416 for `bytes=-N`) or "refused" (416 for all). auth: a user name and password to demand.
+    tls: a server's SSLContext, fixed at the start.
     """
 
     def __init__(
-        self, *, json=True, upload_times=True, metadata_files=True, ranges=True, auth=None
+        self, *, json=True, upload_times=True, metadata_files=True, ranges=True, auth=None, tls=None
     ):
         self.json = json
         self.upload_times = upload_times
@@ -72,7 +73,9 @@ class LoopbackIndex:
         self._closing = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.index = self
-        self.origin = f"http://127.0.0.1:{self._server.server_address[1]}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_address[1]}"
         self.url = f"{self.origin}/simple"
 
     def __enter__(self):

@@ -40,12 +40,9 @@ class Archive:
         self.file = file
         self.key = content_key(file)
         self._blob = _blob(file, transport, cache)
+        self._cache = cache
         self._fetched_whole = False
-        listing = cache.get("listings", self.key)
-        if listing is None:
-            listing = self._carefully(self._list)
-            cache.put("listings", self.key, listing)
-        names, numbers = json.loads(listing)
+        names, numbers = json.loads(cache.get("listings", self.key) or self._carefully(self._list))
         self.names: tuple[str, ...] = tuple(names)
         # A scan holds hundreds of archives, so the members' numbers lie in one flat array.
         self._numbers = array("Q", numbers)
@@ -102,7 +99,9 @@ class Archive:
                     info.CRC,
                 )
         numbers = [number for member in members.values() for number in member]
-        return json.dumps([list(members), numbers]).encode()
+        listing = json.dumps([list(members), numbers]).encode()
+        self._cache.put("listings", self.key, listing)
+        return listing
 
     def _unpack(self, name: str, member: _Member) -> bytes:
         raw = self._blob.read(member.start, member.end)
@@ -127,6 +126,7 @@ class Archive:
                     raise
                 self._blob.fetch_whole()
                 self._fetched_whole = True
+                self._list()  # The cached list came by a range too.
                 return read()
         except (*_DAMAGE, OSError, OverflowError, ValueError, NotImplementedError) as error:
             raise CouldNotLook(self.file.filename, f"can't read this archive: {error}") from error

@@ -3,6 +3,7 @@
 import hashlib
 import marshal
 import os
+import threading
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -41,6 +42,7 @@ class Catalog:
     def __init__(self, transport: Transport, cache: Cache) -> None:
         self._transport = transport
         self._cache = cache
+        self._parsing = threading.Lock()
         self._fresh: Once[Page] = Once()
         self._remembered: Once[_Stored | None] = Once()
         self._listings: Once[tuple[str, list[Link]]] = Once()
@@ -100,9 +102,12 @@ class Catalog:
         if reply.status != 200:
             return _Stored(Page("", {}))
         # Many mirrors send no ETag. Comparing the bytes at least spares the parsing.
-        digest = hashlib.sha256(reply.url.encode() + reply.body).hexdigest()
-        unchanged = stored.page if stored and stored.digest == digest else None
-        page = unchanged or Page.of(name, reply.url, self._links(reply))
+        digest = hashlib.sha256(reply.body).hexdigest()
+        same = stored and (stored.digest, stored.page.base) == (digest, reply.url)
+        unchanged = stored.page if stored and same else None
+        # Threads can't parse side by side anyway, and taking turns keeps the peak memory low.
+        with self._parsing:
+            page = unchanged or Page.of(name, reply.url, self._links(reply))
         return _Stored(page, reply.headers.get("ETag", ""), digest)
 
     def _load_local(self, url: str, flat: bool, name: str) -> Page:

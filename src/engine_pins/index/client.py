@@ -126,7 +126,8 @@ class Index:
         """An index of the routed packages alone, for uv to search first.
 
         The cut-off is applied here, so uv should be told to exempt these packages. Links carry
-        their index's credentials, so the folder must be private and temporary.
+        their index's credentials: the folder must be private and temporary, and uv's output must
+        be redacted, because uv copies links into a pylock file.
         """
         for name in self._routes:
             files = [file for release in self.releases(name) for file in release.files]

@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from engine_pins.index.access import Access
 from engine_pins.index.urls import origin, without_credentials
+from engine_pins.index.uv_config import stored_logins
 
 Login = tuple[str, str]
 
@@ -26,34 +27,37 @@ class Credentials:
         """By origin, then by the URL that they came with."""
         self._from_keyring: dict[tuple[str, str], str] = {}
         self._lock = threading.Lock()
+        for url, user, password in stored_logins(access.environ):
+            self._remember(url, (user, password))
         for index in reversed(access.indexes):
             url = self.take_from(index.url)
             prefix = "UV_INDEX_" + re.sub(r"\W", "_", index.name or "").upper()
             user = access.environ.get(f"{prefix}_USERNAME", "")
             password = access.environ.get(f"{prefix}_PASSWORD", "")
             if user or password:
-                self._logins.setdefault(origin(url), {})[url] = (user, password)
+                self._remember(url, (user, password))
 
     def take_from(self, url: str) -> str:
         """Remember the URL's own credentials, and return it without them."""
         bare = without_credentials(url)
         if bare != url:
-            host = origin(url)
+            origin(url)  # Refuses a URL that can't be split.
             user, _, password = urlsplit(url).netloc.rpartition("@")[0].partition(":")
-            with self._lock:
-                self._logins.setdefault(host, {})[bare] = (unquote(user), unquote(password))
+            self._remember(bare, (unquote(user), unquote(password)))
         return bare
 
     def login(self, url: str, *, redirected: bool = False) -> Login | None:
         login = self._given(url)
         if login and not login[1] and self._access.setting("UV_KEYRING_PROVIDER") == "subprocess":
             return login[0], self._keyring_password(urlsplit(url).netloc, login[0])
-        if login:
+        if login and login[1]:
             return login
         # netrc's `default` entry fits every host, so a redirect must not attract it.
         fallback = None if redirected else self._netrc.get("default")
         entry = self._netrc.get(urlsplit(url).hostname or "", fallback)
-        return (entry[0] or entry[1] or "", entry[2] or "") if entry else None
+        if entry and (not login or login[0] == entry[0]):
+            return entry[0], entry[2] or ""
+        return login
 
     def put_into(self, url: str) -> str:
         """The URL with the login that uv could not find by itself."""
@@ -62,6 +66,13 @@ class Credentials:
             return url
         userinfo = ":".join(quote(part, safe="") for part in login).removesuffix(":")
         return url.replace("://", f"://{userinfo}@", 1)
+
+    def _remember(self, url: str, login: Login) -> None:
+        with self._lock:
+            known = self._logins.setdefault(origin(url), {})
+            # A user name alone, as in `https://me@host`, picks a password given elsewhere.
+            if login[1] or not any(user == login[0] for user, _ in known.values()):
+                known[url] = login
 
     def _given(self, url: str) -> Login | None:
         with self._lock:

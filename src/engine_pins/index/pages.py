@@ -115,7 +115,7 @@ def parse_time(text: str | None) -> datetime | None:
 
 
 def _json_links(page: Any) -> Iterator[Link]:
-    # pypi-simple validates each file through pydantic, which is ten times slower.
+    # pypi-simple validates each file through pydantic, which is several times slower.
     if not str(page.get("meta", {}).get("api-version", "1.")).startswith("1."):
         raise ValueError("a later version of the API")
     for file in page["files"]:

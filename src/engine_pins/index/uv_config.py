@@ -53,6 +53,19 @@ def read_uv_config(root: Path, environ: Mapping[str, str]) -> UvConfig:
     return config
 
 
+def stored_logins(environ: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
+    """The URL, user name and password of each `uv auth login`."""
+    if os.name == "nt":
+        data = environ.get("APPDATA", "")
+    else:
+        data = environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    folder = environ.get("UV_CREDENTIALS_DIR") or os.path.join(data, "uv", "credentials")
+    if os.path.isfile(path := absolute("credentials.toml", Path(folder))):
+        for entry in _setting(load_toml(read_text(path), path), "credential", list, path) or ():
+            if isinstance(entry, dict) and {"service", "password"} <= entry.keys():
+                yield str(entry["service"]), str(entry.get("username", "")), str(entry["password"])
+
+
 def is_on(value: str | None) -> bool:
     return (value or "").lower() in ("1", "true", "t", "yes", "y", "on")
 
@@ -103,7 +116,7 @@ def _user_and_system_files(environ: Mapping[str, str]) -> list[Path]:
 
 def _indexes(table: dict[str, Any], path: Path) -> Iterator[UserIndex]:
     for entry in _setting(table, "index", list, path) or ():
-        if not isinstance(entry, dict) or not isinstance(entry.get("url"), str):
+        if not (isinstance(entry, dict) and isinstance(entry.get("url"), str) and entry["url"]):
             raise _error(path, "index", "each `index` needs a `url`")
         role: Role = "extra"
         if entry.get("explicit"):
@@ -113,9 +126,9 @@ def _indexes(table: dict[str, Any], path: Path) -> Iterator[UserIndex]:
         elif entry.get("default"):
             role = "default"
         yield UserIndex(as_url(entry["url"], path.parent), role, _setting(entry, "name", str, path))
-    for url in _setting(table, "extra-index-url", list, path) or ():
+    for url in filter(None, _setting(table, "extra-index-url", list, path) or ()):
         yield UserIndex(as_url(str(url), path.parent), "extra")
-    for url in _setting(table, "find-links", list, path) or ():
+    for url in filter(None, _setting(table, "find-links", list, path) or ()):
         yield UserIndex(as_url(str(url), path.parent), "find-links")
     if url := _setting(table, "index-url", str, path):
         yield UserIndex(as_url(url, path.parent), "default")
