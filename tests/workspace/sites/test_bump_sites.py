@@ -167,6 +167,7 @@ WHEEL = "https://example.org/vllm/releases/download/v0.27.1/vllm-0.27.1+cu130-cp
         ("a.sh", "VLLM_ROCM_VERSION=0.27.1", 1),
         ("a.sh", "VLLM_VERSION=0.20.0", 1),
         ("a.sh", "srun --container-image=/images/trainer-v0271-cu13.sqsh", 1),
+        ("a.sh", "helm install vllm chart \\\n  --set image.tag=v0.27.1", 2),
         ("a.sh", "apptainer run vllm_0.27.1.sif", 1),
         ("a.sh", "sed -i 's/x/ vllm==0.27.1 /' a", 1),
         ("Dockerfile", "FROM acme/trainer:vllm027.dev7", 1),
@@ -226,9 +227,10 @@ def test_patterns_come_from_the_package_name(project):
 
 def test_an_unreadable_file_is_unchecked_and_the_rest_go_on(project):
     project.write({"a.yaml": "repository: vllm/vllm-openai\ntag: v0.27.1\n]", "b.in": "vllm==0.1"})
+    project.write({"c.sh": "vllm==0.27.1 " * 5000})
     changed, report = bump(project.root)
     assert changed == {"b.in": b"vllm==0.29.0"}
-    assert [item.what for item in report.unchecked] == ["vllm's version in a.yaml:3"]
+    assert [item.what.split()[-1] for item in report.unchecked] == ["a.yaml:3", "c.sh:1"]
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def _is_installed(source: Source, found: re.Match[str]) -> bool:
     start, end = source.statement(found.start())
     before, after = source.code[start : found.start()], source.code[found.end() : end]
     command = re.split(r"&&|\|\||[;|]\s(?!\w+ *(?:[=!<>]|in\b))", before)[-1]
-    if re.search(r"\b(?:echo|printf|grep|sed|print|raise|description|help)\b", command):
+    if re.search(r"\b(?:echo|printf|grep|sed|print|raise|description|help)(?![\w-])", command):
         return False
     if re.fullmatch(r"""\s*- +["']?""", before):
         # A bullet in a description looks the same as an item of a YAML list.

@@ -23,6 +23,7 @@ def script_sites(source: Source) -> Iterator[Site]:
     yield from variable_sites(source)
     yield from _checkouts(source)
     yield from _fallbacks(source)
+    yield from _helm_settings(source)
     yield from _file_names(source)
 
 
@@ -42,6 +43,14 @@ def _fallbacks(source: Source) -> Iterator[Site]:
     """A workflow's `${{ inputs.vllm-version || 'v0.27.1' }}`."""
     for found in source.search(r"([\w-]++) *\|\| *'([^'\n]+)'"):
         yield from value_sites(source, found[1], found.span(2))
+
+
+def _helm_settings(source: Source) -> Iterator[Site]:
+    """`--set image.tag=v0.27.1`, in a command that names the package."""
+    for found in source.search(rf"""\.tag=["']?v?({VERSION})""", r"\.tag="):
+        if source.mentions(source.code[slice(*source.statement(found.start()))]):
+            doubt = "the chart decides which image it tags"
+            yield source.site("hint", found[0][1:], found.span(1), found[1], doubt)
 
 
 def _file_names(source: Source) -> Iterator[Site]:

@@ -1,13 +1,14 @@
 """One place that names a version, and the file that readers look for it in."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from engine_pins.findings import Finding, redact
+from engine_pins.findings import Finding, InputError, redact
 from engine_pins.formats.entry import normalise
 from engine_pins.formats.text import Text
 
@@ -21,6 +22,7 @@ Kind = Literal[
     "hint",  # may be about the package: matters only if it spells the old version
 ]
 
+MAX_LINE = 20_000
 _MAX_SHOWN = 160
 _MAX_COMMENT = 1000
 """The characters of comments that may lie between two lines of one statement."""
@@ -79,7 +81,16 @@ class Source:
 
     def _lines_with(self, pattern: str) -> list[tuple[int, int]]:
         marks = re.finditer(f"(?:{pattern}).*", self.code)
-        return [(self.code.rfind("\n", 0, mark.start()) + 1, mark.end()) for mark in marks]
+        lines = [(self.code.rfind("\n", 0, mark.start()) + 1, mark.end()) for mark in marks]
+        for start, end in lines:
+            if end - start > MAX_LINE:
+                message = f"this line is over the limit of {MAX_LINE:,} characters"
+                raise InputError.at(self.path, self.text.line_at(start), message)
+        return lines
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [end.end() for end in re.finditer("\n", self.code)]
 
     def around_name(self, identifier: str) -> tuple[list[str], list[str]] | None:
         """The words before and after the package's name in `DEFAULT_VLLM_TAG` or `vllmTag`."""
@@ -109,7 +120,9 @@ class Source:
         # A signed URL carries its secret in the query.
         shown = re.sub(r"(://[^\s?]+)\?\S+", r"\1", shown)
         shown = shown if len(shown) <= _MAX_SHOWN else f"{shown[:_MAX_SHOWN]}..."
-        return Site(self.path, self.text.line_at(span[0]), kind, shown, *span, value, doubt)
+        return Site(
+            self.path, bisect(self._line_ends, span[0]) + 1, kind, shown, *span, value, doubt
+        )
 
 
 def words(identifier: str) -> list[str]:

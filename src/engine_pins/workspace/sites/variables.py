@@ -78,8 +78,9 @@ def followed_sites(source: Source, use: Site) -> Iterator[Site]:
     if not variable or source.mentions(variable[0]):
         return
     name = re.escape(variable[0])
-    uses = re.findall(rf"(\S*)\$[{{( ]*(?:\w+\.)*{name}\b", source.code)
-    is_shared = not all(map(source.mentions, uses))
+    uses = (word[0] for word in source.search(r"(?:\{\{ *|\S)++", name))
+    expansion = re.compile(rf"\$[{{( ]*(?:\w+\.)*{name}\b")
+    is_shared = any(expansion.search(word) and not source.mentions(word) for word in uses)
     doubt = "other things use this variable too" if is_shared else None
     settings = [found for found in assignments(source, name) if found["name"] == variable[0]]
     for found in settings:
