@@ -1,0 +1,217 @@
+"""Keywords that a release no longer takes, and fields that its classes have lost."""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engine_pins.findings import did_you_mean
+from engine_pins.scan.breaks import GATED
+from engine_pins.scan.guards import MISSING_ATTRIBUTE, WRONG_KEYWORD, Guards
+from engine_pins.scan.python.classes import is_readable
+from engine_pins.scan.python.scopes import Scope
+from engine_pins.scan.python.source import last_name
+from engine_pins.scan.python.values import (
+    UNKNOWN,
+    Class,
+    Function,
+    Instance,
+    Value,
+    identity,
+    options,
+)
+from engine_pins.scan.uses import Context, Expression
+from engine_pins.scan.view.layout import Layout
+from engine_pins.scan.view.modules import View
+from engine_pins.scan.view.signatures import Acceptance, Signatures, is_super_call
+
+_PARTIAL = "functools", "partial"
+
+
+class Misuse(NamedTuple):
+    code: str
+    """Empty for one that couldn't be judged; then the hint says why."""
+    subject: str
+    line: int
+    layout: Layout
+    message: str = ""
+    hint: str | None = None
+
+
+class Calls:
+    def __init__(self, view: View, guards: Guards, earlier: View | None) -> None:
+        self._view, self._guards, self._earlier = view, guards, earlier
+        self._evaluator = view.evaluator
+        self._signatures = Signatures(view.evaluator)
+        self._lost: dict[Class, set[str]] = {}
+
+    def misuses(self, use: Expression) -> Iterator[Misuse]:
+        if isinstance(use.node, ast.Call):
+            yield from self._call(use.node, use.context)
+        elif self._earlier and isinstance(use.node, ast.Attribute):
+            yield from self._field(use.node, use.context)
+
+    def _call(self, call: ast.Call, context: Context) -> Iterator[Misuse]:
+        if not call.keywords:
+            return
+        scope, function = context.scope, call.func
+        if call.args and identity(self._evaluator.value(function, scope)) == _PARTIAL:
+            function = call.args[0]
+        lineage = self._inherited_by_super(call, scope)
+        callee = lineage[0] if lineage else _sole(self._evaluator.value(function, scope))
+        layout = self._provider(callee, lineage)
+        if not layout:
+            return
+        label = callee.node.name + (f".{last_name(function)}" if lineage else "")
+        for keyword, line in self._keywords(call, scope):
+            if lineage:
+                acceptance = self._signatures.method_accepts(lineage, last_name(function), keyword)
+            else:
+                acceptance = self._signatures.accepts(callee, keyword)
+            unjudged = Misuse("", f"{label}({keyword}=)", line, layout)
+            if acceptance.holds is False:
+                yield from self._rejected(unjudged, label, keyword, acceptance, context)
+            elif isinstance(callee, Class) and keyword in self._lost_fields(callee):
+                yield from self._removed(callee, keyword, line, context)
+            elif acceptance.holds is None:
+                yield unjudged._replace(hint="its signature is made at run time")
+
+    def _rejected(
+        self, misuse: Misuse, label: str, keyword: str, acceptance: Acceptance, context: Context
+    ) -> Iterator[Misuse]:
+        layout = self._layout(acceptance.by)
+        fails = self._guards.fails(context, WRONG_KEYWORD)
+        if layout and fails:
+            message = f"`{label}` takes no keyword `{keyword}` in {layout}"
+            hint = did_you_mean(keyword, acceptance.keywords)
+            yield Misuse("broken-call", misuse.subject, misuse.line, layout, message, hint)
+        elif layout and fails is None:
+            yield misuse._replace(hint=GATED)
+
+    def _keywords(self, call: ast.Call, scope: Scope) -> Iterator[tuple[str, int]]:
+        for word in call.keywords:
+            if word.arg:
+                yield word.arg, word.lineno
+            elif isinstance(word.value, ast.Dict):
+                keys = (key for key in word.value.keys if isinstance(key, ast.Constant))
+                yield from ((str(key.value), key.lineno) for key in keys)
+            elif table := _untouched_table(word.value, scope):
+                spread = ast.Call(call.func, [], [ast.keyword(None, table)])
+                yield from self._keywords(table if isinstance(table, ast.Call) else spread, scope)
+
+    def _field(self, node: ast.Attribute, context: Context) -> Iterator[Misuse]:
+        line = node.end_lineno or node.lineno
+        owner = _sole(self._evaluator.value(node.value, context.scope))
+        if isinstance(owner, Instance | Class):
+            classes = [owner.of if isinstance(owner, Instance) else owner]
+        elif owner is UNKNOWN and "_" in node.attr and last_name(node.value) not in ("self", "cls"):
+            # Most objects have no annotation. A name of several words is seldom another class's.
+            classes = self._imported_classes(context.scope, node.attr)
+        else:
+            return
+        if cls := next((cls for cls in classes if node.attr in self._lost_fields(cls)), None):
+            yield from self._removed(cls, node.attr, line, context)
+
+    def _removed(self, cls: Class, field: str, line: int, context: Context) -> Iterator[Misuse]:
+        owner = self._provided_ancestor(cls)
+        layout = self._layout(owner)
+        if owner and layout and self._earlier and self._guards.fails(context, MISSING_ATTRIBUTE):
+            name, before = owner.node.name, self._earlier.installed_version(layout.name)
+            message = f"`{name}` has no field `{field}` in {layout}; it had in {before}"
+            hint = did_you_mean(field, self._signatures.fields(cls))
+            yield Misuse("removed-field", f"{name}.{field}", line, layout, message, hint)
+
+    def _imported_classes(self, scope: Scope, field: str) -> list[Class]:
+        """None of them, if the file has a field of that name itself."""
+        if any(scope.source.mentions(sign) for sign in (f"self.{field} =", f"  {field}: ")):
+            return []
+        values = (
+            self._evaluator.imported(binding.module, binding.name)
+            for outer in scope.outward()
+            for bindings in outer.bindings.values()
+            for binding in bindings
+            if binding.kind == "import" and self._view.installation.owner(binding.module)
+        )
+        classes = [value for value in values if isinstance(value, Class)]
+        if not any(field in self._lost_fields(cls) for cls in classes):
+            return []
+        return [] if any(field in self._signatures.fields(cls) for cls in classes) else classes
+
+    def _lost_fields(self, cls: Class) -> set[str]:
+        if cls not in self._lost:
+            owner = self._provided_ancestor(cls)
+            former = owner and self._former(owner)
+            self._lost[cls] = set()
+            if former and self._earlier:
+                gone = Signatures(self._earlier.evaluator).fields(former) - self._signatures.fields(
+                    cls
+                )
+                self._lost[cls] = {
+                    f for f in gone if self._signatures.has_attribute(cls, f) is False
+                }
+        return self._lost[cls]
+
+    def _former(self, cls: Class) -> Class | None:
+        """The class in the earlier release: at the same place, or else its only namesake."""
+        layout = self._layout(cls)
+        if not self._earlier or not layout or layout.name not in self._earlier.installation.scanned:
+            return None
+        old = self._earlier.installation.require(layout.name)
+        name, homes = cls.node.name, [cls.scope.source.name]
+        if not self._earlier.name_exists(homes[0], name):
+            pattern = (f"\nclass {name}(".encode(), f"\nclass {name}:".encode())
+            texts = (
+                (module, b"\n" + old.archive.read(path)) for module, path in old.sources().items()
+            )
+            homes = [module for module, text in texts if pattern[0] in text or pattern[1] in text]
+        former = self._earlier.value_of(homes[0], name) if len(homes) == 1 else None
+        return former if isinstance(former, Class) else None
+
+    def _inherited_by_super(self, call: ast.Call, scope: Scope) -> list[Value]:
+        owner = scope.parent
+        if is_super_call(call) and owner and owner.parent and isinstance(owner.node, ast.ClassDef):
+            lineage = self._evaluator.classes.lineage(Class(owner.node, owner.parent))[1:]
+            return lineage if lineage and is_readable(lineage[0]) else []
+        return []
+
+    def _provider(self, callee: Value, lineage: list[Value]) -> Layout | None:
+        if lineage:
+            return next(filter(None, map(self._layout, lineage)), None)
+        return self._layout(
+            self._provided_ancestor(callee) if isinstance(callee, Class) else callee
+        )
+
+    def _provided_ancestor(self, cls: Class) -> Class | None:
+        lineage = self._evaluator.classes.lineage(cls)
+        return next((ancestor for ancestor in lineage if self._layout(ancestor)), None)
+
+    def _layout(self, definition: Value) -> Layout | None:
+        """The scanned release that it is defined in."""
+        if not isinstance(definition, Class | Function):
+            return None
+        installation = self._view.installation
+        owner = installation.owner(definition.scope.source.name)
+        return installation.require(owner) if owner else None
+
+
+def _sole(value: Value) -> Value:
+    """What a variable holds when it isn't None."""
+    candidates = [option for option in options(value) if option is not None]
+    return candidates[0] if len(candidates) == 1 else UNKNOWN
+
+
+def _untouched_table(node: ast.expr, scope: Scope) -> ast.Dict | ast.Call | None:
+    """The dictionary behind `**options`, where nothing but this one use names the variable."""
+    name = node.id if isinstance(node, ast.Name) else ""
+    bindings = scope.bindings.get(name, [])
+    table = bindings[0].node if len(bindings) == 1 and bindings[0].kind == "assign" else None
+    if isinstance(table, ast.Dict) or (
+        isinstance(table, ast.Call) and last_name(table.func) == "dict"
+    ):
+        everything = ast.walk(scope.node or scope.source.tree)
+        uses = sum(isinstance(part, ast.Name) and part.id == name for part in everything)
+        return (
+            table
+            if uses == 2 and not any(not w.arg for w in getattr(table, "keywords", ()))
+            else None
+        )
+    return None

@@ -1,0 +1,160 @@
+"""Whether code that would fail is ever reached, and whether its failure is handled."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from engine_pins.scan.python.scopes import Scope
+from engine_pins.scan.python.source import last_name, statements, strings_in
+from engine_pins.scan.python.values import Truth, negated
+from engine_pins.scan.uses import Attempt, Condition, Context, Import, find_mentions, imports_of
+from engine_pins.scan.view.modules import View
+
+_ANY_ERROR = frozenset({"Exception", "BaseException"})
+MISSING_NAME = _ANY_ERROR | {"ImportError"}
+MISSING_MODULE = MISSING_NAME | {"ModuleNotFoundError"}
+MISSING_ATTRIBUTE = _ANY_ERROR | {"AttributeError"}
+WRONG_KEYWORD = _ANY_ERROR | {"TypeError", "ValueError", "ValidationError"}
+"""Each is the set of errors whose handler catches that failure."""
+
+_MAX_CALLERS = 3
+_PROBE = re.compile(
+    r"version|(^|_)(ver|v?\d+|major|minor|legacy|new|old|newer|older|[gl][et])(_|$)"
+    r"|^(hasattr|getattr|dir|find_spec|signature|model_fields|fields|__dataclass_fields__)$"
+    r"|available|installed|^_*has_|supports",
+    re.IGNORECASE,
+)
+
+
+class Guards:
+    def __init__(self, view: View, *, every_condition_gates: bool) -> None:
+        """A library's undecided condition at module level is nearly always a test of its setting.
+
+        In a script it is as likely `if args.serve:`, which protects nothing.
+        """
+        self._view = view
+        self._every_condition_gates = every_condition_gates
+        self._mentions: dict[Scope, dict[str, list[Context]]] = {}
+
+    def fails(self, context: Context, handled_by: frozenset[str], line: int = 0) -> Truth:
+        """Whether a failure in this context would surface."""
+        always_gates = self._every_condition_gates and not context.in_function
+        here = self._surfaces(context, handled_by, line, always_gates)
+        # A catch-all around a caller reports a failure; it doesn't provide for one.
+        return here and self._is_called(context, handled_by - _ANY_ERROR, _MAX_CALLERS)
+
+    def import_failure(self, use: Import) -> frozenset[str] | None:
+        """The errors that catch this import's failure: empty if it works, None if that is unknown."""
+        exists = self._view.module_exists(use.module)
+        if exists is False:
+            return MISSING_MODULE
+        if exists and use.name:
+            exists = self._view.name_exists(use.module, use.name)
+        return None if exists is None else frozenset() if exists else MISSING_NAME
+
+    def _surfaces(
+        self,
+        context: Context,
+        handled_by: frozenset[str],
+        line: int = 0,
+        always_gates: bool = False,
+    ) -> Truth:
+        if context.caught & handled_by:
+            return False
+        passes = {self._passes(guard, context, line, always_gates) for guard in context.guards}
+        return False if False in passes else None if None in passes else True
+
+    def _is_called(self, context: Context, handled_by: frozenset[str], depth: int) -> Truth:
+        """A function that its own file uses only behind a guard is guarded too."""
+        *inner, module = _enclosing(context.scope)
+        if not context.in_function or not depth:
+            return True
+        if module not in self._mentions:
+            self._mentions = {module: find_mentions(module)}
+        definition = inner[-1].node
+        reached = {
+            self._surfaces(place, handled_by) and self._is_called(place, handled_by, depth - 1)
+            for place in self._mentions[module].get(getattr(definition, "name", ""), ())
+            if all(scope.node is not definition for scope in _enclosing(place.scope))
+        }
+        return True if True in reached or not reached else None if None in reached else False
+
+    def _passes(
+        self, guard: Condition | Attempt, context: Context, line: int, always_gates: bool
+    ) -> Truth:
+        if isinstance(guard, Attempt):
+            failed = self._attempt_fails(guard, line)
+            if guard.fails:
+                return failed
+            return True if failed is None and context.in_function else negated(failed)
+        if _is_main_test(guard.test):
+            return None if always_gates else True
+        holds = self._view.evaluator.truth(guard.test, guard.scope)
+        if holds is not None:
+            return holds == guard.holds
+        return None if always_gates or is_probe(guard.test, guard.scope) else True
+
+    def _attempt_fails(self, attempt: Attempt, line: int) -> Truth:
+        body, context = attempt.statement.body, Context(attempt.scope)
+        imports = [use for node in body for use in imports_of(node, context)]
+        failures = [self.import_failure(use) for use in imports]
+        if any(failure and failure & attempt.errors for failure in failures):
+            return True
+        if attempt.fails and self._is_same_under_alias(imports, attempt, line):
+            return True
+        harmless = (ast.Import, ast.ImportFrom, ast.Pass)
+        only_imports = all(
+            isinstance(node, harmless) or isinstance(getattr(node, "value", 0), ast.Constant)
+            for node in body
+        )
+        return False if only_imports and None not in failures else None
+
+    def _is_same_under_alias(self, tried: list[Import], attempt: Attempt, line: int) -> bool:
+        """`try: from host.packages.lib import x`, then `from lib import x`: both fail as one."""
+        handled = (node for handler in attempt.statement.handlers for node in handler.body)
+        fallbacks = (use for node in handled for use in imports_of(node, Context(attempt.scope)))
+        return any(
+            first.module.endswith(f".{fallback.module}")
+            and first.name == fallback.name
+            and self._view.installation.providers(first.module.partition(".")[0])
+            and self.import_failure(first) is None
+            for fallback in fallbacks
+            if fallback.line == line
+            for first in tried
+        )
+
+
+def is_probe(test: ast.AST, scope: Scope) -> bool:
+    """Whether a condition looks like a test of what is installed."""
+    return any(_PROBE.search(word) for word in _words(test, scope, set()))
+
+
+def _words(node: ast.AST, scope: Scope, seen: set[str]) -> Iterator[str]:
+    """The names in an expression, and in whatever defines them in this file."""
+    yield from (text for text in strings_in(node) if "version" in text.lower())
+    for part in ast.walk(node):
+        name = last_name(part)
+        if not name or name in seen:
+            continue
+        seen.add(name)
+        yield name
+        for binding in scope.bindings_of(name) if isinstance(part, ast.Name) else ():
+            in_try = any(isinstance(branch.statement, ast.Try) for branch in binding.branches)
+            is_foreign_flag = binding.kind == "import" and re.match(r"_*(is_|[A-Z0-9_]+$)", name)
+            if is_foreign_flag or in_try:
+                yield "available"
+            for statement, _ in binding.branches:
+                if isinstance(statement, ast.If):
+                    yield from _words(statement.test, scope, seen)
+            if binding.node and binding.kind in ("assign", "define"):
+                if any(isinstance(inner, ast.Try) for inner in statements([binding.node])):
+                    yield "available"
+                yield from _words(binding.node, scope, seen)
+
+
+def _enclosing(scope: Scope) -> list[Scope]:
+    return [scope, *_enclosing(scope.parent)] if scope.parent else [scope]
+
+
+def _is_main_test(test: ast.expr) -> bool:
+    return isinstance(test, ast.Compare) and "__main__" in strings_in(test)

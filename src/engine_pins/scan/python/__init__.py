@@ -1,0 +1,1 @@
+"""Python source, understood without running it: scopes, values and what a function returns."""

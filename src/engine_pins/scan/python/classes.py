@@ -1,0 +1,103 @@
+"""A class's ancestors and members."""
+
+import ast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from engine_pins.scan.python.scopes import Scope, inner_scope
+from engine_pins.scan.python.source import last_name, statements
+from engine_pins.scan.python.values import (
+    UNKNOWN,
+    Class,
+    Function,
+    Instance,
+    Value,
+    identity,
+)
+
+if TYPE_CHECKING:
+    from engine_pins.scan.python.evaluate import Evaluator
+
+MODEL_BASES = frozenset({("pydantic", "BaseModel"), ("pydantic_settings", "BaseSettings")})
+RECORD_BASES = frozenset({("msgspec", "Struct"), ("typing", "NamedTuple")})
+DICT_BASES = frozenset({("typing", "TypedDict"), ("typing_extensions", "TypedDict")})
+FIELD_BASES = MODEL_BASES | RECORD_BASES | DICT_BASES
+"""Bases that make a constructor of the annotations. What they hold themselves isn't read."""
+
+_EMPTY_BASES = ("object", "Generic", "Protocol", "ABC")
+
+
+class Classes:
+    def __init__(self, evaluator: "Evaluator") -> None:
+        self._evaluator = evaluator
+        self._scopes: dict[Class, Scope] = {}
+        self._lineages: dict[Class, list[Value]] = {}
+
+    def scope(self, cls: Class) -> Scope:
+        if cls not in self._scopes:
+            self._scopes[cls] = inner_scope(cls.node, cls.scope)
+        return self._scopes[cls]
+
+    def lineage(self, cls: Class) -> list[Value]:
+        """The class and its ancestors in look-up order. One that isn't a Class couldn't be read."""
+        if cls not in self._lineages:
+            self._lineages[cls] = [cls, UNKNOWN]
+            found: list[Value] = [cls]
+            for node in cls.node.bases:
+                bare = node.value if isinstance(node, ast.Subscript) else node
+                if last_name(bare) in _EMPTY_BASES:
+                    continue
+                base = self._evaluator.value(bare, cls.scope)
+                found += self.lineage(base) if is_readable(base) else [base]
+            # A shared ancestor comes after all who inherit from it.
+            self._lineages[cls] = [c for at, c in enumerate(found) if c not in found[at + 1 :]]
+        return self._lineages[cls]
+
+    def member(self, owner: Class | Instance, name: str) -> Value:
+        cls = owner.of if isinstance(owner, Instance) else owner
+        for ancestor in self.lineage(cls):
+            if not is_readable(ancestor):
+                return UNKNOWN
+            scope = self.scope(ancestor)
+            declared = next((f for f in annotated_fields(ancestor) if field_name(f) == name), None)
+            if declared:
+                return self._evaluator.names.annotated(declared.annotation, ancestor.scope)
+            if name in scope.bindings:
+                value = self._evaluator.names.value(name, scope.bindings[name], scope)
+                return value if isinstance(value, Function | Class) else UNKNOWN
+        return UNKNOWN
+
+    def whole(self, cls: Class) -> ast.ClassDef:
+        """With the bodies of its methods."""
+        return next(
+            node
+            for node in statements(cls.scope.source.whole_tree().body)
+            if isinstance(node, ast.ClassDef) and node.lineno == cls.node.lineno
+        )
+
+    def stored_attributes(self, cls: Class) -> set[str]:
+        """Those that its own methods assign: `self.name = ...`."""
+        return {
+            node.attr
+            for node in ast.walk(self.whole(cls))
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+            if last_name(node.value) == "self"
+        }
+
+
+def is_readable(ancestor: Value) -> bool:
+    return isinstance(ancestor, Class) and identity(ancestor) not in FIELD_BASES
+
+
+def annotated_fields(cls: Class) -> Iterator[ast.AnnAssign]:
+    pending: list[ast.stmt] = list(cls.node.body)
+    while pending:
+        node = pending.pop(0)
+        if isinstance(node, ast.If):
+            pending += [*node.body, *node.orelse]
+        elif isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+            yield node
+
+
+def field_name(field: ast.AnnAssign) -> str:
+    return last_name(field.target)

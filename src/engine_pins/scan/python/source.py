@@ -1,0 +1,140 @@
+"""One parsed module."""
+
+import ast
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+
+
+class Unparsable(Exception):
+    """This Python can't parse the source."""
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str
+    is_package: bool
+    text: bytes | str
+    tree: ast.Module
+    """In an outline, functions have empty bodies: `whole` gives them back."""
+    declared_global: frozenset[str]
+
+    @property
+    def package(self) -> str:
+        return self.name if self.is_package else self.name.rpartition(".")[0]
+
+    @cached_property
+    def postpones_annotations(self) -> bool:
+        return any(
+            isinstance(node, ast.ImportFrom)
+            and node.module == "__future__"
+            and any(alias.name == "annotations" for alias in node.names)
+            for node in self.tree.body
+        )
+
+    def mentions(self, word: str) -> bool:
+        return word in self.text if isinstance(self.text, str) else word.encode() in self.text
+
+    def whole_tree(self) -> ast.Module:
+        return _recent_tree(self.text)
+
+    def whole(self, function: FunctionNode) -> FunctionNode:
+        if function.body:
+            return function
+        return next(
+            node
+            for node in statements(self.whole_tree().body)
+            if isinstance(node, FunctionNode) and node.lineno == function.lineno
+        )
+
+    def imported_by(self, node: ast.ImportFrom) -> str:
+        return absolute_name("." * node.level + (node.module or ""), self.package)
+
+
+def parse_source(name: str, is_package: bool, text: bytes | str) -> Source:
+    tree = _parse(text)
+    declared: frozenset[str] = frozenset()
+    if (b"global " in text) if isinstance(text, bytes) else ("global " in text):
+        found = (node for node in statements(tree.body) if isinstance(node, ast.Global))
+        declared = frozenset(name for node in found for name in node.names)
+    return Source(name, is_package, text, tree, declared)
+
+
+@lru_cache(maxsize=2048)
+def parse_outline(name: str, is_package: bool, text: bytes) -> Source:
+    """Without function bodies, which are most of a tree's memory and seldom needed."""
+    source = parse_source(name, is_package, text)
+    for node in statements(source.tree.body):
+        if isinstance(node, FunctionNode):
+            node.body = []
+    return source
+
+
+def statements(block: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """Every statement at any depth: much quicker than walking the expressions too."""
+    pending = list(block)
+    while pending:
+        node = pending.pop()
+        yield node
+        for field in _BLOCKS:
+            pending += getattr(node, field, ())
+
+
+def absolute_name(name: str, package: str) -> str:
+    tail = name.lstrip(".")
+    if tail == name:
+        return name
+    base = package.rsplit(".", len(name) - len(tail) - 1)[0]
+    return f"{base}.{tail}" if tail else base
+
+
+def dotted_name(node: ast.AST | None) -> str:
+    """`a.b.c` for a chain of attributes on a name; else empty."""
+    if isinstance(node, ast.Attribute):
+        return (base := dotted_name(node.value)) and f"{base}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def last_name(node: ast.AST | None) -> str:
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def strings_in(node: ast.AST) -> set[str]:
+    constants = (child.value for child in ast.walk(node) if isinstance(child, ast.Constant))
+    return {value for value in constants if isinstance(value, str)}
+
+
+def leaves(block: list[ast.stmt]) -> bool:
+    """Whether control never reaches what follows the block."""
+    last = block[-1] if block else None
+    if isinstance(last, ast.If):
+        return leaves(last.body) and leaves(last.orelse)
+    return isinstance(last, ast.Return | ast.Continue | ast.Break) or fails(block)
+
+
+def fails(block: list[ast.stmt]) -> bool:
+    """Whether the block ends by raising or exiting."""
+    last = block[-1] if block else None
+    if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
+        return dotted_name(last.value.func) in ("sys.exit", "exit")
+    return isinstance(last, ast.Raise)
+
+
+def _parse(text: bytes | str) -> ast.Module:
+    try:
+        # Naming the file makes the filter below apply to these warnings alone.
+        return ast.parse(text, "<scanned>")
+    except SyntaxError as error:
+        raise Unparsable(f"line {error.lineno or 1}: {error.msg}") from error
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise Unparsable(str(error) or "it is nested too deeply") from error
+
+
+_recent_tree = lru_cache(maxsize=8)(_parse)
+warnings.filterwarnings("ignore", module="<scanned>")

@@ -1,0 +1,53 @@
+"""The scan of the user's files that ends a bump."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from engine_pins.checks.ignores import apply_ignores
+from engine_pins.findings import Finding, Report
+from engine_pins.index.client import Index
+from engine_pins.progress import Progress, no_progress
+from engine_pins.scan.launch import scan_launches
+from engine_pins.scan.user_code import is_python, scan_code
+from engine_pins.scan.view.installation import Installation
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import Workspace
+from engine_pins.workspace.walk import walk
+
+
+def scan_upgrade(
+    workspace: Workspace,
+    files: Files,
+    index: Index,
+    old: Mapping[str, str],
+    new: Mapping[str, str],
+    progress: Progress = no_progress,
+) -> Report:
+    """What the user's code and launches gain in problems as these versions move."""
+    moved = {name: old[name] for name in new if name in old and old[name] != new[name]}
+    engines = [name for name in workspace.engines if name in new and old.get(name) != new[name]]
+    paths = walk(workspace.root)
+    code = [path for path in paths if is_python(path)]
+
+    installation = Installation(index, new, dict.fromkeys((*engines, *moved)))
+    scan = scan_code(code, files, installation, moved, progress)
+    if affected := sorted({path for path, *_ in scan.findings}):
+        before = scan_code(affected, files, Installation(index, old, moved), {}, progress)
+        scan.findings = {c: f for c, f in scan.findings.items() if c not in before.findings}
+
+    reports = [scan.report]
+    for engine in engines:
+        report = scan_launches(paths, files, index, engine, new[engine], old.get(engine), progress)
+        if report.findings and engine in old:
+            known = scan_launches(paths, files, index, engine, old[engine], None, progress)
+            seen = {launch_cause(finding) for finding in known.findings}
+            fresh = (f for f in report.findings if launch_cause(f) not in seen)
+            report = replace(report, findings=tuple(fresh))
+        reports.append(report)
+    return apply_ignores(Report.merge(reports), workspace, files)
+
+
+def launch_cause(finding: Finding) -> tuple[object, ...]:
+    """What a launch finding has in common with itself in another release."""
+    subject = finding.message.split("`")[1:2]
+    return finding.code, finding.path, finding.line, *subject

@@ -1,0 +1,134 @@
+"""`pins scan`: the user's code and launches, and if asked the packages' own imports."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+
+from engine_pins.checks.ignores import apply_ignores
+from engine_pins.findings import CouldNotLook, Finding, InputError, Report, Unchecked
+from engine_pins.index.client import UnknownPackage
+from engine_pins.progress import Progress
+from engine_pins.scan.dependencies import check_dependencies, declared_ranges
+from engine_pins.scan.history import installable
+from engine_pins.scan.launch import scan_launches
+from engine_pins.scan.request import Setting
+from engine_pins.scan.run import launch_cause
+from engine_pins.scan.user_code import is_python, scan_code
+from engine_pins.scan.view.installation import Installation, blind_spot, in_parallel
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import Workspace
+
+
+def survey(
+    workspace: Workspace,
+    files: Files,
+    settings: Sequence[Setting],
+    paths: Sequence[Path],
+    progress: Progress,
+    *,
+    dependencies: bool = False,
+) -> Report:
+    """One cause is one finding, however many of the settings show it."""
+    run = _Survey(workspace, files, paths, progress)
+    for setting in settings:
+        _require_named(setting)
+        run.user_files(setting)
+        for name in setting.subjects if dependencies else ():
+            try:
+                run.dependencies(setting, name)
+            except CouldNotLook as error:
+                run.unchecked.append(blind_spot(error))
+    report = Report.merge([Report(tuple(run.findings.values()), tuple(run.unchecked))])
+    return apply_ignores(report, workspace, files)
+
+
+class _Survey:
+    def __init__(
+        self, workspace: Workspace, files: Files, paths: Sequence[Path], progress: Progress
+    ) -> None:
+        self.engines, self.files, self.paths = workspace.engines, files, paths
+        self.progress = progress
+        self.findings: dict[object, Finding] = {}
+        self.unchecked: list[Unchecked] = []
+        self._done: set[object] = set()
+
+    def user_files(self, setting: Setting) -> None:
+        subjects = {name: setting.versions[name] for name in setting.subjects}
+        if not self._is_new(*subjects.items(), *setting.earlier.items(), setting.index.target):
+            return
+        code = [path for path in self.paths if is_python(path)]
+        installation = Installation(setting.index, setting.versions, subjects)
+        scan = scan_code(code, self.files, installation, setting.earlier, self.progress)
+        self.findings = {**self.findings, **scan.findings, **self.findings}
+        self.unchecked += scan.unchecked
+        for engine in (name for name in self.engines if name in subjects):
+            releases = engine, subjects[engine], setting.earlier.get(engine)
+            if self._is_new(*releases):
+                report = scan_launches(
+                    self.paths, self.files, setting.index, *releases, self.progress
+                )
+                self.unchecked += report.unchecked
+                known = set(self.findings)
+                for position, finding in enumerate(report.findings):
+                    if (cause := launch_cause(finding)) not in known:
+                        self.findings[(cause, position) if cause in self.findings else cause] = (
+                            finding
+                        )
+
+    def dependencies(self, setting: Setting, name: str) -> None:
+        index, version = setting.index, setting.versions[name]
+        declared = declared_ranges(index, name, version, setting.subjects[name])
+        if not index.metadata(name, version).reliable:
+            why = "it has only an sdist, which may declare more when it is built"
+            self.unchecked.append(Unchecked(f"the dependencies of {name} {version}", why))
+        versions = {**self._newest(setting, declared), **setting.versions}
+        scanned = [other for other in (*setting.subjects, *declared) if other in versions]
+        if not self._is_new(name, index.target, *((other, versions[other]) for other in scanned)):
+            return
+        installation = Installation(index, versions, dict.fromkeys(scanned))
+        found, report = check_dependencies(installation, name, setting.named, self.progress)
+        self.unchecked += report.unchecked
+        for cause, finding in found.items():
+            self.findings.setdefault((name, cause), _at_the_lock(finding, setting))
+
+    def _newest(self, setting: Setting, declared: dict[str, SpecifierSet]) -> dict[str, str]:
+        """For each dependency that no lock fixes, the newest release that is allowed."""
+
+        def newest(name: str) -> str | None:
+            try:
+                versions = installable(setting.index, name, declared[name])
+            except CouldNotLook as error:
+                self.unchecked.append(blind_spot(error))
+                return None
+            if not versions:
+                self.unchecked.append(Unchecked(f"{name}{declared[name]}", "no release matches"))
+            return str(versions[-1]) if versions else None
+
+        unlocked = [name for name in declared if name not in setting.versions]
+        found = zip(unlocked, in_parallel(newest, unlocked), strict=True)
+        return {name: version for name, version in found if version}
+
+    def _is_new(self, *work: object) -> bool:
+        is_new = work not in self._done
+        self._done.add(work)
+        return is_new
+
+
+def _require_named(setting: Setting) -> None:
+    """A release that was asked for by name, and that the index lacks, is a mistake in the asking."""
+    asked = [*((name, setting.versions[name]) for name in setting.named), *setting.earlier.items()]
+    for name, version in asked:
+        try:
+            setting.index.open(name, version)
+        except UnknownPackage as error:
+            raise InputError.at(None, None, str(error)) from error
+
+
+def _at_the_lock(finding: Finding, setting: Setting) -> Finding:
+    """The importer's line is in a wheel. The user's nearest is the one that locks the provider."""
+    entries = setting.lock.by_name.get(finding.package or "", ()) if setting.lock else ()
+    locked = (e for e in entries if e.version == setting.versions.get(e.name))
+    entry = next(locked, None)
+    return replace(finding, path=entry.path, line=entry.line) if entry else finding

@@ -1,0 +1,212 @@
+"""The user's Python files against the releases that they import."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from engine_pins.findings import CouldNotLook, Finding, InputError, Report, Unchecked
+from engine_pins.formats.text import decode, printable, read_bytes, to_lf
+from engine_pins.progress import Progress
+from engine_pins.scan.breaks import Judge, Symbol, Verdict, spelled
+from engine_pins.scan.calls import Calls
+from engine_pins.scan.guards import Guards
+from engine_pins.scan.memory import fingerprint, remembered
+from engine_pins.scan.moved import Moves
+from engine_pins.scan.python.scopes import module_scope
+from engine_pins.scan.python.source import Unparsable, parse_source
+from engine_pins.scan.uses import Expression, Import, find_uses
+from engine_pins.scan.view.answers import NO
+from engine_pins.scan.view.installation import Installation, blind_spot
+from engine_pins.scan.view.modules import View
+from engine_pins.scan.wording import counted, some
+from engine_pins.workspace.files import Files
+
+_USER_MODULE = "<user>.<file>"
+"""No release has such a name, so a relative import leads nowhere."""
+
+
+class Problem(NamedTuple):
+    code: str
+    """Empty for a use that couldn't be judged; then the message says why."""
+    subject: str
+    line: int
+    package: str
+    message: str
+    hint: str | None = None
+
+
+Cause = tuple[Path, int, str, str]
+"""A finding's file, line, code and subject, which are the same in every release."""
+
+
+@dataclass
+class CodeScan:
+    findings: dict[Cause, Finding] = field(default_factory=dict)
+    unchecked: list[Unchecked] = field(default_factory=list)
+
+    @property
+    def report(self) -> Report:
+        return Report(tuple(self.findings.values()), tuple(self.unchecked))
+
+
+def scan_code(
+    paths: Sequence[Path],
+    files: Files,
+    installation: Installation,
+    earlier: Mapping[str, str],
+    progress: Progress,
+) -> CodeScan:
+    """`earlier` has the versions that the code worked with, for the packages that have moved."""
+    scan = CodeScan()
+    if not paths or not installation.scanned:
+        return scan
+    installation.open_scanned(progress)
+    checker = _Checker(installation, earlier, _local_modules(paths, files.root), progress)
+    unjudged: dict[tuple[str, str], list[str]] = {}
+    for done, path in enumerate(paths, 1):
+        progress("Scanning code", done, len(paths))
+        try:
+            problems = checker.problems(_read(path, files))
+        except (InputError, Unparsable) as error:
+            prefix = "this Python can't parse it: " if isinstance(error, Unparsable) else ""
+            scan.unchecked.append(Unchecked(files.name(path), f"{prefix}{error}"))
+            continue
+        except CouldNotLook as error:
+            scan.unchecked.append(blind_spot(error))
+            continue
+        for code, subject, line, package, message, hint in problems:
+            if code:
+                severity: Any = "warning" if code == "removed-field" else "error"
+                finding = Finding(code, severity, message, package, path, line, hint)
+                scan.findings.setdefault((path, line, code, subject), finding)
+            else:
+                place = f"{subject} ({files.name(path)}:{line})"
+                unjudged.setdefault((package, message), []).append(place)
+    for (package, why), places in unjudged.items():
+        what = f"{counted(len(places), 'use')} of {package} {installation.versions[package]}"
+        scan.unchecked.append(Unchecked(f"{what}, {some(places)}", why))
+    scan.unchecked += checker.failures
+    return scan
+
+
+def is_python(path: Path) -> bool:
+    return path.suffix in (".py", ".pyw")
+
+
+def _read(path: Path, files: Files) -> str:
+    # Not through `files.read`, which would keep every file in memory.
+    data = files.read(path) if path in files.seen else read_bytes(path)
+    return printable(to_lf(decode(data, path, coding_comment=True).content))
+
+
+def _local_modules(paths: Sequence[Path], root: Path) -> set[str]:
+    """Top-level names that may be the user's own."""
+    inside = (path.relative_to(root) for path in paths if path.is_relative_to(root))
+    return {part.removesuffix(".py") for path in inside for part in path.parts}
+
+
+class _Checker:
+    def __init__(
+        self,
+        installation: Installation,
+        earlier: Mapping[str, str],
+        own: set[str],
+        progress: Progress,
+    ) -> None:
+        self._now = installation
+        self._before = installation.with_versions(earlier, earlier)
+        self._before.open_scanned(progress)
+        self._former_owners = {
+            top_level: layout.name
+            for layout in filter(None, map(self._before.layout, self._before.scanned))
+            for top_level in layout.top_levels
+            if installation.layout(layout.name) and top_level not in own
+            if not installation.providers(top_level)
+        }
+        layouts = filter(None, map(installation.layout, installation.scanned))
+        names = {*self._former_owners, *(top for layout in layouts for top in layout.top_levels)}
+        self._mentions_any = re.compile(
+            rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b"
+        ).search
+        self._key = [
+            fingerprint(installation),
+            fingerprint(self._before),
+            sorted(self._former_owners),
+        ]
+
+        view = View(installation)
+        guards = Guards(view, every_condition_gates=False)
+        self._judge = Judge(view, guards, self._former_owners)
+        self._calls = Calls(view, guards, View(self._before) if earlier else None)
+        self._moves = Moves(view)
+
+    @property
+    def failures(self) -> list[Unchecked]:
+        return [*self._now.failures.values(), *self._before.failures.values()]
+
+    def problems(self, text: str) -> list[Problem]:
+        """Raises Unparsable."""
+        if not self._mentions_any(text):
+            return []
+        about = [*self._key, hashlib.sha256(text.encode()).hexdigest()]
+        try:
+            found = remembered(self._now, "code", about, lambda: list(self._problems(text)))
+        except RecursionError as error:
+            raise Unparsable("it is nested too deeply") from error
+        return sorted((Problem(*fields) for fields in found), key=lambda problem: problem.line)
+
+    def _problems(self, text: str) -> Iterator[Problem]:
+        source = parse_source(_USER_MODULE, False, text)
+        uses = list(find_uses(module_scope(source)))
+        missing: dict[tuple[Symbol, int], list[Verdict]] = {}
+        statements = _import_statements(source.tree)
+        for verdict in self._judge.verdicts(source, uses):
+            symbol, line = verdict.symbol, verdict.line
+            if verdict.answer is NO:
+                # A missing module is one finding, however many lines the names run over.
+                whole = Symbol(symbol.module), statements.get(line, line)
+                missing.setdefault(whole if verdict.lacks_module else (symbol, line), []).append(
+                    verdict
+                )
+            elif verdict.answer.holds is None:
+                yield Problem("", str(symbol), line, self._owner(symbol), verdict.answer.why)
+        for (symbol, line), verdicts in missing.items():
+            wanted = {v.symbol.name for v in verdicts if v.symbol.name} or _attributes(symbol, uses)
+            yield self._broken_import(symbol, line, wanted)
+        for use in (use for use in uses if isinstance(use, Expression)):
+            for code, subject, line, layout, message, hint in self._calls.misuses(use):
+                message, hint = (message, hint) if code else (hint or "", None)
+                yield Problem(code, subject, line, layout.name, message, hint)
+
+    def _owner(self, symbol: Symbol) -> str:
+        return self._now.owner(str(symbol)) or self._former_owners[symbol.top_level]
+
+    def _broken_import(self, symbol: Symbol, line: int, wanted: set[str]) -> Problem:
+        layout = self._now.require(self._owner(symbol))
+        if symbol.name:
+            message = f"`{symbol.module}` has no `{symbol.name}` in {layout}"
+        else:
+            taken = f" (for {some(sorted(wanted))})" if wanted else ""
+            message = f"{layout} has no module `{symbol.module}`{taken}"
+        hint = self._moves.hint(layout, symbol, wanted)
+        return Problem("broken-import", str(symbol), line, layout.name, message, hint)
+
+
+def _import_statements(tree: ast.Module) -> dict[int, int]:
+    """For each line of a `from` import, its first."""
+    imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
+    return {alias.lineno: node.lineno for node in imports for alias in node.names}
+
+
+def _attributes(module: Symbol, uses: Sequence[Import | Expression]) -> set[str]:
+    """The names that a file reads from a module that it imports whole."""
+    return {
+        use.node.attr
+        for use in uses
+        if isinstance(use, Expression) and isinstance(use.node, ast.Attribute)
+        if str(module) in spelled(use.node.value, use.context.scope)
+    }

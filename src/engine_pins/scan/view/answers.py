@@ -1,0 +1,22 @@
+"""The answer to a question about a release."""
+
+from typing import NamedTuple
+
+
+class Answer(NamedTuple):
+    holds: bool | None
+    why: str = ""
+    """For an unknown: what hides the answer."""
+
+
+YES, NO = Answer(True), Answer(False)
+
+UNREADABLE = "this Python can't parse the module"
+COMPILED = "it comes from a compiled extension"
+CONDITIONAL = "it is bound under a condition"
+RUN_TIME = "the module makes names at run time"
+NOT_READ = "it comes from a package that is not scanned"
+
+
+def unknown(why: str) -> Answer:
+    return Answer(None, why)

@@ -1,0 +1,123 @@
+"""Which modules a wheel or an sdist installs, from its list of files."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from engine_pins.index.client import Archive
+from engine_pins.scan.python.source import Source, parse_outline
+
+_EXTENSIONS = (".so", ".pyd", ".pyc")
+_COMPILED_SOURCES = (".c", ".cc", ".cpp", ".cu", ".pyx", ".rs", ".f", ".f90", ".proto", ".in")
+_SDIST_ROOTS = ("src/", "lib/", "python/", "")
+_NOT_INSTALLED = re.compile(r"setup|conftest|noxfile|(test|doc|example|script|benchmark|tool)s?")
+_DATA_ROOT = re.compile(r"[^/]+\.data/(?:purelib|platlib)/")
+
+
+class ModuleFile(NamedTuple):
+    kind: Literal["module", "package", "namespace", "extension"]
+    path: str
+    layout: "Layout"
+
+
+class Layout:
+    def __init__(self, name: str, version: str, archive: Archive) -> None:
+        self.name, self.version, self.archive = name, version, archive
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+    @cached_property
+    def modules(self) -> dict[str, ModuleFile]:
+        found: dict[str, ModuleFile] = {}
+        for installed, path in self._installed():
+            folder, _, filename = installed.rpartition("/")
+            stem = filename.partition(".")[0]
+            package = folder.replace("/", ".")
+            if "." in folder or "-" in package.partition(".")[0]:
+                continue
+            self._add_folders(package, found)
+            is_source = filename == f"{stem}.py"
+            if not is_source and not filename.endswith(_EXTENSIONS):
+                continue
+            module = package if stem == "__init__" else f"{package}.{stem}".lstrip(".")
+            file = ModuleFile("package" if stem == "__init__" else "module", path, self)
+            file = file if is_source else file._replace(kind="extension")
+            # Compiled code beside its own source, as mypyc ships it, has the source's names.
+            if module not in found or _precedence(file) < _precedence(found[module]):
+                found[module] = file
+        return found
+
+    @cached_property
+    def top_levels(self) -> frozenset[str]:
+        with_code = (name for name, file in self.modules.items() if file.kind != "namespace")
+        return frozenset(name.partition(".")[0] for name in with_code) - sys.stdlib_module_names
+
+    @cached_property
+    def builds_modules(self) -> bool:
+        """Whether a build may add modules that the archive doesn't list."""
+        sources = (name for name in self.archive.names if name != "MANIFEST.in")
+        return not self.archive.file.is_wheel and any(
+            name.endswith(_COMPILED_SOURCES) for name in sources
+        )
+
+    def sources(self, under: str = "") -> dict[str, str]:
+        """The path of each Python module, of all or of those in one package, fetched."""
+        paths = {
+            name: file.path
+            for name, file in self.modules.items()
+            if file.kind in ("module", "package") and (not under or name.startswith(f"{under}."))
+        }
+        self.archive.prefetch(paths.values())
+        return paths
+
+    def prefetch(self, modules: Iterable[str]) -> None:
+        files = (self.modules[name] for name in modules if name in self.modules)
+        self.archive.prefetch(file.path for file in files if file.path.endswith(".py"))
+
+    def outline(self, module: str) -> Source:
+        """Raises Unparsable."""
+        file = self.modules[module]
+        return parse_outline(module, file.kind == "package", self.archive.read(file.path))
+
+    def _add_folders(self, package: str, found: dict[str, ModuleFile]) -> None:
+        while package and package not in found:
+            found[package] = ModuleFile("namespace", "", self)
+            package = package.rpartition(".")[0]
+
+    def _installed(self) -> Iterator[tuple[str, str]]:
+        """Each file's path below an import root, with its path in the archive."""
+        if not self.archive.file.is_wheel:
+            yield from self._installed_from_sdist()
+            return
+        placed = {_DATA_ROOT.sub("", path, count=1): path for path in self.archive.names}
+        roots = [
+            posixpath.normpath(line.strip()) + "/"
+            for installed, path in placed.items()
+            if installed.endswith(".pth") and "/" not in installed
+            for line in self.archive.read(path).decode(errors="replace").splitlines()
+            if line.strip() and not line.startswith(("#", "import ", "import\t"))
+        ]
+        for installed, path in placed.items():
+            yield installed, path
+            yield from (
+                (installed[len(root) :], path) for root in roots if installed.startswith(root)
+            )
+
+    def _installed_from_sdist(self) -> Iterator[tuple[str, str]]:
+        names = self.archive.names
+        listing = min((n for n in names if n.endswith(".egg-info/top_level.txt")), default=None)
+        declared = self.archive.read(listing).decode(errors="replace").split() if listing else []
+        roots = [root for root in _SDIST_ROOTS if f"{root}__init__.py" not in self.archive]
+        for path in names:
+            installed = path.removeprefix(next((r for r in roots if path.startswith(r)), ""))
+            top = installed.partition("/")[0].removesuffix(".py")
+            if not _NOT_INSTALLED.fullmatch(top) and (top in declared or not declared):
+                yield installed, path
+
+
+def _precedence(file: ModuleFile) -> int:
+    return ("package", "module", "extension", "namespace").index(file.kind)

@@ -1,0 +1,312 @@
+"""Whether a module, or a name in one, exists."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, TypeVar
+
+from engine_pins.formats.entry import normalise
+from engine_pins.formats.target import Target
+from engine_pins.scan.python import operations
+from engine_pins.scan.python.evaluate import Evaluator
+from engine_pins.scan.python.follow import Outcome
+from engine_pins.scan.python.scopes import STAR, Scope, outline_scope
+from engine_pins.scan.python.source import Unparsable
+from engine_pins.scan.python.values import (
+    UNKNOWN,
+    External,
+    Function,
+    Lacking,
+    Module,
+    Truth,
+    Value,
+    either,
+)
+from engine_pins.scan.view import answers
+from engine_pins.scan.view.answers import NO, YES, Answer, unknown
+from engine_pins.scan.view.dynamics import ANYTHING, Dynamics, read_dynamics
+from engine_pins.scan.view.installation import Installation
+from engine_pins.scan.view.lazy import (
+    FolderExports,
+    LazyModule,
+    read_folder_exports,
+    read_lazy_module,
+)
+
+_Result = TypeVar("_Result")
+_IN_EVERY_MODULE = frozenset(
+    {"__name__", "__doc__", "__file__", "__package__", "__spec__", "__loader__", "__dict__"}
+    | {"__class__", "__builtins__", "__cached__"}
+)
+_RUN_TIME = unknown(answers.RUN_TIME)
+
+
+class View:
+    def __init__(self, installation: Installation) -> None:
+        self.installation = installation
+        self.evaluator = Evaluator(self)
+        self._memory: dict[Hashable, Any] = {}
+
+    @property
+    def target(self) -> Target:
+        return self.installation.index.target
+
+    def installed_version(self, distribution: str) -> str | None:
+        return self.installation.versions.get(normalise(distribution))
+
+    def has_module(self, module: str) -> Answer:
+        if self.installation.find(module):
+            return YES
+        return self._once(("module", module), _RUN_TIME, lambda: self._unlisted_module(module))
+
+    def has_name(self, module: str, name: str) -> Answer:
+        """Whether `from module import name` works."""
+        return self._once(("name", module, name), _RUN_TIME, lambda: self._has_name(module, name))
+
+    def module_exists(self, module: str) -> Truth:
+        return self.has_module(module).holds
+
+    def name_exists(self, module: str, name: str) -> Truth:
+        return self.has_name(module, name).holds
+
+    def exports(self, module: str, name: str) -> Truth:
+        """Whether `from module import *` binds the name."""
+        return self._once(("star", module, name), False, lambda: self._exports(module, name))
+
+    def value_of(self, module: str, name: str) -> Value:
+        value = self._once(("value", module, name), UNKNOWN, lambda: self._value_of(module, name))
+        if name == "__version__" and not isinstance(value, str):
+            # It is often made by the build, or looked up in the metadata.
+            file = self.installation.find(module)
+            if file and file.kind != "namespace" and module.count(".") <= ("version" in module):
+                return file.layout.version
+        return External(f"{module}.{name}") if value is UNKNOWN else value
+
+    def scope(self, module: str) -> Scope | None:
+        """None where there is no source that this Python can parse."""
+        return self._once(("scope", module), None, lambda: self._parse(module))
+
+    def _once(self, key: Hashable, meanwhile: _Result, compute: Callable[[], _Result]) -> _Result:
+        """`meanwhile` is what a cycle of imports sees."""
+        if key not in self._memory:
+            self._memory[key] = meanwhile
+            try:
+                self._memory[key] = compute()
+            except RecursionError:
+                self._memory[key] = None if meanwhile is False else meanwhile
+        result: _Result = self._memory[key]
+        return result
+
+    def _parse(self, module: str) -> Scope | None:
+        file = self.installation.find(module)
+        try:
+            is_source = file and file.kind in ("module", "package")
+            return outline_scope(file.layout.outline(module)) if file and is_source else None
+        except Unparsable:
+            return None
+
+    def _unlisted_module(self, module: str) -> Answer:
+        ancestors = [
+            (name, f) for name in _ancestors(module) if (f := self.installation.find(name))
+        ]
+        if all(file.kind == "namespace" for _, file in ancestors):
+            return unknown(answers.NOT_READ)
+        parent, file = ancestors[0]
+        child = module.removeprefix(f"{parent}.").partition(".")[0]
+        is_generated = not file.layout.archive.file.is_wheel and "version" in child
+        if file.kind == "extension" or file.layout.builds_modules or is_generated:
+            return unknown(answers.COMPILED)
+        for name, ancestor in ancestors:
+            scope = self.scope(name)
+            if scope is None and ancestor.kind != "namespace":
+                return unknown(answers.UNREADABLE)
+            if scope and self._serves(scope, module):
+                return _RUN_TIME
+        if scope := self.scope(parent):
+            lazy = self._lazy(scope)
+            may_be_alias = child in scope.bindings and not lazy
+            if may_be_alias or self._dynamics(scope).extends_path or (lazy and not lazy.hook):
+                return _RUN_TIME
+        return NO
+
+    def _serves(self, scope: Scope, module: str) -> bool:
+        """Whether a module, or one that it imports, may put the other in `sys.modules`."""
+        if self._dynamics(scope).may_serve(module):
+            return True
+        neighbours = self._imported_neighbours(scope, "sys.modules", "meta_path")
+        patterns = {pattern for other in neighbours for pattern in self._dynamics(other).modules}
+        # Code that registers whatever it is given is a loader, and no alias.
+        return Dynamics(modules=patterns - {ANYTHING}).may_serve(module)
+
+    def _imported_neighbours(self, scope: Scope, *signs: str) -> Iterator[Scope]:
+        """The modules of its own package that a module imports, and whose text has a sign."""
+        own = self.installation.find(scope.source.name)
+        imports = (b for group in scope.bindings.values() for b in group if b.kind == "import")
+        names = sorted({name for b in imports for name in (b.module, f"{b.module}.{b.name}")})
+        if own and not self._lazy(scope):
+            own.layout.prefetch(names)
+            for name in names:
+                file = own.layout.modules.get(name)
+                if file and file.path.endswith(".py") and name != scope.source.name:
+                    text = own.layout.archive.read(file.path)
+                    if any(sign.encode() in text for sign in signs) and (other := self.scope(name)):
+                        yield other
+
+    def _has_name(self, module: str, name: str) -> Answer:
+        file = self.installation.find(module)
+        if not file:
+            return self.has_module(module)
+        is_package = file.kind in ("package", "namespace")
+        submodule = f"{module}.{name}"
+        if name in _IN_EVERY_MODULE or self.installation.find(submodule):
+            return YES
+        if name == "__path__" and is_package:
+            return YES
+        if file.kind == "extension":
+            return unknown(answers.COMPILED)
+        if file.kind == "namespace":
+            return self.has_module(submodule)
+        scope = self.scope(module)
+        if scope is None:
+            return unknown(answers.UNREADABLE)
+        lazy = self._lazy(scope)
+        answer = self._in_lazy(lazy, scope, name) if lazy else self._in_plain(scope, name)
+        if answer is NO and is_package and self.has_module(submodule) is not NO:
+            return self.has_module(submodule)
+        return answer
+
+    def _in_plain(self, scope: Scope, name: str) -> Answer:
+        bound = self._is_bound(scope, name)
+        if bound:
+            return YES
+        outcome = self._ask_hook(scope, name)
+        if outcome and outcome.singled_out:
+            # A hook that refuses a name by name says more than an open star import does.
+            if outcome.returns:
+                return YES
+            if name not in scope.bindings:
+                return NO
+        if bound is None:
+            return unknown(answers.CONDITIONAL if name in scope.bindings else answers.RUN_TIME)
+        if (outcome and outcome.returns) or self._dynamics(scope).may_bind(name):
+            return _RUN_TIME
+        return _RUN_TIME if self._is_patched_in(scope, name) else NO
+
+    def _in_lazy(self, lazy: LazyModule, scope: Scope, name: str) -> Answer:
+        if lazy.hook and name in lazy.names:
+            return YES
+        if not lazy.hook or not lazy.understood or name.startswith("__"):
+            return _RUN_TIME
+        folders = [self._folder_exports(folder) for folder in lazy.folders]
+        if any(name in folder.listed for folder in folders):
+            return YES
+        if self.evaluator.follower.ask(lazy.hook, [Lacking(name), name], name).returns:
+            return _RUN_TIME
+        may_exist = (
+            any(name in folder.decorated for folder in folders)
+            or any(self.name_exists(listed, name) is not False for listed in lazy.listed_modules)
+            or self._dynamics(scope).may_bind(name)
+        )
+        return _RUN_TIME if may_exist else NO
+
+    def _is_bound(self, scope: Scope, name: str) -> Truth:
+        own = scope.bindings.get(name, [])
+        if own and not own[-1].branches and own[-1].kind not in ("delete", "grow"):
+            return True
+        names = self.evaluator.names
+        if not any(b.kind == "delete" for b in own) and names.is_bound(own, scope, lambda _: False):
+            return True
+        bindings = [*own, *scope.bindings.get(STAR, ())]
+        # A binding by `global` has no position, and may come at any time.
+        bindings.sort(key=lambda binding: (binding.position == (0, 0), binding.position))
+        return names.is_bound(bindings, scope, lambda module: self.exports(module, name))
+
+    def _is_patched_in(self, scope: Scope, name: str) -> bool:
+        """Whether a module that is imported with this one assigns `module.name = ...`."""
+        module = scope.source.name
+        packages = [found for parent in _ancestors(module) if (found := self.scope(parent))]
+        target = f"{module.rpartition('.')[2]}.{name} ="
+        return any(
+            other.source.mentions(target) or any(self._imported_neighbours(other, target))
+            for other in (scope, *packages)
+        )
+
+    def _ask_hook(self, scope: Scope, name: str) -> Outcome | None:
+        if name == "__getattr__" or self._is_bound_here(scope, "__getattr__") is False:
+            return None
+        hook = self.evaluator.names.value("__getattr__", scope.bindings["__getattr__"], scope)
+        if isinstance(hook, Function) and not hook.node.decorator_list:
+            return self.evaluator.follower.ask(hook, [name], name)
+        return Outcome([UNKNOWN])
+
+    def _is_bound_here(self, scope: Scope, name: str) -> Truth:
+        return self.evaluator.names.is_bound(scope.bindings.get(name, ()), scope, lambda _: False)
+
+    def _exports(self, module: str, name: str) -> Truth:
+        scope = self.scope(module)
+        if scope is None or self._lazy(scope):
+            return None
+        has_list = self._is_bound_here(scope, "__all__")
+        if has_list is False:
+            if name.startswith("_"):
+                return False
+            bound = self._is_bound(scope, name)
+            is_open = self._dynamics(scope).may_bind(name) if bound is False else False
+            return (
+                None
+                if is_open or (not bound and self.installation.find(f"{module}.{name}"))
+                else bound
+            )
+        listed = operations.contains(self.value_of(module, "__all__"), name)
+        if listed is False and has_list:
+            return False
+        exists = self.name_exists(module, name)
+        return exists and (listed or None)
+
+    def _value_of(self, module: str, name: str) -> Value:
+        scope = self.scope(module)
+        submodule = self.installation.find(f"{module}.{name}") and Module(f"{module}.{name}")
+        if scope is None:
+            return submodule or UNKNOWN
+        lazy = self._lazy(scope)
+        own = scope.bindings.get(name, [])
+        if lazy and not submodule:
+            return self._lazy_value(lazy, scope, name)
+        if own and not lazy and self._is_bound_here(scope, name) is not False:
+            is_own_submodule = all((b.module, b.name) == (module, name) for b in own)
+            if not (submodule and is_own_submodule):
+                return self.evaluator.names.value(name, own, scope)
+        stars = [] if lazy else [star.module for star in reversed(scope.bindings.get(STAR, []))]
+        if giver := next((star for star in stars if self.exports(star, name)), None):
+            return self.value_of(giver, name)
+        if submodule:
+            return submodule
+        outcome = self._ask_hook(scope, name)
+        return either(outcome.returns) if outcome else UNKNOWN
+
+    def _lazy_value(self, lazy: LazyModule, scope: Scope, name: str) -> Value:
+        if (own := scope.bindings.get(name)) and name in lazy.names:
+            if own[-1].kind == "import":
+                return self.evaluator.imported(own[-1].module, own[-1].name)
+            return self.evaluator.names.value(name, own, scope)
+        for folder in lazy.folders:
+            if home := self._folder_exports(folder).listed.get(name):
+                return self.value_of(home, name)
+        return UNKNOWN
+
+    def _lazy(self, scope: Scope) -> LazyModule | None:
+        return self._once(("lazy", scope), None, lambda: read_lazy_module(scope, self.evaluator))
+
+    def _dynamics(self, scope: Scope) -> Dynamics:
+        anything = Dynamics({ANYTHING}, {ANYTHING})
+        return self._once(
+            ("dynamics", scope), anything, lambda: read_dynamics(scope, self.evaluator)
+        )
+
+    def _folder_exports(self, package: str) -> FolderExports:
+        file = self.installation.find(package)
+        return read_folder_exports(file.layout, package) if file else FolderExports({}, set())
+
+
+def _ancestors(module: str) -> list[str]:
+    """The nearest first."""
+    return [module[: dot.start()] for dot in re.finditer(r"\.", module)][::-1]
