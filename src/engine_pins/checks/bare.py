@@ -1,0 +1,96 @@
+"""What a lock that belongs to no workspace says about itself."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from engine_pins.checks.implication import all_of, python_marker
+from engine_pins.checks.subject import Subject
+from engine_pins.findings import InputError, Location
+from engine_pins.formats.command_header import read_command_header
+from engine_pins.formats.compile_command import CompileCommand, UnusableCommand, spell
+from engine_pins.formats.entry import normalise
+from engine_pins.formats.locks import Lock
+from engine_pins.formats.markers import applies, overlap
+from engine_pins.formats.target import Target
+from engine_pins.formats.text import Text
+from engine_pins.formats.toml import load_toml
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import IndexSpec, LockSpec
+
+_INDEX_KINDS: dict[str, Literal["extra", "default", "find-links"]] = {
+    "--index-url": "default",
+    "--default-index": "default",
+    "--extra-index-url": "extra",
+    "--index": "extra",
+    "--find-links": "find-links",
+}
+_SHAPING_OPTIONS = ("--universal", "--no-deps", "--overrides", "--excludes", "--torch-backend")
+# Markers name no glibc, so Linux is taken to have a new one.
+_PLATFORMS = (
+    *("x86_64-manylinux_2_40", "aarch64-manylinux_2_40"),
+    *("x86_64-apple-darwin", "aarch64-apple-darwin"),
+    *("x86_64-pc-windows-msvc", "aarch64-pc-windows-msvc"),
+)
+
+
+def read_lock(path: Path, files: Files) -> Lock:
+    lock = files.lock(path)
+    if lock is None:
+        raise InputError.at(path, None, "no such lock")
+    return lock
+
+
+def bare_subject(path: Path, files: Files) -> Subject:
+    lock = read_lock(path, files)
+    content = files.text(path).content
+    command = CompileCommand()
+    if header := read_command_header(content):
+        with suppress(UnusableCommand):
+            command = header.command()
+    target = lock.header.target if lock.header else command.target
+    environment = None
+    if lock.format == "pylock" and not (target.python or target.platform):
+        environment = _pylock_environment(content, path)
+        target = replace(_only_target(environment), accelerator=target.accelerator)
+    omitted = [name for name, _ in lock.header.omitted] if lock.header else []
+    options = [*command.flags, *((option.name, option.value) for option in lock.options)]
+    indexes = (
+        IndexSpec(url, kind=_INDEX_KINDS[name])
+        for name, url in options
+        if url and name in _INDEX_KINDS
+    )
+    spec = LockSpec(
+        depset=path.stem,
+        backend="default",
+        output=path,
+        origin=Location(path),
+        target=target,
+        source="compiled",
+        indexes=tuple(dict.fromkeys(indexes)),
+        omit=(*omitted, *map(normalise, command.values("--no-emit-package"))),
+        hashes=command.switch("--generate-hashes"),
+        uv_args=tuple(spell([flag for flag in command.flags if flag[0] in _SHAPING_OPTIONS])),
+    )
+    return Subject(files.name(path), spec, lock, bare=True, environment=environment)
+
+
+def _pylock_environment(content: str, path: Path) -> str | None:
+    head = load_toml(Text(re.split(r"(?m)^\s*\[\[packages\]\]", content)[0]), path)
+    try:
+        markers = " or ".join(f"({marker})" for marker in head.get("environments", ()))
+        environment = all_of(markers, python_marker(str(head.get("requires-python", ""))))
+        applies(environment, Target())
+    except (TypeError, ValueError) as error:
+        raise InputError.at(path, 1, "`environments` must be a list of valid markers") from error
+    return environment
+
+
+def _only_target(environment: str | None) -> Target:
+    """The Python and the platform, each where the marker allows only one."""
+    minors = (f"3.{minor}" for minor in range(6, 30))
+    pythons = [it for it in minors if overlap(environment, f"python_version == '{it}'")]
+    platforms = [it for it in _PLATFORMS if applies(environment, Target(platform=it))]
+    return Target(*(found[0] if len(found) == 1 else None for found in (pythons, platforms)))

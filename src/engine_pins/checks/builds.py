@@ -1,0 +1,98 @@
+"""`wrong-backend-build`: a build of torch for another accelerator than the backend's."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engine_pins.checks.subject import Gap, Result, Scope, Sighting, Subject, listed, pin
+from engine_pins.formats.entry import Entry
+from engine_pins.formats.markers import overlap
+
+# Only these are judged: a right CPU lock may well hold triton or cupy-cuda12x.
+_TORCH_FAMILY = ("torch", "torchvision", "torchaudio")
+_CUDA_LIBRARY = r"nvidia-(?:cu|nccl|nvjitlink|nvtx|nvshmem)|cuda-(?:toolkit|bindings)"
+
+
+class _Build(NamedTuple):
+    family: str
+    version: str
+    """As in the tag: `130` of `cu130`, `6.3` of `rocm6.3`. Empty where it names none."""
+
+
+def check_builds(scope: Scope) -> Iterator[Result]:
+    for subject in scope.subjects:
+        accelerator = subject.spec.target.accelerator or ""
+        if not (wanted := _build(accelerator)):
+            continue
+        for name in _TORCH_FAMILY:
+            entries = subject.installed.get(name, ())
+            results = [result for entry in entries for result in _judge(entry, wanted, subject)]
+            yield from results
+            if any(isinstance(result, Sighting) for result in results):
+                break
+
+
+def _build(tag: str) -> _Build | None:
+    named = re.match(r"(cpu|xpu|rocm|cuda|cu)(?![a-z])-?(\d+(?:\.\d+)*)?", tag.lower())
+    if not named:
+        return None
+    family, version = named[1], named[2] or ""
+    return _Build("cu", version.replace(".", "")) if "cu" in family else _Build(family, version)
+
+
+def _judge(entry: Entry, wanted: _Build, subject: Subject) -> Iterator[Result]:
+    tag = (entry.version or "").partition("+")[2]
+    if tagged := _build(tag):
+        if not _fits(tagged, wanted):
+            yield _wrong(entry, f"a {tag} build", subject)
+    elif entry.name != "torch":
+        return
+    elif libraries := _cuda_libraries(entry, subject):
+        needed = _cuda_major(libraries)
+        # A wheel that brings its own CUDA runs on a newer driver, but not on an older one.
+        if wanted.family != "cu" or needed > int(wanted.version[:-1] or needed):
+            cuda = f"CUDA {needed}" if needed else "CUDA"
+            yield _wrong(entry, f"a {cuda} build (it brings {listed(libraries, 2)})", subject)
+    elif _untagged_is_doubtful(wanted, subject):
+        what = f"whether {pin(entry)} is built for {subject.spec.target.accelerator}"
+        yield Gap(what, "neither its version nor its dependencies name an accelerator")
+
+
+def _fits(build: _Build, wanted: _Build) -> bool:
+    if build.family != wanted.family:
+        return False
+    return build.version.startswith(wanted.version) or wanted.version.startswith(build.version)
+
+
+def _cuda_libraries(torch: Entry, subject: Subject) -> list[str]:
+    """Those that this torch brings. Without annotations, any in the lock are taken to be its."""
+    annotated = any(entry.via for entry in subject.entries)
+    return [
+        entry.name
+        for entry in subject.entries
+        if re.match(_CUDA_LIBRARY, entry.name)
+        and ("torch" in entry.via or not annotated)
+        and overlap(entry.marker, torch.marker, subject.spec.target)
+    ]
+
+
+def _cuda_major(libraries: list[str]) -> int:
+    majors = [int(major) for name in libraries for major in re.findall(r"-cu(\d\d)$", name)]
+    return min(majors, default=0)
+
+
+def _untagged_is_doubtful(wanted: _Build, subject: Subject) -> bool:
+    """The default index's torch is a CUDA build on x86 Linux, and mostly a CPU build elsewhere."""
+    target = subject.spec.target
+    on_x86_linux = target.system in ("linux", None) and target.machine in ("x86_64", None)
+    return wanted.family != ("cu" if on_x86_linux else "cpu")
+
+
+def _wrong(entry: Entry, build: str, subject: Subject) -> Sighting:
+    accelerator = subject.spec.target.accelerator
+    message = f"{pin(entry)} in {{locks}} is {build}, but the accelerator is {accelerator}"
+    hint = f"take {entry.name} from an index of {accelerator} builds"
+    if subject.spec.source == "native" and not subject.bare:
+        hint += f': `indexes = [{{ url = "...", packages = ["{entry.name}"] }}]`'
+    finding = entry.finding("wrong-backend-build", "error", message, hint)
+    return Sighting(finding, subject.lock.path)

@@ -1,0 +1,71 @@
+"""`constraint-violated` and `constraint-blocks-override`."""
+
+from collections.abc import Iterator
+
+from engine_pins.checks.implication import implies
+from engine_pins.checks.subject import Result, Scope, Sighting, Subject, pin, place
+from engine_pins.formats.entry import Entry, specifier_set
+from engine_pins.formats.markers import overlap
+from engine_pins.workspace.files import Files
+
+
+def check_constraints(scope: Scope) -> Iterator[Result]:
+    for subject in scope.subjects:
+        yield from _violations(subject)
+        yield from _blocked_overrides(subject, scope.files)
+
+
+def _violations(subject: Subject) -> Iterator[Result]:
+    inputs = subject.inputs
+    kinds = {"constraint": inputs.constraints, "repin": inputs.repins, "bound": inputs.bounds}
+    for kind, limits in kinds.items():
+        for limit in limits:
+            for locked, sure in subject.excluded_by(limit):
+                message = f"the {kind} {limit} is broken by {pin(locked)} in {{locks}}"
+                hint = f"run `pins compile`, or change the {kind}"
+                finding = limit.finding("constraint-violated", "error", message, hint)
+                yield Sighting(finding, subject.lock.path) if sure else subject.undecided(limit)
+
+
+def _blocked_overrides(subject: Subject, files: Files) -> Iterator[Result]:
+    """uv applies constraints on top of overrides, so disjoint ranges can't resolve."""
+    target = subject.spec.target
+    for limit in (*subject.inputs.limits, *subject.held):
+        for override in subject.overrides.get(limit.name, ()):
+            if not overlap(limit.marker, override.marker, target):
+                continue
+            if not specifier_set(f"{limit.specifier},{override.specifier}").is_unsatisfiable():
+                continue
+            if not (subject.universal or implies(override.marker, limit.marker, target)):
+                yield subject.undecided(limit)
+                continue
+            message = (
+                f"{pin(limit)} blocks the override {override} ({place(override, files)}) "
+                "in {locks}: uv applies constraints on top of overrides"
+            )
+            hint = _how_to_unblock(subject, limit, override, files)
+            finding = limit.finding("constraint-blocks-override", "error", message, hint)
+            yield Sighting(finding, subject.lock.path)
+
+
+def _how_to_unblock(subject: Subject, limit: Entry, override: Entry, files: Files) -> str:
+    import shlex
+
+    spec = subject.spec
+    if spec.source in ("native", "uv-project") or limit.path == override.path:
+        return "change or remove one of the two"
+    hooks = spec.recipe.strip_hooks if spec.recipe else ()
+    hook = next((hook for hook in hooks if hook.constraints == limit.path), None)
+    output = files.name(hook.output) if hook else f"build/{limit.path.stem}.stripped.txt"
+    words = ["pins", "strip", files.name(limit.path)]
+    for path in (*(hook.overrides if hook else ()), override.path):
+        words += ["--overrides", files.name(path)]
+    for path in hook.repins if hook else ():
+        words += ["--repins", files.name(path)]
+    words += ["--keep-index-options"] if hook and hook.keep_index_options else []
+    command = shlex.join([*words, "-o", output])
+    if hook:
+        return f"change the pre-hook to `{command}`"
+    if spec.source == "raydepsets":
+        return f"add `{command}` to the depset's `pre_hooks`, and use {output} as its constraints"
+    return f"run `{command}` before compiling, and use {output} as the constraints"

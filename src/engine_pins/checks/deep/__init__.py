@@ -1,0 +1,1 @@
+"""`check --deep`: locks against what the index says of their packages."""

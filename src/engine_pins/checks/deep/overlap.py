@@ -1,0 +1,75 @@
+"""`file-overlap`: two wheels that put different bytes at one path."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import combinations
+
+from engine_pins.checks.deep.survey import Survey, ask_each
+from engine_pins.checks.subject import Gap, Result, Sighting, listed, pin
+from engine_pins.formats.entry import Entry
+from engine_pins.formats.markers import overlap
+from engine_pins.index.client import Index
+from engine_pins.index.releases import File
+from engine_pins.progress import Progress
+
+_CACHE_KIND = "installed-files"
+
+
+def check_overlap(survey: Survey, progress: Progress) -> Iterator[Result]:
+    subject, target = survey.subject, survey.subject.spec.target
+    wheels = {
+        entry: fitting[0]
+        for entry, release in survey.releases.items()
+        if release and (fitting := release.wheels_for(target))
+    }
+    for entry, release in survey.releases.items():
+        if release and entry not in wheels:
+            yield Gap(pin(entry), "overlapping files, since it has no wheel")
+    contents, gaps = ask_each(
+        wheels,
+        lambda entry: _installed_files(wheels[entry], survey.index),
+        f"Wheels for {subject.name}",
+        progress,
+    )
+    yield from gaps
+    for (first, second), paths in _clashes(contents).items():
+        if first.name != second.name and overlap(first.marker, second.marker, target):
+            message = (
+                f"{pin(first)} and {pin(second)} in {{locks}} install different bytes at "
+                f"{listed(sorted(paths), 2)}"
+            )
+            hint = "the one installed last wins: `omit` one of them, or drop what needs it"
+            yield Sighting(second.finding("file-overlap", "warning", message, hint), second.path)
+
+
+def _clashes(contents: dict[Entry, dict[str, str]]) -> dict[tuple[Entry, Entry], list[str]]:
+    clashes = {}
+    for first, second in combinations(contents, 2):
+        one, other = contents[first], contents[second]
+        if paths := [path for path in one.keys() & other.keys() if one[path] != other[path]]:
+            clashes[first, second] = paths
+    return clashes
+
+
+def _installed_files(wheel: File, index: Index) -> dict[str, str]:
+    """Each path that the wheel installs, with the size and checksum that its file list gives."""
+    if wheel.sha256 and (cached := index.cache.get(_CACHE_KIND, wheel.sha256)):
+        return dict(json.loads(cached))
+    archive = index.open_file(wheel)
+    files = {
+        _installed_path(name): "{}:{}".format(*archive.fingerprint(name))
+        for name in archive.names
+        if not name.endswith("/") and not re.match(r"[^/]+\.(?:dist-info|data/headers)/", name)
+    }
+    if wheel.sha256:
+        index.cache.put(_CACHE_KIND, wheel.sha256, json.dumps(files).encode())
+    return files
+
+
+def _installed_path(name: str) -> str:
+    """From site-packages; scripts and data go elsewhere, and get their scheme's name."""
+    placed = re.fullmatch(r"[^/]+\.data/(\w+)/(.+)", name)
+    if not placed:
+        return name
+    return placed[2] if placed[1] in ("purelib", "platlib") else f"<{placed[1]}>/{placed[2]}"

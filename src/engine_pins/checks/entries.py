@@ -1,0 +1,78 @@
+"""`duplicate-pin` and `missing-hash`: what a lock's own entries show."""
+
+import re
+from collections.abc import Iterator
+from itertools import combinations
+
+from engine_pins.checks.implication import all_of
+from engine_pins.checks.subject import Result, Scope, Sighting, Subject, listed, pin
+from engine_pins.findings import Finding, Unchecked
+from engine_pins.formats.entry import Entry
+from engine_pins.formats.markers import overlap
+
+
+def check_entries(scope: Scope) -> Iterator[Result]:
+    for subject in scope.subjects:
+        yield from _duplicates(subject, scope)
+        yield from _missing_hashes(subject)
+        if loose := [str(entry) for entry in subject.entries if not (entry.version or entry.url)]:
+            yield Unchecked(f"{listed(loose)} in {subject.name}", "not pinned to one version")
+
+
+def _duplicates(subject: Subject, scope: Scope) -> Iterator[Sighting]:
+    repeated = [entries for entries in subject.installed.values() if len(entries) > 1]
+    if not repeated or _forks_by_extra(subject, scope):
+        return
+    for entries in repeated:
+        for first, second in combinations(entries, 2):
+            if _collide(first, second, subject):
+                message = (
+                    f"{first.name or first} is locked twice in {{locks}}: {first} and {second}"
+                )
+                hint = "a merge often leaves this: remove one, or run `pins compile`"
+                finding = second.finding("duplicate-pin", "error", message, hint)
+                yield Sighting(finding, subject.lock.path)
+                break
+
+
+def _forks_by_extra(subject: Subject, scope: Scope) -> bool:
+    """A uv.lock with conflicting extras or groups holds a version for each, under no marker."""
+    return subject.lock.format == "uv" and b"\nconflicts = " in scope.files.read(subject.lock.path)
+
+
+def _collide(first: Entry, second: Entry, subject: Subject) -> bool:
+    if (first.specifier, first.url) == (second.specifier, second.url):
+        # One version may be listed once for each of its extras or markers.
+        return (first.extras, first.marker) == (second.extras, second.marker)
+    if not all(entry.version or entry.url for entry in (first, second)):
+        return False
+    markers = f"{first.marker} {second.marker}"
+    if first.marker != second.marker and re.search(r"\b(?:extras?|dependency_groups)\b", markers):
+        return False
+    return overlap(first.marker, all_of(second.marker, subject.environment), subject.spec.target)
+
+
+def _missing_hashes(subject: Subject) -> Iterator[Sighting]:
+    hashable = [entry for entry in subject.entries if _can_have_hash(entry)]
+    missing = [entry for entry in hashable if "--hash" not in entry.options]
+    path, hint = subject.lock.path, "run `pins compile --refresh-hashes`"
+    if not missing:
+        return
+    if any("--hash" in entry.options for entry in subject.lock.entries):
+        for entry in missing:
+            message = f"{pin(entry)} has no hash in {{locks}}, where other entries have them"
+            yield Sighting(entry.finding("missing-hash", "error", message, hint), path)
+    elif subject.spec.hashes and subject.lock.format != "uv":
+        message = "hashes are configured, but there are none in {locks}"
+        only = missing[0].name if len(missing) == 1 else None
+        yield Sighting(
+            Finding("missing-hash", "error", message, only, path, missing[0].line, hint), path
+        )
+
+
+def _can_have_hash(entry: Entry) -> bool:
+    """A folder or a repository can't, and a URL may carry its own."""
+    if entry.url is None:
+        return True
+    is_archive = re.match(r"https?://[^#]*\.(?:whl|zip|tar\.gz)(?:$|[?#])", entry.url)
+    return bool(is_archive) and not re.search(r"[#&]sha\d+=", entry.url)

@@ -1,0 +1,47 @@
+"""Reading the locks of a run, and their inputs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from engine_pins.checks.subject import Scope, Subject
+from engine_pins.findings import Finding, InputError
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.inputs import held_entries, read_inputs
+from engine_pins.workspace.model import LockSpec, Workspace
+
+
+def read_scope(workspace: Workspace, files: Files, named: Sequence[Path] = ()) -> Scope:
+    """The named locks, or else all of the workspace's. Raises one InputError for all problems."""
+    subjects: list[Subject] = []
+    absent: list[LockSpec] = []
+    problems: list[Finding] = []
+    for path in dict.fromkeys(named or workspace.by_output):
+        spec = workspace.by_output.get(path)
+        try:
+            if spec is None or (named and _is_parted_from_its_inputs(spec, files)):
+                from engine_pins.checks.bare import bare_subject
+
+                subjects.append(bare_subject(path, files))
+            elif subject := _subject(spec, files):
+                subjects.append(subject)
+            else:
+                absent.append(spec)
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(*problems)
+    return Scope(workspace, files, tuple(subjects), tuple(absent), whole=not named)
+
+
+def _subject(spec: LockSpec, files: Files) -> Subject | None:
+    inputs = read_inputs(spec, files)
+    lock = files.lock(spec.output)
+    if lock is None:
+        return None
+    return Subject(files.name(spec.output), spec, lock, inputs, held_entries(spec, inputs, files))
+
+
+def _is_parted_from_its_inputs(spec: LockSpec, files: Files) -> bool:
+    """A lock whose header names files that are not here can still be judged on its own."""
+    paths = {*spec.requirements, *spec.constraints, *spec.overrides} - set(spec.generated)
+    return spec.source == "compiled" and not all(map(files.exists, paths))

@@ -1,0 +1,162 @@
+"""`stale-lock`: a lock that is missing, edited, or behind its inputs."""
+
+from collections.abc import Iterator
+
+from engine_pins.checks.subject import Gap, Result, Scope, Sighting, Subject, listed, pin
+from engine_pins.findings import Finding, Unchecked
+from engine_pins.formats.entry import Entry
+from engine_pins.formats.lock_header import contents_digest
+from engine_pins.formats.markers import always_applies
+
+COMPILE = "run `pins compile`"
+_SIGNS_OF_AN_EDIT = (
+    *("stale-lock", "constraint-violated", "locks-disagree"),
+    *("duplicate-pin", "missing-hash", "hash-mismatch"),
+)
+
+
+def check_stale(scope: Scope) -> Iterator[Result]:
+    for spec in scope.absent:
+        message = "never compiled: {locks}"
+        finding = Finding("stale-lock", "error", message, path=spec.output, hint=COMPILE)
+        yield Sighting(finding, spec.output)
+    for subject in scope.subjects:
+        yield from _digests(subject, scope)
+        if subject.bare:
+            yield Gap(subject.name, "staleness and constraints, since the inputs are not known")
+        elif subject.lock.format == "uv":
+            from engine_pins.checks.stale_project import check_uv_project
+
+            yield from check_uv_project(subject, scope.files)
+        else:
+            yield from _unmet_requirements(subject)
+            yield from _unmet_overrides(subject)
+            yield from _orphans(subject)
+            yield from _lost_in_relaxing(subject)
+
+
+def _digests(subject: Subject, scope: Scope) -> Iterator[Sighting]:
+    header, path = subject.lock.header, subject.lock.path
+    if header is None:
+        return
+    if _was_edited(subject):
+        message = "the entries of {locks} are not as compiled: an edit by hand, or a bad merge"
+        yield Sighting(_at_header(subject, message), path, _SIGNS_OF_AN_EDIT)
+    if subject.bare or subject.spec.source != "native" or _has_broken_parent(subject, scope):
+        return
+    from engine_pins.workspace.digest import inputs_digest
+
+    if header.inputs != inputs_digest(subject.spec, subject.inputs, scope.files, subject.lock):
+        message = "the inputs or settings of {locks} changed since the last compile"
+        yield Sighting(_at_header(subject, message), path, ("stale-lock",))
+
+
+def _at_header(subject: Subject, message: str) -> Finding:
+    return Finding("stale-lock", "error", message, path=subject.lock.path, line=1, hint=COMPILE)
+
+
+def _was_edited(subject: Subject) -> bool:
+    header = subject.lock.header
+    return bool(header and header.contents != contents_digest(subject.lock.entries))
+
+
+def _has_broken_parent(subject: Subject, scope: Scope) -> bool:
+    """Such a parent has its own finding, and the change to this lock's inputs is its echo."""
+    absent = {spec.output for spec in scope.absent}
+    return any(
+        path in absent or (path in scope.by_output and _was_edited(scope.by_output[path]))
+        for path in subject.spec.held_to
+    )
+
+
+def _unmet_requirements(subject: Subject) -> Iterator[Result]:
+    for wanted in subject.inputs.requirements:
+        if not wanted.name or wanted.name in subject.spec.omit or not subject.applies(wanted):
+            continue
+        overrides = subject.overrides.get(wanted.name)
+        if wanted.name in subject.installed:
+            yield from () if overrides else _unmet(wanted, "requirement", subject)
+        elif not overrides or any(_surely_applies(entry, subject) for entry in overrides):
+            if _surely_applies(wanted, subject):
+                yield _stale(wanted, f"{wanted} is required, but is not in {{locks}}", subject)
+            else:
+                yield subject.undecided(wanted)
+
+
+def _unmet_overrides(subject: Subject) -> Iterator[Result]:
+    for override in subject.inputs.overrides:
+        yield from _unmet(override, "override", subject)
+
+
+def _unmet(rule: Entry, kind: str, subject: Subject) -> Iterator[Result]:
+    unmet = list(subject.excluded_by(rule))
+    locked = subject.installed.get(rule.name, ())
+    if rule.url and locked and not any(entry.url for entry in locked):
+        unmet = [(locked[0], _surely_applies(rule, subject))]
+    for entry, sure in unmet:
+        message = f"the {kind} {rule} is not met by {pin(entry)} in {{locks}}"
+        yield _stale(rule, message, subject) if sure else subject.undecided(rule)
+
+
+def _lost_in_relaxing(subject: Subject) -> Iterator[Sighting]:
+    """A relaxed lock is its source without the packages that it names, and no others."""
+    for entry in subject.held if subject.spec.recipe and subject.spec.recipe.relax else ():
+        if entry.name not in subject.lock.by_name and entry.name not in subject.spec.omit:
+            yield _stale(entry, f"{pin(entry)} is not in the relaxed copy {{locks}}", subject)
+
+
+def _surely_applies(entry: Entry, subject: Subject) -> bool:
+    if subject.universal:
+        return subject.applies(entry)
+    return always_applies(entry.marker, subject.spec.target)
+
+
+def _orphans(subject: Subject) -> Iterator[Result]:
+    """Entries that no chain of `# via` annotations leads to from a requirement."""
+    spec, inputs = subject.spec, subject.inputs
+    if not (spec.requirements or spec.inline) or set(inputs.unread) - set(spec.constraints):
+        return
+    if not any(entry.via for entry in subject.entries):
+        if subject.entries and not subject.lock.header:
+            what = f"whether {subject.name} holds packages that nothing asks for"
+            yield Unchecked(what, "it has no `# via` annotations")
+        return
+    if subject.lock.format == "pylock":
+        return
+    orphans = set(subject.installed) - _reachable(subject)
+    needs = {name: _dependents(subject.installed[name]) & orphans for name in sorted(orphans)}
+    # Those that only other orphans need go with them; a pure cycle has no such head.
+    for name in [name for name in needs if not needs[name]] or list(needs)[:1]:
+        entry = subject.installed[name][0]
+        brought = listed(other for other in needs if name in needs[other])
+        message = f"nothing asks for {pin(entry)} in {{locks}}"
+        yield _stale(entry, message + (f", which brings {brought}" if brought else ""), subject)
+
+
+def _reachable(subject: Subject) -> set[str]:
+    wanted = [entry for entry in subject.inputs.requirements if subject.applies(entry)]
+    roots = {entry.name for entry in wanted}
+    dependencies: dict[str, list[str]] = {}
+    for name, entries in subject.installed.items():
+        for dependent in _dependents(entries):
+            dependencies.setdefault(dependent, []).append(name)
+        is_direct_url = entries[0].url and "" in roots
+        # pip-compile's `--build-deps-for` writes `app (pyproject.toml::build-system.requires)`.
+        if is_direct_url or not entries[0].name or any("::" in via for via in entries[0].via):
+            roots.add(name)
+    # A dependent that the lock leaves out was omitted on purpose; who needs it can't be seen.
+    roots |= dependencies.keys() - subject.lock.by_name.keys()
+    pending = list(roots)
+    while pending:
+        found = set(dependencies.get(pending.pop(), ())) - roots
+        roots |= found
+        pending += found
+    return roots
+
+
+def _dependents(entries: tuple[Entry, ...]) -> set[str]:
+    return {via for entry in entries for via in entry.via if " " not in via}
+
+
+def _stale(entry: Entry, message: str, subject: Subject) -> Sighting:
+    return Sighting(entry.finding("stale-lock", "error", message, COMPILE), subject.lock.path)

@@ -1,0 +1,139 @@
+"""What a check is given, and what it gives back."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from engine_pins.checks.implication import all_of, implies
+from engine_pins.findings import Finding, Unchecked
+from engine_pins.formats.entry import Entry
+from engine_pins.formats.locks import Lock
+from engine_pins.formats.markers import applies, overlap
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.inputs import Inputs
+from engine_pins.workspace.model import LockSpec, Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One lock, with all that it is judged against."""
+
+    name: str
+    """Its path, as messages show it."""
+    spec: LockSpec
+    lock: Lock
+    inputs: Inputs = field(default_factory=Inputs)
+    held: tuple[Entry, ...] = ()
+    """The pins of the locks that it must agree with."""
+    bare: bool = False
+    """It stands alone: its inputs are not known."""
+    environment: str | None = None
+    """A marker that holds wherever the lock is installed, where its target can't say as much."""
+
+    @cached_property
+    def installed(self) -> Mapping[str, tuple[Entry, ...]]:
+        """By name, the entries that the target can install."""
+        applying = {
+            name: tuple(entry for entry in entries if self.applies(entry))
+            for name, entries in self.lock.by_name.items()
+        }
+        return {name: entries for name, entries in applying.items() if entries}
+
+    @cached_property
+    def entries(self) -> tuple[Entry, ...]:
+        return tuple(entry for entries in self.installed.values() for entry in entries)
+
+    @cached_property
+    def overrides(self) -> Mapping[str, tuple[Entry, ...]]:
+        """By name, whatever their markers: in uv, one whose marker is false removes a package."""
+        return by_name(self.inputs.overrides)
+
+    @property
+    def universal(self) -> bool:
+        """Resolved for every environment. Other locks were made for one, even if unnamed."""
+        return self.lock.format == "uv" or "--universal" in self.spec.uv_args
+
+    def applies(self, entry: Entry) -> bool:
+        return applies(all_of(entry.marker, self.environment), self.spec.target)
+
+    def excluded_by(self, rule: Entry) -> Iterator[tuple[Entry, bool]]:
+        """Each locked version that the rule forbids, and whether the rule surely applies to it."""
+        target = self.spec.target
+        for locked in self.installed.get(rule.name, ()):
+            if not locked.version or rule.allows(locked.version):
+                continue
+            if overlap(rule.marker, locked.marker, target):
+                yield locked, self.universal or implies(locked.marker, rule.marker, target)
+
+    def undecided(self, rule: Entry) -> "Gap":
+        return Gap(
+            f"`{rule.requirement()}`",
+            "the lock doesn't say which Python version or platform it was made for",
+        )
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The locks of one run."""
+
+    workspace: Workspace
+    files: Files
+    subjects: tuple[Subject, ...]
+    absent: tuple[LockSpec, ...] = ()
+    """Locks that the workspace declares and that don't exist."""
+    whole: bool = True
+    """The run is about the workspace, not about some locks that were named."""
+
+    @cached_property
+    def by_output(self) -> Mapping[Path, Subject]:
+        return {subject.lock.path: subject for subject in self.subjects}
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A finding as one lock shows it. Those with the same code and message are one cause.
+
+    So the message doesn't name the lock: `{locks}` in it stands for all that show it.
+    """
+
+    finding: Finding
+    lock: Path
+    gives_way_to: tuple[str, ...] = ()
+    """It says only that something changed: an exact finding with one of these codes says what."""
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """One thing that was not checked. Those with the same reason are listed together."""
+
+    what: str
+    why: str
+    could_not_look: bool = False
+
+
+Result = Sighting | Gap | Unchecked
+
+
+def by_name(entries: Iterable[Entry]) -> dict[str, tuple[Entry, ...]]:
+    grouped: dict[str, tuple[Entry, ...]] = {}
+    for entry in entries:
+        grouped[entry.name] = (*grouped.get(entry.name, ()), entry)
+    return grouped
+
+
+def place(entry: Entry, files: Files) -> str:
+    return f"{files.name(entry.path)}:{entry.line}"
+
+
+def pin(entry: Entry) -> str:
+    """A locked entry without its extras, which differ from lock to lock."""
+    return str(entry._replace(extras=()))
+
+
+def listed(names: Iterable[str], most: int = 3) -> str:
+    """`a`, `a and b`, or `a, b, c and 4 more`."""
+    items = list(dict.fromkeys(names))
+    if len(items) > most + 1:
+        items[most:] = [f"{len(items) - most} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))

@@ -1,0 +1,69 @@
+"""Why a package is in the locks at its version, as far as the workspace's files tell."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from engine_pins.checks.subject import Scope, Subject
+from engine_pins.findings import InputError, did_you_mean
+from engine_pins.formats.entry import Entry, normalise
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A line of the workspace that names the package."""
+
+    kind: str
+    """`requirement`, `constraint`, `repin`, `bound`, `override`, `lock` or `stripped`."""
+    entry: Entry
+
+    @property
+    def holds(self) -> bool:
+        return self.kind != "stripped" and bool(self.entry.specifier or self.entry.url)
+
+
+@dataclass(frozen=True, slots=True)
+class Presence:
+    """One version of the package in one lock."""
+
+    subject: Subject
+    locked: Entry
+    needed_by: tuple[str, ...]
+    """Packages. Requirements files are among the `lines`."""
+    lines: tuple[Line, ...]
+
+
+def presences(package: str, scope: Scope) -> list[Presence]:
+    """Empty for a package that only the inputs name. One that nothing names is an InputError."""
+    name = normalise(package)
+    found = [
+        Presence(subject, locked, _needed_by(locked), tuple(lines_naming(name, subject)))
+        for subject in scope.subjects
+        for locked in subject.installed.get(name, ())
+    ]
+    is_named = any(name in it.spec.omit or any(lines_naming(name, it)) for it in scope.subjects)
+    if not found and not is_named:
+        known = {other for subject in scope.subjects for other in subject.installed}
+        hint = "run `pins compile`" if scope.absent else did_you_mean(name, known)
+        raise InputError.at(None, None, f"{name} is in no lock", hint)
+    return found
+
+
+def lines_naming(name: str, subject: Subject) -> Iterator[Line]:
+    inputs = subject.inputs
+    kinds = {
+        "requirement": inputs.requirements,
+        "override": inputs.overrides,
+        "repin": inputs.repins,
+        "bound": inputs.bounds,
+        "constraint": inputs.constraints,
+        "lock": subject.held,
+        "stripped": inputs.stripped,
+    }
+    for kind, entries in kinds.items():
+        for entry in entries:
+            if entry.name == name and subject.applies(entry):
+                yield Line(kind, entry)
+
+
+def _needed_by(locked: Entry) -> tuple[str, ...]:
+    return tuple(via for via in locked.via if " " not in via)

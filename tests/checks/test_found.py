@@ -1,0 +1,165 @@
+"""Workspaces that were made for other tools."""
+
+import re
+import shlex
+import subprocess
+
+import pytest
+from support.shared import shared
+from uv import find_uv_bin
+
+RAYDEPSETS = """
+depsets:
+  - name: app
+    operation: compile
+    requirements: [app.in]
+    constraints: [{constraints}]
+    output: lock.txt
+    append_flags: [--python-version=3.12, --python-platform=linux, --override=overrides.txt]
+    override_flags: [--no-generate-hashes]
+    pre_hooks: [{hook}]
+"""
+HASH = "--hash=sha256:" + "ab" * 32
+
+
+@pytest.fixture
+def raydepsets(project):
+    def write(constraints, hook=""):
+        return project.write(
+            {
+                "app.depsets.yaml": RAYDEPSETS.format(constraints=constraints, hook=hook),
+                "app.in": "lib\n",
+                "base.txt": "lib==1.0\n",
+                "repins.txt": "",
+                "overrides.txt": "lib==2.0\n",
+                "lock.txt": f"lib==2.0 {HASH}\n    # via -r app.in\n",
+            }
+        )
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "before",
+    [("base.txt",), ("build/c.txt", "pins strip base.txt --repins repins.txt -o build/c.txt")],
+)
+def test_the_hint_for_a_blocked_override_is_the_pre_hook_that_fixes_it(raydepsets, pins, before):
+    raydepsets(*before)
+    [finding] = pins("check").findings
+    assert (finding["code"], finding["path"]) == ("constraint-blocks-override", "base.txt")
+    hook = re.search(r"`(pins strip .*?)`", finding["hint"])[1]
+    raydepsets(shlex.split(hook)[-1], hook)
+    run = pins("check")
+    assert (run.findings, run.json["unchecked"]) == ([], [])
+
+
+def test_another_pre_hook_is_listed_and_not_run(raydepsets, pins):
+    project = raydepsets("build/c.txt", "touch ran")
+    run = pins("check")
+    assert run.code == 0
+    assert "touch ran" in str(run.json["unchecked"])
+    assert "build/c.txt" in str(run.json["unchecked"])
+    assert not (project.root / "ran").exists()
+
+
+def test_a_relaxed_lock_loses_only_what_it_names(project, pins):
+    entries = {name: f"{name}==1 {HASH}\n    # via app\n" for name in ("lib", "six")}
+    app = f"app==1 {HASH}\n    # via -r app.in\n"
+    config = """
+        depsets:
+          - {name: app, operation: compile, requirements: [app.in], output: app.txt}
+          - {name: less, operation: relax, source_depset: app, packages: [app], output: less.txt}
+    """
+    both = "".join(entries.values())
+    project.write(
+        {"a.depsets.yaml": config, "app.in": "app", "app.txt": app + both, "less.txt": both}
+    )
+    assert pins("check").findings == []
+    project.write({"less.txt": entries["lib"]})
+    assert [(it["code"], it["package"]) for it in pins("check").findings] == [("stale-lock", "six")]
+
+
+PYPROJECT = """
+[project]
+name = "demo"
+version = "1.0"
+requires-python = ">=3.11"
+dependencies = [
+    "lib>=1.0,<3",
+    "Old_Only ; python_version < '3.9'",
+    "win ; platform_system == 'Windows' and python_version >= '3.8'",
+    "part",
+]
+
+[project.optional-dependencies]
+Fast_Path = ["app[x]==1.0 ; python_version > '3.11' or os_name == 'nt'"]
+all = ["demo[fast-path]"]
+
+[dependency-groups]
+lint = ["six"]
+dev = [{ include-group = "lint" }]
+
+[tool.uv]
+override-dependencies = ["six>=1"]
+constraint-dependencies = ["lib<5"]
+exclude-newer = "2026-06-01"
+
+[tool.uv.workspace]
+members = ["packages/*"]
+
+[tool.uv.sources]
+part = { workspace = true }
+"""
+MEMBER = '[project]\nname = "part"\nversion = "1"\ndependencies = ["lib"]\n'
+
+
+def uv_lock(project, *options):
+    command = [find_uv_bin(), "lock", *options]
+    return subprocess.run(command, cwd=project.root, capture_output=True, check=False).returncode
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "stale"),
+    [
+        ('"lib>=1.0,<3",', '"LIB <3, >=1",  # same', False),
+        ("python_version > '3.11'", "python_version >= '3.12'", False),
+        ('"lib>=1.0,<3"', '"lib>=1.0,<4"', True),
+        ('"lib>=1.0,<3",', "", True),
+        ('"part",', '"part", "six",', True),
+        ("app[x]", "app", True),
+        ("== 'Windows'", "== 'Linux'", True),
+        ('lint = ["six"]', "lint = []", True),
+        ('"six>=1"', '"six>=0.5"', True),
+        ('["lib<5"]', "[]", True),
+        ('version = "1.0"', 'version = "1.1"', True),
+        ('">=3.11"', '">=3.10"', True),
+        ("2026-06-01", "2025-06-01", True),
+        ('["lib"]', '["lib>=1"]', True),
+    ],
+)
+def test_a_uv_lock_is_stale_when_uv_says_so(project, index, pins, old, new, stale):
+    for name in ("lib", "win", "six", "old-only"):
+        index.add(name, "1.0")
+    index.add("app", "1.0", extras=["x"])
+    files = {"pyproject.toml": PYPROJECT, "packages/part/pyproject.toml": MEMBER}
+    assert uv_lock(project.write(files)) == 0
+    assert pins("check").findings == []
+    project.write({name: text.replace(old, new) for name, text in files.items()})
+    assert (uv_lock(project, "--check") != 0) == stale
+    assert pins("check").codes == ["stale-lock"] * stale
+
+
+@pytest.mark.parametrize(
+    ("name", "locks"),
+    [("pinterest-ray", 8), ("vllm-0.29.0", 5), ("vllm-0.9.2", 1), ("openpipe-art-0.5.16", 1)],
+)
+def test_real_locks_that_are_right_pass(pins, name, locks):
+    run = pins("check", "--strict", "-C", shared(f"corpus/{name}"), format="text")
+    assert run.code == 0, run.stdout
+    assert f"Checked {locks} lock" in run.stdout
+
+
+def test_real_cpu_and_cuda_locks_agree(pins):
+    folder = shared("corpus/pinterest-ray/python")
+    run = pins("check", "--agree", *sorted(folder.glob("requirements_compiled_ray*.txt")))
+    assert (run.code, run.findings) == (0, [])
