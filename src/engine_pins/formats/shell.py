@@ -223,6 +223,8 @@ class Shell:
             self.variables["@"] = (arguments[1:],)
         elif program == "set" and (switch := re.search(r"([-+])(\w*a|o allexp)", " ".join(texts))):
             self._export_all = switch[1] == "-"
+        elif program == "printf" and texts[:1] == ["-v"]:
+            self.variables.update(dict.fromkeys(texts[1:2], ()))
         elif program in ("read", "mapfile", "readarray"):
             self.variables.update({text: () for text in texts if text.isidentifier()})
             if command.stdin and "-d" in texts:

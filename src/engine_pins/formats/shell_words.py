@@ -59,7 +59,7 @@ class Expander:
         pieces, end = [], None
         for node in nodes:
             if node.type != "comment":
-                if node.start_byte != end:
+                if end is None or self.script.text[end : node.start_byte] not in ("", "\\\n"):
                     pieces.append(self._mark(_BREAK, node))
                 pieces.append(self._expand(node, split=True))
                 end = node.end_byte
@@ -141,7 +141,7 @@ class Expander:
         name, subscript, operator, rest = parts.groups()
         if rest and not operator:
             return self._unknown(name, node)
-        value = self._elements(name, subscript, node)
+        value = self._elements(name, subscript, node, split=split)
         is_empty = value is not None and not value and (operator or "").startswith(":")
         if operator and operator[-1] == "+":
             return Traced() if is_empty else self._operand(node, split=split)
@@ -152,7 +152,9 @@ class Expander:
             return default
         return self._unknown(name, node) if value is None else _split(value, split)
 
-    def _elements(self, name: str, subscript: str | None, node: Node) -> Traced | None:
+    def _elements(
+        self, name: str, subscript: str | None, node: Node, *, split: bool
+    ) -> Traced | None:
         if name in ("@", "*"):
             name, subscript = "@", name
         elif name.isdecimal():
@@ -160,9 +162,9 @@ class Expander:
         value = self.lookup(name)
         if value is None:
             return None
-        if subscript == "@":
+        if subscript == "@" and not split:
             return Traced.join((item or self._mark(_QUOTED, node) for item in value), _BREAK)
-        if subscript == "*":
+        if subscript in ("@", "*"):
             return Traced.join(value, " ")
         position = subscript or "0"
         if not re.fullmatch(r"\d{1,6}", position):

@@ -58,7 +58,7 @@ def nearest_name(name: str, known: Collection[str], *, was_removed: bool) -> str
     """A name that was right once is no typo, so its neighbour may well be something else."""
     if not was_removed:
         return did_you_mean(name, known)
-    nearest = get_close_matches(name, list(known), n=1, cutoff=0.7)
+    nearest = get_close_matches(name, list(known), n=1, cutoff=0.75)
     return f"remove it; the nearest name now is `{nearest[0]}`" if nearest else "remove it"
 
 

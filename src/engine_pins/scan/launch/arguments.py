@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import yaml
 
@@ -42,6 +43,8 @@ class Member:
 def split_arguments(words: Sequence[Traced]) -> list[Argument]:
     arguments: list[Argument] = []
     for word in words:
+        # A chart may quote a value for the shell that it later joins the words for.
+        word = word.sub(r"""(?s)(?:\A|(?<==))(['"])(.*)\1\Z""", partial(word.group, group=2))
         if word.text == "--":
             break
         if match := _FLAG.match(word.text):

@@ -33,16 +33,18 @@ class LaunchCheck:
         self.arguments = split_arguments(launch.arguments)
         self.foreign: list[Traced] = []
         """Flags that the engine lacks, but that may be another program's."""
+        self.unknown: list[Traced] = []
+        """Flags that it lacks, and that were reported."""
 
     def is_the_engines(self) -> bool:
-        """Whether most of a guessed launch's flags are ones that the engine has or just had."""
+        """Whether half of a guessed launch's flags are ones that the engine has or just had."""
         if self.launch.certainty is not Certainty.GUESS:
             return True
         names = {argument.name for argument in self.arguments}
         # `--port` and `--model` could be anyone's.
         telling = {name for name in names if "-" in name[2:]}
         known = {name for name in telling if name in self.options.flags or self._had(name)}
-        return len(known) * 2 > len(telling)
+        return bool(known) and len(known) * 2 >= len(telling)
 
     def findings(self) -> Iterator[Finding]:
         has_model = bool(self.launch.arguments) and self.launch.arguments[0].text[:1] != "-"
@@ -100,6 +102,7 @@ class LaunchCheck:
         if not (is_certain or removal or near_miss(name, flags, "--")):
             self.foreign.append(argument.word[: len(name)])
             return
+        self.unknown.append(argument.word[: len(name)])
         longer = [f"`{flag}`" for flag in self._completions(name) if name.startswith("--")]
         if longer[1:] and not removal:
             hint: str | None = f"it is short for several: {', '.join(longer[:5])}"

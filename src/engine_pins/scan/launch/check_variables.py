@@ -27,9 +27,9 @@ class VariablesCheck:
     def _undeclared(self, word: Traced) -> Iterator[Finding]:
         name, advisor, known = word.text, self.advisor, self.options.variables
         farewell = self.options.farewells.get(name)
-        is_own = (word.origin.path, name) in self.search.own_variables
+        is_own = name in self.search.own_variables
         intended = None if is_own else near_miss(name, known, self.search.engine.variable_prefix)
-        had = advisor.previous and advisor.releases.reads_variable(advisor.previous, name)
+        had = self._had(name, declared_only=is_own)
         if not (had or intended or farewell):
             self.foreign += [] if is_own else [word]
         elif farewell or not advisor.releases.reads_variable(advisor.version, name):
@@ -38,3 +38,11 @@ class VariablesCheck:
             if farewell:
                 hint = f"{advisor.release} says: {farewell}"
             yield advisor.missing("unknown-env-var", word, f"variable `{name}`", removal, hint)
+
+    def _had(self, name: str, *, declared_only: bool) -> bool:
+        previous, releases = self.advisor.previous, self.advisor.releases
+        if previous is None:
+            return False
+        if declared_only:
+            return name in releases.options(previous).variables
+        return releases.reads_variable(previous, name)

@@ -70,7 +70,7 @@ class Certainty(Enum):
     LIKELY = auto()
     """Someone else's image of it, or a chart's list of extra arguments."""
     GUESS = auto()
-    """Only the shape suggests it. It counts as likely if most of its flags are the engine's."""
+    """Only the shape suggests it. It counts as likely if half of its flags are the engine's."""
     WRAPPER = auto()
     """A program that takes the engine's flags, and its own."""
 

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from packaging.version import Version
@@ -62,23 +63,22 @@ class Releases:
             self.unchecked.append(Unchecked(what, str(error)))
             return None
 
+    @cached_property
+    def _versions(self) -> list[Version]:
+        releases = self._index.releases(self.engine.name, ignore_cutoff=True)
+        oldest = Version(self.engine.oldest)
+        return [r.version for r in releases if r.version >= oldest and not r.version.is_prerelease]
+
     def _walk_back(self, version: str, find: Callable[[Options], Option | None]) -> Removal | None:
-        earlier = [
-            release.version
-            for release in self._index.releases(self.engine.name, ignore_cutoff=True)
-            if Version(self.engine.oldest) <= release.version < Version(version)
-            and not release.version.is_prerelease
-            and release.files
-        ]
-        # The first release of each minor series tells which series to look through.
-        firsts = sorted({v.release[:2]: v for v in reversed(earlier)}.values(), reverse=True)
-        for position, first in enumerate(firsts):
+        earlier = [v for v in self._versions if v < Version(version)]
+        # The last release of each minor series tells which series to look through.
+        lasts = sorted({v.release[:2]: v for v in earlier}.values(), reverse=True)
+        for position, last in enumerate(lasts):
             if position % _BATCH == 1:
-                self._read_ahead(firsts[position : position + _BATCH])
-                self._progress(f"Reading earlier {self.engine.name}", position, len(firsts))
-            if find(self.options(str(first))):
-                end = firsts[position - 1] if position else Version(version)
-                return self._last_with([v for v in earlier if first <= v < end], end, find)
+                self._read_ahead(lasts[position : position + _BATCH])
+            if find(self.options(str(last))):
+                end = lasts[position - 1] if position else Version(version)
+                return self._last_with([v for v in earlier if last <= v < end], end, find)
         return None
 
     def _last_with(
@@ -91,10 +91,13 @@ class Releases:
         return None
 
     def _read_ahead(self, versions: Sequence[Version]) -> None:
+        unread = [str(v) for v in versions if (str(v), SERVER) not in self._options]
+        label = f"Reading earlier releases of {self.engine.name}"
         with ThreadPoolExecutor(_BATCH) as pool:
             # A failure shows again, in order, if that release turns out to be needed.
-            for version in versions:
-                pool.submit(self.options, str(version))
+            reads = [pool.submit(self.options, version) for version in unread]
+            for done, _ in enumerate(as_completed(reads), 1):
+                self._progress(label, done, len(reads))
 
     def _cached(self, version: str, part: str, read: Callable[[Source], Any]) -> Any:
         archive = self._index.open(self.engine.name, version)

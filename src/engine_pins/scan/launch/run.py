@@ -52,6 +52,7 @@ def _check_launches(search: Search, advisor: Advisor) -> Report:
     findings: list[Finding] = []
     unchecked: list[Unchecked] = []
     foreign: list[Traced] = []
+    reported: set[Traced] = set()
     run_time: list[Traced] = []
     for launch in search.launches:
         options = advisor.releases.options(advisor.version, launch.entry)
@@ -64,7 +65,10 @@ def _check_launches(search: Search, advisor: Advisor) -> Report:
         if options.flags and check.is_the_engines():
             findings += check.findings()
             foreign += check.foreign
+            reported.update(check.unknown)
             run_time += [word for word in launch.arguments if not is_known(word)]
+    # Another launch that shares the word may have been surer of it.
+    foreign = [word for word in foreign if word not in reported]
     why = f"not known to be {advisor.release}'s, and may be a wrapper's or a plugin's"
     unchecked += _by_file(search, foreign, "flag", why + _try_from(advisor))
     unchecked += _by_file(search, run_time, "launch argument", "known only at run time")

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import islice, pairwise
 from pathlib import Path
 
 from engine_pins.findings import InputError, Location
@@ -11,13 +9,12 @@ from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import parse
 from engine_pins.formats.text import to_lf
 from engine_pins.progress import Progress
-from engine_pins.scan.launch.engine import Certainty, Launch
 from engine_pins.scan.launch.finders.dockerfiles import read_dockerfile
-from engine_pins.scan.launch.finders.manifests import Manifest
+from engine_pins.scan.launch.finders.manifests import Manifest, read_nested_yaml
 from engine_pins.scan.launch.finders.recipes import makefile_as_shell, unit_as_shell
 from engine_pins.scan.launch.finders.scripts import Scripts
 from engine_pins.scan.launch.finders.search import Search
-from engine_pins.scan.launch.finders.yaml_text import YamlText, without_templates
+from engine_pins.scan.launch.finders.yaml_text import without_templates
 
 MAX_CHARACTERS = 2_000_000
 
@@ -34,12 +31,12 @@ _KINDS = {
     "bare": r"[^.]*",
 }
 _KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
-_MANY_WORD_KEY = re.compile(r"(?m)^[a-z\d]+(?:[-_][a-z\d]+){2,}:")
+_MANY_WORD_KEY = re.compile(r"(?m)^[a-z\d]+(?:-[a-z\d]+){2,}:")
 _SHEBANG = re.compile(r"#!.*\b(?:ba|z|k|da)?sh\b|#SBATCH")
 
 
 def search_files(search: Search, paths: Sequence[Path], progress: Progress) -> None:
-    scripts = Scripts(search, lambda text: Manifest(text, scripts).read())
+    scripts = Scripts(search, lambda text: read_nested_yaml(text, scripts))
     suspects: list[Location] = []
     for done, path in enumerate(paths, 1):
         match = _KIND.fullmatch(path.name.lower())
@@ -56,10 +53,12 @@ def search_files(search: Search, paths: Sequence[Path], progress: Progress) -> N
 def _search_file(scripts: Scripts, path: Path, kind: str) -> list[Location]:
     """Returns the lines that look like launches."""
     search, content = scripts.search, ""
-    known, search.embedded = len(search.launches), {}
+    search.embedded = {}
     try:
         content = search.read(path)
-        mentions = search.mentions_engine(content)
+        mentions = search.mentions_engine(content) or (
+            kind == "yaml" and search.mentions_engine(search.files.name(path))
+        )
         if not (mentions or (kind == "yaml" and _MANY_WORD_KEY.search(content))):
             return []
         if kind == "bare":
@@ -74,10 +73,8 @@ def _search_file(scripts: Scripts, path: Path, kind: str) -> list[Location]:
             why = str(error) if isinstance(error, InputError) else "it is nested too deeply"
             search.skip(Location(path, line), f"not searched for launches: {why}")
         return []
-    finally:
-        _follow_config_files(search, known)
     reads = re.findall(rf"\$[{{(]?({search.engine.variable_prefix}\w+)(?!\w*:?[-=])", content)
-    search.own_variables.update((path, name) for name in reads)
+    search.own_variables.update(reads)
     return _suspects(search, path, content, kind)
 
 
@@ -97,6 +94,9 @@ def _read(scripts: Scripts, source: Traced, kind: str) -> None:
         case _:
             script = without_templates(source) if _is_template(source) else source
             scripts.run(script)
+            for line in script.find_all(r"(?m)^#SBATCH\s+--export\b.*"):
+                for item in line.find_all(r"(?<=[=, ])\w+"):
+                    scripts.search.add_variable(item)
             _report_syntax_error(scripts.search, script)
 
 
@@ -131,31 +131,3 @@ def _suspects(search: Search, path: Path, content: str, kind: str) -> list[Locat
         if search.looks_like_launch(re.split(r"(?:^|\s)(?:#|//)", line)[0])
         and (kind != "other" or "--" in "".join(lines[number - 1 : number + 4]))
     ]
-
-
-def _follow_config_files(search: Search, known: int) -> None:
-    """Add the options files that the launches found since `known` name."""
-    flag = search.engine.config_flag
-    for launch in list(islice(reversed(search.launches), len(search.launches) - known)):
-        for word, following in pairwise((*launch.arguments, Traced())):
-            name = following if word.text == flag else word[len(flag) + 1 :]
-            if name and word.text.partition("=")[0] == flag:
-                _add_config_file(search, launch, name)
-
-
-def _add_config_file(search: Search, launch: Launch, name: Traced) -> None:
-    source = search.load(name)
-    if not source:
-        if launch.certainty is not Certainty.GUESS:
-            search.skip(name.origin, f"the options file {name.shown} was not found")
-        return
-    try:
-        text = YamlText(source)
-    except InputError as error:
-        line = min(error.problems[0].line or 1, source.text.count("\n") + 1)
-        where = Location(source.origin.path, (source.origin.line or 1) + line - 1)
-        search.skip(where, f"this options file was not read: {error}")
-        return
-    for document in text.documents:
-        words = tuple(text.as_flags(document))
-        search.launches[replace(launch, program=source[:1], arguments=words)] = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import yaml
 
+from engine_pins.findings import InputError
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import Expander, Variables, split_words
 from engine_pins.formats.yaml_nodes import get, items, pairs, scalar
@@ -16,8 +17,10 @@ _ARGUMENTS = re.compile(r"(?i)(?:args|arguments|flags)$")
 _PROSE = re.compile(r"(?i)name|title|description|summary|notes?|guide|help|message|body|label")
 _OTHER_PROGRAM = re.compile(
     r"(?i)router|proxy|gateway|sidecar|controller|docker|build|bench|eval|client|pip\b|slurm|srun"
-    r"|sbatch|sglang|tgi|trtllm|tensorrt|probe|healthcheck"
+    r"|sbatch|sglang|tgi|trtllm|tensorrt|probe|healthcheck|hooks|lint"
+    r"|text-generation|text-embeddings|llama.?cpp|lmdeploy|aphrodite|tritonserver"
 )
+_NAMES_A_PROGRAM = re.compile(r"(?i)name|type|.*(?:command|engine|runtime|backend|framework)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,48 +43,67 @@ class Manifest:
             for name, (_, value) in pairs(get(document, "data")).items():
                 self.search.embedded[name] = self.yaml.text(value)
         for document in self.yaml.documents:
-            if is_options_file(document):
+            if _is_options_file(document):
                 words = self.yaml.as_flags(document)
                 self.search.add_arguments(self.yaml.source[:1], words, Certainty.GUESS)
             is_compose = "services" in pairs(document) and "apiVersion" not in pairs(document)
-            if self.search.mentions_engine(self.yaml.source.text):
-                self._visit("", document, _Scope({}, is_compose=is_compose))
+            self._visit("", document, _Scope({}, is_compose=is_compose))
 
     def _visit(self, key: str, node: yaml.Node, scope: _Scope) -> None:
         if id(node) in self._seen:
             return
         self._seen.add(id(node))
         if self.search.mentions_engine(key) and not _OTHER_PROGRAM.search(key):
-            is_its_own = _ARGUMENTS.search(key) or scope.certainty is Certainty.LIKELY
+            is_its_own = (
+                key.lower().startswith(self.search.engine.name)
+                or scope.certainty is Certainty.LIKELY
+            )
             scope = replace(scope, certainty=Certainty.LIKELY if is_its_own else Certainty.GUESS)
         elif _OTHER_PROGRAM.search(key):
             scope = replace(scope, certainty=None)
         if _ARGUMENTS.search(key) and self._argument_list(node, scope):
             return
         if isinstance(node, yaml.MappingNode):
-            self._mapping(node, scope)
+            self._mapping(key, node, scope)
         elif isinstance(node, yaml.SequenceNode):
             self._sequence(key, node, scope)
         else:
             self._string(key, self.yaml.text(node), scope)
 
-    def _mapping(self, node: yaml.Node, scope: _Scope) -> None:
+    def _mapping(self, key: str, node: yaml.Node, scope: _Scope) -> None:
         members = pairs(node)
         scope = replace(scope, variables={**scope.variables, **self._environment(node)})
         image = self._image(node)
-        if image and (image.is_known or self.search.mentions_engine(image.shown)):
-            is_engine = self.search.engine.judge_image(image.shown)
-            scope = replace(scope, certainty=Certainty.LIKELY if is_engine else None)
-        if scope.certainty is None and scalar(get(node, "name")) == self.search.engine.name:
-            scope = replace(scope, certainty=Certainty.GUESS)
+        scope = replace(scope, certainty=self._certainty(key, node, image, scope))
         done = self._container(node, image, scope)
-        for name, (key, value) in members.items():
-            self.search.add_variable(self.yaml.text(key))
+        for name, (key_node, value) in members.items():
+            self.search.add_variable(self.yaml.text(key_node))
             if name == "value":
                 label = self.yaml.text(get(node, "name"))
                 self._visit(label.text if _ARGUMENTS.search(label.text) else name, value, scope)
             elif name not in done:
                 self._visit(name, value, scope)
+
+    def _certainty(
+        self, key: str, node: yaml.Node, image: Traced | None, scope: _Scope
+    ) -> Certainty | None:
+        """Whose arguments these are, going by the image, else by what the mapping calls itself."""
+        engine = self.search.engine
+        if image and engine.judge_image(image.shown):
+            return Certainty.LIKELY
+        labels = [
+            (scalar(value) or "").lower()
+            for name, (_, value) in pairs(node).items()
+            if _NAMES_A_PROGRAM.fullmatch(name)
+        ]
+        if image and _OTHER_PROGRAM.search(image.text.rpartition("/")[2]):
+            return None
+        if {engine.name, f"{engine.name}serve"} & {*labels}:
+            return Certainty.LIKELY
+        if image and image.is_known:
+            is_named = any(map(self.search.mentions_engine, [key, *labels]))
+            return Certainty.GUESS if is_named else None
+        return scope.certainty
 
     def _container(self, node: yaml.Node, image: Traced | None, scope: _Scope) -> tuple[str, ...]:
         """Read a container's command, if it has one, and name the keys that this took care of."""
@@ -98,7 +120,7 @@ class Manifest:
         has_only_flags = not command and arguments and arguments[0].text.startswith("-")
         if has_only_flags and scope.certainty and not launched:
             # The image is a private one, or is named elsewhere.
-            self.search.add_arguments(arguments[0], arguments, Certainty.GUESS)
+            self.search.add_arguments(arguments[0], arguments, scope.certainty)
         return keys
 
     def _words(self, node: yaml.Node | None, scope: _Scope) -> list[Traced] | None:
@@ -126,7 +148,7 @@ class Manifest:
             text = text.sub(r"\$\(([A-Z_][A-Z\d_]*)\)", kubernetes)
         # Many charts join the items into a shell command, so that `--flag value` is one item.
         if re.match(r"--?[-\w.]+ +\S", text.text):
-            return list(split_words(text, scope.variables) or [text])
+            return _split_flags(text)
         return [text]
 
     def _argument_list(self, node: yaml.Node, scope: _Scope) -> bool:
@@ -134,7 +156,9 @@ class Manifest:
             # Unless its keys are spelt as flags, a mapping is as likely Python's keywords.
             words = self.yaml.as_flags(node) if any("-" in name for name in pairs(node)) else []
         else:
-            words = [word for word in self._words(node, scope) or () if word]
+            is_string = isinstance(node, yaml.ScalarNode)
+            found = _split_flags(self.yaml.text(node)) if is_string else self._words(node, scope)
+            words = [word for word in found or () if word]
         if not words or not words[0].text.startswith("-"):
             return False
         if any(self.search.looks_like_launch(word.text) for word in words):
@@ -156,6 +180,9 @@ class Manifest:
                 self._visit("" if _ARGUMENTS.search(key) else key, item, scope)
 
     def _string(self, key: str, text: Traced, scope: _Scope) -> None:
+        if key.endswith((".yaml", ".yml")) and text:
+            read_nested_yaml(text, self.scripts)
+            return
         is_script = self.search.looks_like_launch(text.text) or (
             self.search.mentions_engine(text.text) and re.search(r"\b(?:export|run) ", text.text)
         )
@@ -163,8 +190,6 @@ class Manifest:
             return
         if _PROSE.fullmatch(key) or "```" in text.text:
             self.search.understood.update(text.origins)
-        elif key.endswith((".yaml", ".yml")):
-            Manifest(text, self.scripts).read()
         else:
             self.scripts.run(text.sub(r"\$\$", "$") if scope.is_compose else text, scope.variables)
 
@@ -191,7 +216,27 @@ class Manifest:
         return variables
 
 
-def is_options_file(document: yaml.Node) -> bool:
+def read_nested_yaml(source: Traced, scripts: Scripts) -> None:
+    """YAML inside another file. If it is broken, the rest of that file is still read."""
+    try:
+        Manifest(source, scripts).read()
+    except InputError as error:
+        if scripts.search.mentions_engine(source.text):
+            scripts.search.skip_yaml(source, error)
+
+
+def _split_flags(text: Traced) -> list[Traced]:
+    """Flags in one string. A shell may never see them, so bare JSON keeps its quotes."""
+
+    def quoted(match: re.Match[str]) -> Traced:
+        quote = Traced.at("'", text.origins[match.start()])
+        return quote + text.group(match) + quote
+
+    protected = text.sub(r"""(?:(?<=\w )|(?<=\w=))\{\s*"[^']*?\}(?=\s+-|\s*\Z)""", quoted)
+    return list(split_words(protected, {}) or [text])
+
+
+def _is_options_file(document: yaml.Node) -> bool:
     """Whether it has the shape of a file of flags. The release's own flags then decide."""
     members = pairs(document)
     compound = [name for name in members if re.search(r"[-_]", name)]

@@ -114,9 +114,11 @@ class Scripts:
             previous = words[position - 1].text if position else ""
             if previous == "--entrypoint" or word.text.startswith("--entrypoint="):
                 entry_point = [word.sub(r"\A--entrypoint=", "")]
+            elif entry_point and self.search.engine.find_start([entry_point[0].shown, word.shown]):
+                self.search.add_command([*entry_point, *words[position:]])
+                return
             elif self._is_image(word, previous):
                 rest = words[position + 1 :]
-                # `apptainer instance run IMAGE NAME ARGUMENT...` needs no care: NAME is no flag.
                 self.run_container(word, entry_point, rest, {})
                 return
 

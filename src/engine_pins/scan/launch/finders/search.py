@@ -3,12 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 from engine_pins.findings import InputError, Location, Unchecked
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.text import absolute, decode, read_bytes
 from engine_pins.scan.launch.engine import Certainty, Engine, Launch
+from engine_pins.scan.launch.finders.yaml_text import YamlText
 from engine_pins.workspace.files import Files
 
 
@@ -19,8 +22,8 @@ class Search:
         self.launches: dict[Launch, None] = {}
         self.variables: dict[Traced, None] = {}
         """The names set in some environment that begin as the engine's do."""
-        self.own_variables: set[tuple[Path, str]] = set()
-        """Those that a file reads back, and which therefore may be its own."""
+        self.own_variables: set[str] = set()
+        """Those that some file reads back, and which therefore may be the repository's own."""
         self.understood: set[Location] = set()
         """Lines whose command was followed, whether or not it launched anything."""
         self.embedded: dict[str, Traced] = {}
@@ -45,16 +48,16 @@ class Search:
         """Record a command if it launches the engine, however many launchers come first."""
         start = self.engine.find_start([word.shown for word in words])
         if start:
-            arguments = tuple(words[start.position :])
-            self.launches[
-                Launch(words[start.position - 1], arguments, start.certainty, start.entry)
-            ] = None
+            program, arguments = words[start.position - 1], tuple(words[start.position :])
+            self._add(Launch(program, arguments, start.certainty, start.entry))
             self.understood.update(word.origin for word in words if word)
         return start is not None
 
     def add_arguments(self, program: Traced, words: Sequence[Traced], certainty: Certainty) -> None:
-        if any(word.text.startswith("-") for word in words):
-            self.launches[Launch(program, tuple(words), certainty)] = None
+        # `--port` and `--fix` could be anyone's.
+        telling = r"--\w+[-_]" if certainty is Certainty.GUESS else "-"
+        if any(re.match(telling, word.text) for word in words):
+            self._add(Launch(program, tuple(words), certainty))
 
     def add_variable(self, assignment: Traced) -> None:
         """Takes `NAME` or `NAME=value`."""
@@ -84,6 +87,35 @@ class Search:
         except InputError as error:
             self.skip(Location(path or folder), str(error))
             return None
+
+    def skip_yaml(self, source: Traced, error: InputError) -> None:
+        """The error's line counts from the start of `source`, which may be part of a file."""
+        lines = source.find_all(r".*\n|.+")
+        where = lines[min(error.problems[0].line or 1, len(lines)) - 1].origin
+        self.skip(where, f"not searched for launch options: {error}")
+
+    def _add(self, launch: Launch) -> None:
+        self.launches[launch] = None
+        flag = self.engine.config_flag
+        for word, following in pairwise((*launch.arguments, Traced())):
+            name = following if word.text == flag else word[len(flag) + 1 :]
+            if name and word.text.partition("=")[0] == flag:
+                self._add_options_file(launch, name)
+
+    def _add_options_file(self, launch: Launch, name: Traced) -> None:
+        source = self.load(name)
+        if not source:
+            if launch.certainty is not Certainty.GUESS:
+                self.skip(name.origin, f"the options file {name.shown} was not found")
+            return
+        try:
+            text = YamlText(source)
+        except InputError as error:
+            self.skip_yaml(source, error)
+            return
+        for document in text.documents:
+            words = tuple(text.as_flags(document))
+            self.launches[replace(launch, program=source[:1], arguments=words)] = None
 
     def _is_ours(self, path: Path) -> bool:
         try:

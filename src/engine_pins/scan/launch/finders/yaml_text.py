@@ -9,7 +9,7 @@ from engine_pins.formats import yaml_nodes
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.text import Text
 
-_ACTION = r"""\$?\{\{(?:[^"}]|"[^"\n]*"|["}](?!\}))*?\}\}|\{%.*?%\}"""
+_ACTION = r"""\$?\{\{(?>"[^"\n]*"|[^{]|\{(?!\{)){0,2000}?\}\}|\{%.{0,2000}?%\}"""
 _CONTROL = r"\{%|\{\{-?\s*(?:(?:if|else|end|range|with|define)\b|/\*|\$\w+\s*:?=)"
 
 

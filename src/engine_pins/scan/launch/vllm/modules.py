@@ -1,7 +1,7 @@
 """The release's modules, parsed on demand, and what a name in one refers to at run time."""
 
 import ast
-import warnings
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -16,6 +16,13 @@ class Module:
     tree: ast.Module
     bindings: dict[str, ast.AST | tuple[str, str]] = field(default_factory=dict)
     """A definition or an assigned value, or the module and name that an import takes."""
+    _matches: dict[str, list[int]] = field(default_factory=dict)
+
+    def lines_with(self, pattern: str) -> list[int]:
+        if pattern not in self._matches:
+            search, lines = re.compile(pattern).search, self.text.lower().split("\n")
+            self._matches[pattern] = [n for n, line in enumerate(lines, 1) if search(line)]
+        return self._matches[pattern]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +47,7 @@ class Modules:
             path = self.paths[name]
             text = self.source.read(path).decode(errors="replace")
             try:
-                with warnings.catch_warnings(action="ignore"):
-                    tree = ast.parse(text)
+                tree = ast.parse(text)
             except (SyntaxError, ValueError, RecursionError):
                 self.unparsed.add(name)
                 return None

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from engine_pins.scan.launch.engine import Option
@@ -56,14 +57,15 @@ def warnings_in(modules: Modules, module: Module, scope: ast.AST) -> dict[str, s
 
 
 def _messages(modules: Modules, module: Module, scope: ast.AST) -> Iterator[str]:
-    yield from _texts(scope, {})
+    nodes = list(_nodes_near("deprecat|removed", module, scope))
+    yield from _texts(nodes, {})
     # A helper words the message for several names: fill in each call's arguments.
     methods = {
         node.name: node
-        for node in ast.walk(scope)
+        for node in nodes
         if isinstance(node, ast.FunctionDef) and "deprecat" in (ast.get_docstring(node) or "")
     }
-    for call in ast.walk(scope):
+    for call in _nodes_near("|".join(["deprecat", *methods]), module, scope):
         if not isinstance(call, ast.Call):
             continue
         name = last_name(call)
@@ -73,11 +75,27 @@ def _messages(modules: Modules, module: Module, scope: ast.AST) -> Iterator[str]
             parameters = [arg.arg for arg in helper.args.args if arg.arg not in ("self", "cls")]
             given = dict(zip(parameters, call.args, strict=False))
             given.update({keyword.arg or "": keyword.value for keyword in call.keywords})
-            yield from _texts(helper, {key: _text(value, {}) for key, value in given.items()})
+            names = {key: _text(value, {}) for key, value in given.items()}
+            texts = list(_texts(ast.walk(helper), names))
+            # The advice may be a second string, added to the first.
+            more = "".join(text for text in texts if text.startswith((" Please ", " Use ")))
+            yield from (text + more for text in texts)
 
 
-def _texts(scope: ast.AST, names: Mapping[str, str]) -> Iterator[str]:
-    for node in ast.walk(scope):
+def _nodes_near(pattern: str, module: Module, scope: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that span a line with a match. Walking them all would double a release's cost."""
+    lines = module.lines_with(pattern)
+    pending = [scope] if lines else []
+    for node in pending:
+        start, end = getattr(node, "lineno", 1), getattr(node, "end_lineno", lines[-1])
+        start = min([start, *(item.lineno for item in getattr(node, "decorator_list", ()))])
+        if bisect_left(lines, start) < bisect_right(lines, end):
+            yield node
+            pending += ast.iter_child_nodes(node)
+
+
+def _texts(nodes: Iterable[ast.AST], names: Mapping[str, str]) -> Iterator[str]:
+    for node in nodes:
         if isinstance(node, ast.Call) and node.args and last_name(node).startswith("warn"):
             yield _formatted(node, names)
         elif isinstance(node, ast.JoinedStr | ast.Constant):

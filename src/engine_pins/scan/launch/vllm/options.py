@@ -79,7 +79,9 @@ def _flag(
         option = replace(option, choices=field.option.choices, normalised=True)
     if field and field.option.deprecated:
         option = replace(option, deprecated=True, advice=field.option.advice)
-    option = with_warning(option, warnings.get(name) or warnings.get(name[2:].replace("-", "_")))
+    option = with_warning(option, warnings.get(name))
+    if option.deprecated:
+        option = with_warning(option, warnings.get(name[2:].replace("-", "_")))
     text = keywords.get("help")
     if not isinstance(text, str):
         return option
@@ -153,12 +155,11 @@ def _shorthands(parser: Definition | None, flags: Mapping[str, Option]) -> dict[
 
 
 def _warnings(modules: Modules) -> dict[str, str]:
-    """Deprecation messages about flags and variables. A bare name counts only beside the flags."""
+    """Deprecation messages by subject. A field's name is a flag's only beside the flags."""
     found: dict[str, str] = {}
     for module in list(modules.parsed.values()):
-        if "deprecat" in module.text.lower():
-            has_flags = "add_argument(" in module.text
-            for name, message in warnings_in(modules, module, module.tree).items():
-                if has_flags or name.startswith("--") or name.isupper():
-                    found.setdefault(name, message)
+        has_flags = "add_argument(" in module.text
+        for name, message in warnings_in(modules, module, module.tree).items():
+            is_flag = has_flags and name.islower() and not name.startswith("-")
+            found.setdefault("--" + name.replace("_", "-") if is_flag else name, message)
     return found

@@ -1,0 +1,340 @@
+"""An idiom has `--old-flag` where vLLM would get it. A near miss has it where it wouldn't."""
+
+import codecs
+from textwrap import dedent
+
+import pytest
+from support.fake_engine import add_releases
+
+SHELL = {
+    "continued": "vllm serve m \\\n  --port 1 \\\n  --old-flag 1 > log 2>&1 &",
+    "continued without a blank": "docker run vllm/vllm-openai:v1\\\n  --old-flag 1",
+    "after a redirection": "vllm serve m 2>&1 \\\n --old-flag 1",
+    "module": "python3 -u -m vllm.entrypoints.openai.api_server --old-flag 1",
+    "launchers": "cd x && nohup srun -N2 uv run /opt/bin/vllm serve m --old-flag=1 | tee log",
+    "underscores": "vllm serve m --old_flag 1",
+    "array": 'A=(--port 1)\nA+=(\n  # note\n  --old-flag 1\n)\nvllm serve m "${A[@]}"',
+    "guarded array": 'A=(--old-flag 1)\nvllm serve m ${A[@]+"${A[@]}"}',
+    "command in an array": 'C=(vllm serve m)\n[[ $X ]] && C+=(--old-flag 1)\nexec "${C[@]}"',
+    "string": 'A="--port 1"\nA="$A --old-flag 1"\nvllm serve m $A',
+    "eval": 'C="vllm serve \\"$M\\""\nC+=" --old-flag 1"\neval "$C"',
+    "if": 'if x; then\nA="--old-flag 1"\nelse\nA="--port 1"\nfi\nvllm serve m $A',
+    "else": 'if x; then\nA="--port 1"\nelse\nA="--old-flag 1"\nfi\nvllm serve m $A',
+    "case": 'case $1 in\na) A=(--old-flag 1);;\n*) A=();;\nesac\nvllm serve m "${A[@]}"',
+    "loop": 'for a in "--port 1" "--old-flag 1"; do\nvllm serve m $a\ndone',
+    "default": "vllm serve m ${EXTRA:---old-flag 1}",
+    "assigned default": ': "${EXTRA:=--old-flag 1}"\nvllm serve m $EXTRA',
+    "alternative": 'vllm serve m ${X:+--old-flag "$X"}',
+    "function": 'up() {\n  local m=$1; shift\n  vllm serve $m "$@"\n}\nup m --old-flag 1',
+    "uncalled function": "function up {\n  vllm serve m --old-flag 1\n}",
+    "set": 'set -- --old-flag 1\nvllm serve m "$@"',
+    "bash -c": "srun bash -lc '\n  cd /x\n  vllm serve m --old-flag 1\n'",
+    "bash -c with variables": 'srun bash -c "\n  X=\\$(id)\n  vllm serve $M \\\n  --old-flag 1"',
+    "ssh": 'ssh host "vllm serve m --old-flag 1"',
+    "wrap": 'J=$(sbatch --wrap="vllm serve m --old-flag 1")',
+    "here-document": "ssh host bash <<EOF\n  echo $X\n  vllm serve $M \\\\\n  --old-flag 1\nEOF",
+    "quoted here-document": "cat <<'EOF' > run.sh\nvllm serve $M \\\n --old-flag 1\nEOF",
+    "piped here-document": "cat <<-EOF | sbatch\n\tvllm serve m --old-flag 1\n\tEOF",
+    "read": "read -r -d '' C <<EOF\nvllm serve m --old-flag 1\nEOF\nbash -c \"$C\"",
+    "manifest": "kubectl apply -f - <<EOF\napiVersion: v1\nimage: vllm/vllm-openai:$T\n"
+    "args: [--old-flag, '1']\nEOF",
+    "written options": "cat > $D/c.yaml <<EOF\nold-flag: 1\nEOF\nvllm serve m --config $D/c.yaml\n"
+    "cat > $D/c.yaml <<EOF\nport: 1\nEOF",
+    "docker": "I=vllm/vllm-openai:v1\ndocker run --name vllm -v vllm:/x --rm $I m --old-flag 1",
+    "docker entry point": "docker run --entrypoint vllm my/image serve m --old-flag 1",
+    "docker image at run time": "docker run --rm $VLLM_IMAGE --model m --old-flag 1",
+    "apptainer": "apptainer run --nv $DIR/vllm-openai_v1.sif --model m --old-flag 1",
+    "program at run time": '"$VLLM_BIN" serve m --old-flag 1',
+    "comment in backticks": "vllm serve m `# why` \\\n  --old-flag 1",
+    "other scripts": "echo 'é 日本語 🙂'\nvllm serve m \\\n --old-flag 1",
+    "template": "{% if x %}\nvllm serve {{ model }} --old-flag {{ n }}\n{% endif %}",
+}
+
+FILES = {
+    "sourced": {
+        "bin/run.sh": 'source "$(dirname "$0")/../lib/args.sh"\nvllm serve m "${A[@]}"',
+        "lib/args.sh": "A=(\n--old-flag 1)",
+    },
+    "called script": {"a.sh": "bash ./b.sh m --old-flag 1 # vllm", "b.sh": 'vllm serve "$@"'},
+    "no suffix": {"serve": "#!/usr/bin/env bash\nvllm serve m --old-flag 1"},
+    "options file": {"a.sh": "vllm serve --config /etc/m.yaml", "x/m.yaml": "port: 1\nold-flag: 1"},
+    "options file alone": {"m.yaml": "max-model-len: 1\nmax-num-seqs: 2\nold-flag: 1"},
+    "kubernetes": {
+        "pod.yaml": """
+            containers:
+            - image: private/server
+              command: [vllm, serve]
+              args:
+              - $(MODEL)
+              - "--old-flag"
+        """
+    },
+    "kubernetes image": {"a.yml": "image: vllm/vllm-openai:v1\nargs:\n- m\n- --old-flag=1"},
+    "kubernetes shell": {
+        "pod.yaml": """
+            command: ["/bin/sh", "-c"]
+            args:
+            - >-
+              ray start;
+              vllm serve m
+              --port 1
+              --old-flag 1
+        """
+    },
+    "kubernetes env": {
+        "pod.yaml": """
+            command: [sh, -c, "vllm serve m $EXTRA"]
+            env:
+            - name: EXTRA
+              value: --old-flag 1
+        """
+    },
+    "config map": {
+        "a.yaml": """
+            data:
+              m.yaml: |
+                old-flag: 1
+            ---
+            command: [vllm, serve, --config, /etc/m.yaml]
+        """
+    },
+    "compose": {
+        "compose.yaml": """
+            x-base: &base
+              image: vllm/vllm-openai:${TAG:-v1}
+            services:
+              llm:
+                <<: *base
+                command: |
+                  --model ${MODEL} --dtype ${DTYPE}
+                  --old-flag 1
+        """
+    },
+    "compose shell": {
+        "compose.yaml": """
+            services:
+              llm:
+                build: .
+                entrypoint: bash -c
+                command:
+                - |
+                  A="--old-flag 1"
+                  vllm serve $$MODEL $$A
+        """
+    },
+    "compose shell in a string": {
+        "compose.yaml": """
+            services:
+              llm:
+                command: >
+                  bash -c "A='--old-flag 1' &&
+                  vllm serve $$MODEL $$A"
+        """
+    },
+    "helm values": {
+        "values.yaml": """
+            image: {repository: vllm/vllm-openai, tag: v1}
+            server:
+              extraArgs: ["--old-flag 1"]
+        """
+    },
+    "helm string": {
+        "v.yaml": 'vllm:\n  extraArgs: -cc {"custom_ops":[]} --max-num-seqs 1 --old-flag 1'
+    },
+    "named container": {"v.yaml": "name: vllm\nimage: llm-d/cuda\nargs:\n- --old-flag=1"},
+    "custom resource": {"v.yaml": "spec:\n  engine: VLLM\n  args:\n  - --old-flag=1"},
+    "helm template": {
+        "t.yaml": """
+            {{- /* a comment
+            over lines */}}
+            image: "{{ .Values.image }}:{{ required "no tag" .Values.tag }}"
+            labels: {{- include "labels" . | nindent 2 }}
+              a: b
+            command:
+            - vllm
+            - serve
+            - --dtype
+            - {{ .Values.dtype | quote }}
+            {{- if .Values.old }}
+            - --old-flag
+            {{- end }}
+        """
+    },
+    "workflow": {
+        ".github/workflows/ci.yml": """
+            jobs:
+              build:
+                steps:
+                - name: Start vllm serve --for-real
+                  run: |
+                    vllm serve ${{ matrix.model }} \\
+                      --old-flag 1 &
+        """
+    },
+    "script lines": {".gitlab-ci.yml": 'a:\n  script:\n  - A="--old-flag 1"\n  - vllm serve m $A'},
+    "dockerfile": {
+        "Dockerfile": """
+            FROM python:3 AS base
+            ENTRYPOINT ["vllm", "serve"]
+            FROM base
+            CMD ["m", \\
+              # why
+              "--old-flag", "1"]
+        """
+    },
+    "dockerfile image": {
+        "gpu.Dockerfile": 'ARG V=v1\nFROM vllm/vllm-openai:${V}\nCMD ["--old-flag", "1"]'
+    },
+    "dockerfile shell": {
+        "Dockerfile.gpu": 'FROM x\nENV A=1 \\\n  B="--old-flag 1"\nCMD vllm serve m \\\n $B'
+    },
+    "dockerfile here-document": {
+        "Dockerfile": "FROM x\nCOPY <<EOF /run.sh\nvllm serve m --old-flag 1\nEOF\n"
+    },
+    "makefile": {
+        "Makefile": "A ?= --port 1\nA += --old-flag 1\nup:\n\t@vllm serve $(M) \\\n\t $(A)"
+    },
+    "systemd": {
+        "llm.service": '[Service]\nEnvironment="A=--old-flag 1"\nExecStart=/bin/vllm serve m $A'
+    },
+    **{name: {"run.sh": script} for name, script in SHELL.items()},
+}
+
+NEAR_MISSES = {
+    "comment": {"a.sh": "vllm serve m # --old-flag\n# vllm serve m --old-flag"},
+    "echo": {"a.sh": 'echo vllm serve --old-flag; log_info "vllm serve --old-flag"'},
+    "pkill": {"a.sh": 'pkill -f "vllm serve --old-flag"'},
+    "usage": {"a.sh": "cat <<EOF\nUsage: vllm serve --old-flag\nEOF"},
+    "router": {"a.sh": "vllm-router --old-flag 1; vllm bench serve --old-flag 1"},
+    "next command": {"a.sh": "vllm serve m && other --old-flag | tee --old-flag"},
+    "launcher's own": {"a.sh": "srun --old-flag vllm serve m"},
+    "overwritten": {"a.sh": "A=--old-flag\nA=--enforce-eager\nvllm serve m $A"},
+    "other branch": {"a.sh": "if x; then A=--old-flag; other $A; else vllm serve m $A; fi"},
+    "paired branches": {
+        "a.sh": "if x; then C=other; A=--old-flag; else C='vllm serve'; A=m; fi\n$C $A"
+    },
+    "local": {"a.sh": "f() { local A=--old-flag; }\nf\nvllm serve m $A"},
+    "inside a value": {"a.sh": "vllm serve m --served-model-name 'a --old-flag'"},
+    "docker shell": {"a.sh": "docker run --entrypoint bash vllm/vllm-openai x.sh --old-flag"},
+    "docker name": {"a.sh": "docker run --name vllm other/image --old-flag 1"},
+    "tgi": {
+        "compose.yaml": "services:\n  vllm: {image: vllm/vllm-openai, command: --port 1}\n"
+        "  tgi: {image: hf/tgi, command: --old-flag 1 --max-model-len 1 --max-num-seqs 1}"
+    },
+    "sidecar": {"v.yaml": "image: vllm/vllm-openai\nrouter:\n  extraArgs: [--old-flag]"},
+    "other command": {"v.yaml": "image: vllm/vllm-openai\ncommand: [ray]\nargs: [--old-flag]"},
+    "false option": {"a.sh": "vllm serve --config m.yaml", "m.yaml": "old-flag: false"},
+    "other options": {"m.yaml": "pull-request-limit: 1\nsome-other-key: 2\nold-flag: 1"},
+    "prose": {"a.md": "vllm serve --old-flag", "a.yaml": "description: vllm serve --old-flag"},
+    "new entry point": {
+        "Dockerfile": 'FROM vllm/vllm-openai\nENTRYPOINT ["app"]\nCMD ["--old-flag"]'
+    },
+}
+
+VARIABLES = {
+    "export": {"a.sh": "x\nexport A=1 VLLM_OLD=1"},
+    "later export": {"a.sh": "VLLM_OLD=1\nexport VLLM_OLD"},
+    "prefix": {"a.sh": "A=1 \\\nVLLM_OLD=1 python app.py"},
+    "env": {"a.sh": "env VLLM_OLD=1 app"},
+    "all exported": {"a.sh": "set -a\nVLLM_OLD=1"},
+    "docker": {"a.sh": "docker run -e VLLM_OLD=1 image"},
+    "srun": {"a.sh": "srun --export=ALL,VLLM_OLD=1 app"},
+    "sbatch": {"a.sbatch": "#!/bin/sh\n#SBATCH --export=ALL,VLLM_OLD=1"},
+    "apptainer": {"a.sh": "export APPTAINERENV_VLLM_OLD=1"},
+    "kubernetes": {"a.yaml": "env:\n- name: VLLM_OLD\n  value: '1'"},
+    "compose list": {"a.yaml": "environment:\n- VLLM_OLD=1"},
+    "compose mapping": {"a.yaml": "environment:\n  VLLM_OLD: 1"},
+    "dockerfile": {"Dockerfile": "FROM x\nENV A=1 \\\n VLLM_OLD=1"},
+    "old dockerfile": {"Dockerfile": "FROM x\nENV VLLM_OLD 1"},
+    "dotenv": {"prod.env": "A=1\nVLLM_OLD=1"},
+    "systemd": {"a.service": "[Service]\nEnvironment=A=1 VLLM_OLD=1"},
+}
+
+
+@pytest.fixture(autouse=True)
+def releases(index):
+    add_releases(index)
+
+
+def where_written(files, *words):
+    return next(
+        (name.rpartition("/")[2], number)
+        for name, text in files.items()
+        for number, line in enumerate(dedent(text).lstrip("\n").split("\n"), 1)
+        if any(word in line for word in words)
+    )
+
+
+def places(report):
+    return [(found.code, found.path.name, found.line) for found in report.findings]
+
+
+@pytest.mark.parametrize("files", FILES.values(), ids=FILES)
+def test_a_removed_flag_is_found_where_it_is_written(scan, files):
+    report = scan(files)
+    assert places(report) == [("unknown-flag", *where_written(files, "old-flag", "old_flag"))]
+    assert not [item for item in report.unchecked if "run time" not in item.why]
+
+
+@pytest.mark.parametrize("files", NEAR_MISSES.values(), ids=NEAR_MISSES)
+def test_what_vllm_never_gets_is_left_alone(scan, files):
+    report = scan(files, previous="1.0")
+    assert places(report) == []
+    assert not [item for item in report.unchecked if "run time" not in item.why]
+
+
+@pytest.mark.parametrize("files", VARIABLES.values(), ids=VARIABLES)
+def test_a_removed_variable_is_found_where_it_is_set(scan, files):
+    report = scan(files, previous="1.0")
+    assert places(report) == [("unknown-env-var", *where_written(files, "VLLM_OLD"))]
+
+
+def test_a_variable_that_is_not_exported_is_the_scripts_own(scan):
+    files = {"a.sh": "VLLM_OLD=1 B=2\necho $VLLM_OLD", "Dockerfile": "FROM x\nARG VLLM_OLD=1"}
+    assert places(scan(files, previous="1.0")) == []
+
+
+@pytest.mark.parametrize("idiom", ["continued", "here-document", "kubernetes shell", "dockerfile"])
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [(codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le")]
+)
+def test_a_file_saved_on_windows_reads_the_same(scan, idiom, mark, encoding):
+    saved = {
+        name: mark + dedent(text).strip().replace("\n", "\r\n").encode(encoding)
+        for name, text in FILES[idiom].items()
+    }
+    assert places(scan(saved)) == [("unknown-flag", *where_written(FILES[idiom], "old-flag"))]
+
+
+@pytest.mark.parametrize(
+    ("files", "what", "why"),
+    [
+        ({"a.yaml": "x: 1\ncommand: [vllm, serve, --port\n"}, "a.yaml:2", "not valid YAML"),
+        ({"a.sh": "x\nvllm serve m --port 1; y=(\n"}, "a.sh:2", "can't parse the shell"),
+        ({"a.sh": b"vllm serve m\0"}, "a.sh:1", "NUL byte"),
+        ({"a.py": 'run(["vllm", "serve", "--port", "1"])'}, "a.py:1", "looks like a launch"),
+        ({"a.sh": "vllm serve --config $C"}, "a.sh:1", "options file ${C} was not found"),
+        ({"a.sh": "vllm serve --config m.yml", "m.yml": "a: 1\n]"}, "m.yml:2", "not valid YAML"),
+        ({"a.sh": "vllm serve m --dtype $(x) $MORE"}, "2 launch arguments in a.sh", "${MORE}"),
+    ],
+)
+def test_what_could_not_be_read_is_listed(scan, files, what, why):
+    report = scan({**files, "good.sh": "vllm serve m --old-flag 1"})
+    assert places(report) == [("unknown-flag", "good.sh", 1)]
+    assert [item for item in report.unchecked if item.what == what and why in item.why]
+
+
+def test_a_secret_beside_a_run_time_value_is_not_shown(scan):
+    report = scan({"a.sh": "vllm serve m --host hunter2$X"})
+    assert [item.why for item in report.unchecked] == ["known only at run time: ${X} (line 1)"]
+
+
+def test_files_without_a_launch_cost_no_request(scan, index):
+    files = {"a.sh": "pip install vllm", "a.yaml": "a: [", "b.yaml": "args: [--fix] # vllm"}
+    report = scan(files)
+    assert (report.findings, report.unchecked, list(index.requests)) == ((), (), [])
+
+
+def test_a_package_that_is_no_engine_gets_an_empty_report(scan, index):
+    report = scan({"a.sh": "vllm serve m --old-flag 1"}, engine="torch")
+    assert (report.findings, report.unchecked, list(index.requests)) == ((), (), [])

@@ -1,0 +1,91 @@
+"""Real vLLM wheels, and real deployments of them."""
+
+import json
+
+import pytest
+from support.shared import shared
+
+from engine_pins.index.access import load_access
+from engine_pins.index.client import Index
+from engine_pins.progress import no_progress
+from engine_pins.scan.launch import scan_launches
+from engine_pins.scan.launch.releases import Releases
+from engine_pins.scan.launch.vllm import ENGINE
+from engine_pins.workspace.files import Files
+
+pytestmark = pytest.mark.network
+
+
+@pytest.fixture
+def real_index(tmp_path):
+    return Index(load_access(tmp_path))
+
+
+@pytest.fixture
+def check(real_index):
+    def run(name, version, previous=None):
+        place = shared(name)
+        paths = [path for path in sorted([place, *place.rglob("*")]) if path.is_file()]
+        report = scan_launches(paths, Files(place.parent), real_index, "vllm", version, previous)
+        assert not report.could_not_look, report.unchecked
+        return report.findings
+
+    return run
+
+
+def test_the_flags_equal_the_real_parsers(real_index):
+    releases = Releases(ENGINE, real_index, no_progress)
+    for version, flags in json.loads(shared("cases/vllm-flags.json").read_text()).items():
+        options = releases.options(version)
+        assert (set(options.flags), list(options.gaps)) == (set(flags), []), version
+
+
+def test_the_oldest_and_the_newest_release_are_read_in_full(real_index):
+    releases = Releases(ENGINE, real_index, no_progress)
+    for version in (ENGINE.oldest, str(real_index.releases("vllm")[-1].version)):
+        options = releases.options(version)
+        assert not options.gaps
+        assert options.find("--compilation-config", ["pass_config"]).config
+        assert "VLLM_LOGGING_LEVEL" in options.variables
+
+
+def test_a_recipe_gets_its_stale_keys_with_their_replacements(check):
+    assert check("corpus/dynamo", "0.11.2") == ()
+    findings = check("corpus/dynamo", "0.14.1")
+    replacements = {
+        "enable_fusion": "fuse_norm_quant and fuse_act_quant",
+        "enable_attn_fusion": "fuse_attn_quant",
+        "enable_noop": "eliminate_noops",
+    }
+    for found, (key, replacement) in zip(findings, replacements.items(), strict=True):
+        assert (found.code, found.line) == ("unknown-config-key", 87)
+        assert key in found.message and "removed in 0.13.0" in found.message
+        assert replacement in found.hint
+
+
+def test_a_slurm_job_gets_exactly_its_two_faults(check):
+    assert [found.code for found in check("cases/launch", "0.27.1")] == ["deprecated"] * 2
+    flag, variable = check("cases/launch", "0.29.0", "0.27.1")
+    assert (flag.code, flag.path.name, flag.line) == ("unknown-flag", "role-args.sh", 9)
+    assert "removed in 0.28.0" in flag.message
+    assert (variable.code, variable.path.name, variable.line) == (
+        "unknown-env-var",
+        "sbatch.sh",
+        12,
+    )
+    assert "VLLM_TRITON_USE_TD" in variable.hint
+
+
+@pytest.mark.parametrize(
+    ("name", "version"),
+    [
+        ("nemo-gym", "0.26.0"),
+        ("opea-genaicomps", "0.10.0"),
+        ("production-stack", "0.26.0"),
+        ("vllm-recipes/Llama", "0.12.0"),
+        ("vllm-recipes", "0.27.1"),
+        ("vllm-0.29.0", "0.29.0"),
+    ],
+)
+def test_no_false_alarm_on_a_deployment_at_its_own_release(check, name, version):
+    assert [found for found in check(f"corpus/{name}", version) if found.code != "deprecated"] == []
