@@ -152,6 +152,22 @@ def test_two_wheels_may_share_a_path_only_with_the_same_bytes(deep, index, files
     assert all("app/__init__.py" in finding["message"] for finding in run.findings)
 
 
+def test_wheels_that_never_meet_and_stray_tests_are_no_overlap(index, project, pins):
+    index.add("app", "1.0", tag=LINUX, files={"core.py": "1", "tests/__init__.py": "1"})
+    index.add("app-windows", "1.0", tag="py3-none-win_amd64", files={"core.py": "2"})
+    index.add("lib", "2.0", files={"tests/__init__.py": "2"})
+    project.write({"lock.txt": "app==1.0\napp-windows==1.0\nlib==2.0\n"})
+    assert pins("check", "--deep", "lock.txt").findings == []
+
+
+def test_a_build_from_an_unnamed_index_is_unchecked_with_what_it_brings(index, project, pins):
+    index.add("torch", "2.6.0")
+    project.write({"lock.txt": "torch==2.6.0+xpu\ntriton-xpu==3\n    # via torch\ntypo==1\n"})
+    run = pins("check", "--deep", "lock.txt")
+    assert found(run) == [("no-wheel", "typo", "error")]
+    assert "torch==2.6.0+xpu, triton-xpu==3" in [item["what"] for item in run.json["unchecked"]]
+
+
 def test_an_sdist_that_hides_its_dependencies_is_listed(deep, index):
     index.add("lib", "2.0", ["six"], sdist=True, dynamic=True)
     run = deep()

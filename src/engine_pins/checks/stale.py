@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from engine_pins.checks.subject import Gap, Result, Scope, Sighting, Subject, listed, pin
 from engine_pins.findings import Finding, Unchecked
 from engine_pins.formats.entry import Entry
-from engine_pins.formats.lock_header import contents_digest
 from engine_pins.formats.markers import always_applies
 
 COMPILE = "run `pins compile`"
@@ -39,7 +38,7 @@ def _digests(subject: Subject, scope: Scope) -> Iterator[Sighting]:
     header, path = subject.lock.header, subject.lock.path
     if header is None:
         return
-    if _was_edited(subject):
+    if subject.was_edited:
         message = "the entries of {locks} are not as compiled: an edit by hand, or a bad merge"
         yield Sighting(_at_header(subject, message), path, _SIGNS_OF_AN_EDIT)
     if subject.bare or subject.spec.source != "native" or _has_broken_parent(subject, scope):
@@ -55,16 +54,11 @@ def _at_header(subject: Subject, message: str) -> Finding:
     return Finding("stale-lock", "error", message, path=subject.lock.path, line=1, hint=COMPILE)
 
 
-def _was_edited(subject: Subject) -> bool:
-    header = subject.lock.header
-    return bool(header and header.contents != contents_digest(subject.lock.entries))
-
-
 def _has_broken_parent(subject: Subject, scope: Scope) -> bool:
     """Such a parent has its own finding, and the change to this lock's inputs is its echo."""
     absent = {spec.output for spec in scope.absent}
     return any(
-        path in absent or (path in scope.by_output and _was_edited(scope.by_output[path]))
+        path in absent or (path in scope.by_output and scope.by_output[path].was_edited)
         for path in subject.spec.held_to
     )
 

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from engine_pins.checks.implication import all_of, implies
 from engine_pins.findings import Finding, Unchecked
 from engine_pins.formats.entry import Entry
+from engine_pins.formats.lock_header import contents_digest
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.markers import applies, overlap
 from engine_pins.workspace.files import Files
@@ -49,13 +51,19 @@ class Subject:
         """By name, whatever their markers: in uv, one whose marker is false removes a package."""
         return by_name(self.inputs.overrides)
 
+    @cached_property
+    def was_edited(self) -> bool:
+        header = self.lock.header
+        return header is not None and header.contents != contents_digest(self.lock.entries)
+
     @property
     def universal(self) -> bool:
         """Resolved for every environment. Other locks were made for one, even if unnamed."""
         return self.lock.format == "uv" or "--universal" in self.spec.uv_args
 
     def applies(self, entry: Entry) -> bool:
-        return applies(all_of(entry.marker, self.environment), self.spec.target)
+        marker = all_of(entry.marker, self.environment) if self.environment else entry.marker
+        return applies(marker, self.spec.target)
 
     def excluded_by(self, rule: Entry) -> Iterator[tuple[Entry, bool]]:
         """Each locked version that the rule forbids, and whether the rule surely applies to it."""
@@ -90,8 +98,7 @@ class Scope:
         return {subject.lock.path: subject for subject in self.subjects}
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
+class Sighting(NamedTuple):
     """A finding as one lock shows it. Those with the same code and message are one cause.
 
     So the message doesn't name the lock: `{locks}` in it stands for all that show it.
@@ -103,8 +110,7 @@ class Sighting:
     """It says only that something changed: an exact finding with one of these codes says what."""
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
+class Gap(NamedTuple):
     """One thing that was not checked. Those with the same reason are listed together."""
 
     what: str

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 from engine_pins.checks.deep.survey import Survey, ask_each
@@ -14,17 +15,24 @@ from engine_pins.index.releases import File
 from engine_pins.progress import Progress
 
 _CACHE_KIND = "installed-files"
+_USUAL_PLATFORM = "x86_64-manylinux_2_40"
+# Packaged by mistake in many wheels, and imported by none.
+_STRAY = r"(?i)(?:tests?|docs?|examples?)/|(?:<data>/)?(?:readme|licen[cs]e|changelog|notice)[^/]*$"
 
 
 def check_overlap(survey: Survey, progress: Progress) -> Iterator[Result]:
     subject, target = survey.subject, survey.subject.spec.target
+    if not target.platform:
+        # Wheels for different platforms never meet, so one platform has to be chosen.
+        target = replace(target, platform=_USUAL_PLATFORM)
+        yield Gap(subject.name, "overlapping files on platforms other than x86 Linux")
     wheels = {
         entry: fitting[0]
         for entry, release in survey.releases.items()
         if release and (fitting := release.wheels_for(target))
     }
     for entry, release in survey.releases.items():
-        if release and entry not in wheels:
+        if release and not release.wheels_for(subject.spec.target):
             yield Gap(pin(entry), "overlapping files, since it has no wheel")
     contents, gaps = ask_each(
         wheels,
@@ -47,7 +55,8 @@ def _clashes(contents: dict[Entry, dict[str, str]]) -> dict[tuple[Entry, Entry],
     clashes = {}
     for first, second in combinations(contents, 2):
         one, other = contents[first], contents[second]
-        if paths := [path for path in one.keys() & other.keys() if one[path] != other[path]]:
+        differing = (path for path in one.keys() & other.keys() if one[path] != other[path])
+        if paths := [path for path in differing if not re.match(_STRAY, path)]:
             clashes[first, second] = paths
     return clashes
 

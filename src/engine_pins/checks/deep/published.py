@@ -1,6 +1,7 @@
 """`hash-mismatch`, `no-wheel` and `yanked`: an entry against the files of its release."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from engine_pins.checks.deep.survey import Survey
 from engine_pins.checks.subject import Gap, Result, Sighting, Subject, listed, pin
@@ -13,11 +14,15 @@ def check_published(survey: Survey) -> Iterator[Result]:
     subject = survey.subject
     if not (subject.spec.target.python and subject.spec.target.platform):
         yield Gap(subject.name, "wheels for a Python version or a platform that it doesn't name")
+    foreign = _from_an_unnamed_index(survey)
     for entry, release in survey.releases.items():
-        if release is None:
-            yield _not_listed(entry, subject)
+        doubts = list(_hashes(entry, release)) if release else [_not_listed(entry)]
+        if doubts and not foreign.isdisjoint((entry.name, *entry.via)):
+            yield Gap(pin(entry), "it may be from an index that the lock doesn't name")
             continue
-        yield from _hashes(entry, release)
+        yield from doubts
+        if release is None:
+            continue
         files = _pinned_files(entry, release)
         yield from _wheels(entry, release, files, subject)
         if all(file.yanked for file in files):
@@ -37,9 +42,16 @@ def _digests(entry: Entry) -> set[str]:
     return {value[7:].lower() for value in entry.hashes if value.startswith("sha256:")}
 
 
-def _not_listed(entry: Entry, subject: Subject) -> Result:
-    if "+" in (entry.version or "") and not subject.spec.indexes:
-        return Gap(pin(entry), "the lock doesn't name the index that serves this build")
+def _from_an_unnamed_index(survey: Survey) -> set[str]:
+    """A build such as `+cpu` betrays another index, which may serve its dependencies too."""
+    spec = survey.subject.spec
+    if any(index.kind != "default" for index in spec.indexes):
+        return set()
+    unlisted = (entry for entry, release in survey.releases.items() if release is None)
+    return {entry.name for entry in unlisted if "+" in entry.specifier}
+
+
+def _not_listed(entry: Entry) -> Sighting:
     message = f"{pin(entry)} in {{locks}} has no file on the index"
     hint = f"check the index settings, or run `pins compile -P {entry.name}`"
     return _at(entry, "no-wheel", "error", message, hint)
@@ -67,7 +79,9 @@ def _wheels(
     usable = [file for file in files if admits_python(file.requires_python, target.python)]
     if any(wheel in usable for wheel in release.wheels_for(target)):
         return
-    message = f"{pin(entry)} in {{locks}} has no wheel for {target}"
+    message = f"{pin(entry)} in {{locks}} has no wheel"
+    if any(file.is_wheel for file in release.files):
+        message += f" for {replace(target, accelerator=None)}"
     if any(not file.is_wheel for file in usable):
         hint = "installing it needs a build; if that is fine, ignore this finding"
         yield _at(entry, "no-wheel", "warning", f"{message}, only an sdist", hint)

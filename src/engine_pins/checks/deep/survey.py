@@ -30,6 +30,9 @@ class Survey:
 
 def survey(subject: Subject, index: Index, progress: Progress) -> Survey:
     view = index.for_lock(subject.spec)
+    if subject.spec.source == "compiled":
+        # pip-compile gathers hashes from every index, where uv stops at the first.
+        view = view.with_options(search_all=True)
 
     def release(entry: Entry) -> Release | None:
         try:
