@@ -107,7 +107,12 @@ def with_strings(text: Text, strings: Mapping[KeyPath, str]) -> bytes:
         is_there = isinstance(key[-1], int) or key[-1] in holder
         was_literal = is_there and holder[key[-1]].as_string().startswith("'")
         holder[key[-1]] = tomlkit.string(string, literal=was_literal and "'" not in string)
-    content = tomlkit.dumps(document)
+    return dumped(document, text)
+
+
+def dumped(document: Any, text: Text) -> bytes:
+    """A tomlkit document, in the encoding and the newlines of the text that it was parsed from."""
+    content: str = document.as_string()
     is_crlf = text.newline == "\r\n" and not re.search(r"(?<!\r)\n", text.content)
     return text.encode(to_lf(content).replace("\n", "\r\n") if is_crlf else content)
 

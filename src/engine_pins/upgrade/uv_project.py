@@ -52,6 +52,7 @@ class _Bump:
         self.edits = {item: move_requirement(item.text, old, version) for item in self.own}
         self.causes: dict[Declared, Cause | None] = {}
         """Each declaration that stands in the way."""
+        self.warnings: list[Finding] = []
 
     def plan(self) -> Report:
         if not self.own and not self.trials.old.versions(self.package):
@@ -69,7 +70,7 @@ class _Bump:
             trial = self._put_back_bystanders(trial)
         lifted = self._lift_overrides(trial)
         if refused := self._refused():
-            return Report(tuple(self._blockers(refused)))
+            return Report((*self._blockers(refused), *self.warnings))
         if lifted:
             trial = self.trials.attempt(self.edits, start=trial)
             trial = trial and self._put_back_bystanders(trial)
@@ -82,7 +83,8 @@ class _Bump:
         old = self.trials.files.lock(self.spec.output)
         self.trials.stage(self.trials.files, self.edits, trial)
         changes = lock_changes(old, self.trials.files.lock(self.spec.output), self.spec.output)
-        return Report(tuple(self._blockers(())), changes=tuple(self._explained(changes, trial)))
+        findings = (*self._blockers(()), *self.warnings)
+        return Report(findings, changes=tuple(self._explained(changes, trial)))
 
     def _lift_blockers(self) -> Trial | None:
         """Drop every version limit, then put them back: those that can't return are in the way."""
@@ -138,12 +140,12 @@ class _Bump:
         lifted = False
         for item in overrides:
             already = {name for name, _ in _broken_by(item.entry, before)}
-            broken = [
-                (name, requirement)
-                for name, requirement in _broken_by(item.entry, after)
-                if name not in already
-                and (name in before.solution.versions or name == self.package)
-            ]
+            broken = []
+            for name, requirement in _broken_by(item.entry, after):
+                if name != self.package and name not in before.solution.versions:
+                    self.warnings.append(_newcomer_broken(item.entry, name, requirement))
+                elif name not in already:
+                    broken.append((name, requirement))
             if broken:
                 needed = SpecifierSet(",".join(str(need.specifier) for _, need in broken))
                 self.causes[item] = after.cause_at(*broken[0])
@@ -223,6 +225,12 @@ def _broken_by(override: Entry, chains: Chains) -> Iterator[tuple[str, Requireme
         is_met = any(requirement.specifier.contains(item, prereleases=True) for item in versions)
         if versions and not is_met and overlap(override.marker, requirement.marker):
             yield dependent, requirement
+
+
+def _newcomer_broken(override: Entry, name: str, requirement: Requirement) -> Finding:
+    needs = f"{override.name}{tidy(requirement.specifier)}"
+    message = f"{override} breaks {name}, which is new to the lock and needs {needs}"
+    return override.finding("override-breaks-requirement", "warning", message)
 
 
 def _moved_to(item: Declared, trial: Trial) -> str:
