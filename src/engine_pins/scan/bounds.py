@@ -61,7 +61,8 @@ def derive_bounds(
     except CouldNotLook as error:
         return DerivedBounds((), Report(unchecked=(blind_spot(error),)), frozenset(versions))
 
-    bounds, reports = [], [Report(unchecked=tuple(unread_files(importer)))]
+    bounds: list[Bound] = []
+    reports = [Report(unchecked=tuple(unread_files(importer)))]
     undecided = set(declared) - set(base.scanned)
     for done, name in enumerate(base.scanned, 1):
         progress(f"Checking the imports of {importer.layout}", done, len(base.scanned))

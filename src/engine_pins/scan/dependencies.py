@@ -44,12 +44,14 @@ def check_dependencies(
     providers = [other for other in base.scanned if other != name and base.layout(other)]
     findings: dict[Symbol, Finding] = {}
     unchecked = unread_files(importer)
+    outside = set(importer.imports) - sys.stdlib_module_names
     for done, provider in enumerate(providers, 1):
         progress(f"Checking the imports of {importer.layout}", done, len(providers))
         try:
             top_levels = base.require(provider).top_levels
             if provider in named:
                 top_levels |= _former_top_levels(base, importer, provider)
+            outside -= top_levels
             pair = Pair(base, importer, provider, top_levels)
             if pair.is_used:
                 fit = pair.fit(base.versions[provider])
@@ -57,6 +59,10 @@ def check_dependencies(
                 findings |= _explained(pair, fit)
         except CouldNotLook as error:
             unchecked.append(blind_spot(error))
+    if outside:
+        most_used = sorted(outside, key=lambda name: (-len(importer.imports[name]), name))
+        what = f"what {importer.layout} imports from {some(most_used)}"
+        unchecked.append(Unchecked(what, "no direct dependency or --with package provides that"))
     return findings, Report(unchecked=(*unchecked, *base.failures.values()))
 
 
@@ -98,7 +104,11 @@ def broken_import(pair: Pair, version: str, cause: Symbol, breaks: Sequence[Brea
     if first.in_function:
         message += "; it fails when that function is called"
         return Finding("broken-import", "warning", message, pair.provider)
-    down = importer.taken_down(item.module for item in breaks if not item.in_function)
+    broken = {item.module for item in breaks if not item.in_function}
+    if all(map(importer.is_script, broken)):
+        message += f"; it takes down {counted(len(broken), 'script')} and no other module"
+        return Finding("broken-import", "warning", message, pair.provider)
+    down = importer.taken_down(broken)
     message += f"; it takes down {down} of {counted(len(importer.needs), 'module')}"
     return Finding("broken-import", "error", message, pair.provider)
 

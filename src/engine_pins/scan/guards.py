@@ -28,7 +28,7 @@ _PROBE = re.compile(
 
 class Guards:
     def __init__(self, view: View, *, every_condition_gates: bool) -> None:
-        """A library's undecided condition at module level is nearly always a test of its setting.
+        """At the top of a library's module, nearly every condition tests the installation.
 
         In a script it is as likely `if args.serve:`, which protects nothing.
         """

@@ -24,7 +24,7 @@ _TESTS = re.compile(r"(^|\.)(tests?|conftest|test_\w+)(\.|$)")
 class Importer:
     layout: Layout
     imports: dict[str, dict[str, list[tuple[str, str, bool]]]]
-    """By top-level package, then by the importing module: module, name, and whether an attribute."""
+    """By top-level package, then by the importing module: module, name, is an attribute."""
     needs: dict[str, list[str]]
     """For each of its modules, the others that it always imports as it loads."""
     unparsable: list[str]
@@ -32,7 +32,7 @@ class Importer:
     def symbols(
         self, top_levels: Iterable[str], is_module: Callable[[str], object]
     ) -> dict[str, list[Symbol]]:
-        """What each of its modules takes from these packages, less the attributes of non-modules."""
+        """What each of its modules takes from these packages, less attributes of non-modules."""
         found: dict[str, list[Symbol]] = {}
         for top_level in sorted(top_levels):
             for importing, taken in self.imports.get(top_level, {}).items():
@@ -45,6 +45,18 @@ class Importer:
 
     def source(self, module: str) -> Source:
         return _source(self.layout, module)
+
+    def is_script(self, module: str) -> bool:
+        """Whether it is only ever run by hand: nothing imports it, and no command starts it."""
+        archive = self.layout.archive
+        commands = (archive.read(n) for n in archive.names if n.endswith("/entry_points.txt"))
+        return (
+            "." in module
+            and module not in self._needed_by
+            and not module.endswith(".__main__")
+            and b"\nif __name__ ==" in archive.read(self.layout.modules[module].path)
+            and not any(module.encode() in listing for listing in commands)
+        )
 
     def taken_down(self, broken: Iterable[str]) -> int:
         """How many modules can't be imported once these can't."""

@@ -1,14 +1,18 @@
 """Results kept between runs, under the hashes of all that they were worked out from."""
 
+import gc
 import hashlib
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from engine_pins.scan.view.installation import Installation
+
+_ALLOCATIONS_PER_COLLECTION = 200_000
 
 
 def remembered(
@@ -17,7 +21,8 @@ def remembered(
     """`compute` gives JSON data, and the result always comes back as JSON would give it."""
     store, key = installation.index.cache, json.dumps([_rules(), about])
     if (data := store.get(kind, key)) is None:
-        data = json.dumps(compute()).encode()
+        with _fewer_collections():
+            data = json.dumps(compute()).encode()
         # An answer given while a package was out of reach may be a different one next time.
         if not any(failure.could_not_look for failure in installation.failures.values()):
             store.put(kind, key, data)
@@ -35,11 +40,25 @@ def fingerprint(installation: Installation) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Syntax trees have no cycles, and searching them for some takes a fifth of a scan's time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        if usual[0] != _ALLOCATIONS_PER_COLLECTION:
+            gc.set_threshold(*usual)
+
+
 @cache
 def _rules() -> str:
     """Another parser, or another version of the rules, may answer otherwise."""
     digest = hashlib.sha256(repr(sys.version_info[:2]).encode())
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        if "launch" not in path.parts[-2:]:
-            digest.update(path.read_bytes())
+    here = Path(__file__).parent
+    for path in sorted(
+        p for folder in (".", "python", "view") for p in here.glob(f"{folder}/*.py")
+    ):
+        digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -61,7 +61,8 @@ class _Survey:
         code = [path for path in self.paths if is_python(path)]
         installation = Installation(setting.index, setting.versions, subjects)
         scan = scan_code(code, self.files, installation, setting.earlier, self.progress)
-        self.findings = {**self.findings, **scan.findings, **self.findings}
+        for place, finding in scan.findings.items():
+            self.findings.setdefault(place, finding)
         self.unchecked += scan.unchecked
         for engine in (name for name in self.engines if name in subjects):
             releases = engine, subjects[engine], setting.earlier.get(engine)
@@ -117,7 +118,7 @@ class _Survey:
 
 
 def _require_named(setting: Setting) -> None:
-    """A release that was asked for by name, and that the index lacks, is a mistake in the asking."""
+    """Asking by name for a release that the index lacks is bad usage."""
     asked = [*((name, setting.versions[name]) for name in setting.named), *setting.earlier.items()]
     for name, version in asked:
         try:

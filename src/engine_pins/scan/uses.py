@@ -149,6 +149,9 @@ class _Walker:
         else:
             header += [node.args, node.returns]
         yield from self._expressions(header, context)
+        is_deferred = context.in_function or not isinstance(node, ast.ClassDef)
+        if is_deferred and not self.inside_functions and not context.scope.source.imports_in(node):
+            return
         inner = context._replace(scope=inner_scope(node, context.scope))
         if not isinstance(node, ast.ClassDef):
             # A `try` around the definition is long over when the function is called.

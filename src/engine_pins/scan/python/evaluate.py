@@ -171,7 +171,7 @@ class Evaluator:
         return values
 
     def _rounds(self, loops: Sequence[ast.comprehension], scope: Scope) -> Iterator[Scope | None]:
-        """A scope for each element that a comprehension may make; None for any that it can't tell."""
+        """A scope for each element that a comprehension may make; None for the unknown rest."""
         if not loops:
             yield scope
             return

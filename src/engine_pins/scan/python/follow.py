@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from engine_pins.scan.python import operations
 from engine_pins.scan.python.scopes import Scope, grown_name, parameters
-from engine_pins.scan.python.source import FunctionNode
 from engine_pins.scan.python.values import (
     CONTAINERS,
     UNKNOWN,
@@ -179,9 +178,10 @@ class _Call:
                 bind(node.target, self._value(node.value), self.frame)
             case ast.Import() | ast.ImportFrom():
                 self._import(node)
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                is_function = isinstance(node, FunctionNode)
-                self.frame.known[node.name] = Function(node, self.frame) if is_function else UNKNOWN
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                self.frame.known[node.name] = Function(node, self.frame)
+            case ast.ClassDef():
+                self.frame.known[node.name] = UNKNOWN
             case ast.If():
                 holds = truth(self._value(node.test))
                 sides = [node.body, node.orelse]

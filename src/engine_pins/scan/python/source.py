@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -38,6 +39,16 @@ class Source:
 
     def mentions(self, word: str) -> bool:
         return word in self.text if isinstance(self.text, str) else word.encode() in self.text
+
+    def imports_in(self, node: ast.stmt) -> bool:
+        """False where the statement's lines show that it holds no import."""
+        first = bisect_left(self._import_lines, node.lineno)
+        return first < bisect_right(self._import_lines, node.end_lineno or node.lineno)
+
+    @cached_property
+    def _import_lines(self) -> list[int]:
+        text = self.text if isinstance(self.text, bytes) else self.text.encode(errors="replace")
+        return [number for number, line in enumerate(text.splitlines(), 1) if b"import" in line]
 
     def whole_tree(self) -> ast.Module:
         return _recent_tree(self.text)

@@ -14,6 +14,7 @@ YES, NO = Answer(True), Answer(False)
 UNREADABLE = "this Python can't parse the module"
 COMPILED = "it comes from a compiled extension"
 CONDITIONAL = "it is bound under a condition"
+STARRED = "a star import of compiled or dynamic code may bind it"
 RUN_TIME = "the module makes names at run time"
 NOT_READ = "it comes from a package that is not scanned"
 

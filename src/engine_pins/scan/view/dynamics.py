@@ -100,7 +100,7 @@ class _Reader:
         pending: list[tuple[ast.AST, Scope]] = [(self.source.tree, module_scope(self.source))]
         while pending:
             parent, scope = pending.pop()
-            # What a `__getattr__` stores is what it has just served, and that is followed elsewhere.
+            # A `__getattr__` stores what it has just served, and it is followed elsewhere.
             if getattr(parent, "name", None) == "__getattr__" and scope.parent is None:
                 continue
             scope = inner_scope(parent, scope) if isinstance(parent, _NESTED) else scope
@@ -197,7 +197,7 @@ class _Reader:
         return re.sub(r"(\.\*)+", ANYTHING, pattern) or ANYTHING
 
     def _given_for(self, name: str, scope: Scope) -> list[tuple[ast.AST, Scope]]:
-        """The expressions that a variable is assigned, or that this module passes for a parameter."""
+        """What a variable is assigned, or what this module passes for a parameter."""
         function, bindings = scope.node, scope.bindings.get(name, [])
         if len(bindings) != 1:
             return []

@@ -70,7 +70,8 @@ class View:
 
     def exports(self, module: str, name: str) -> Truth:
         """Whether `from module import *` binds the name."""
-        return self._once(("star", module, name), False, lambda: self._exports(module, name))
+        in_a_cycle: Truth = False
+        return self._once(("star", module, name), in_a_cycle, lambda: self._exports(module, name))
 
     def value_of(self, module: str, name: str) -> Value:
         value = self._once(("value", module, name), UNKNOWN, lambda: self._value_of(module, name))
@@ -186,7 +187,7 @@ class View:
             if name not in scope.bindings:
                 return NO
         if bound is None:
-            return unknown(answers.CONDITIONAL if name in scope.bindings else answers.RUN_TIME)
+            return unknown(answers.CONDITIONAL if name in scope.bindings else answers.STARRED)
         if (outcome and outcome.returns) or self._dynamics(scope).may_bind(name):
             return _RUN_TIME
         return _RUN_TIME if self._is_patched_in(scope, name) else NO
@@ -233,7 +234,10 @@ class View:
     def _ask_hook(self, scope: Scope, name: str) -> Outcome | None:
         if name == "__getattr__" or self._is_bound_here(scope, "__getattr__") is False:
             return None
-        hook = self.evaluator.names.value("__getattr__", scope.bindings["__getattr__"], scope)
+        # A function that rebinds the hook later wraps it, as in a cache.
+        bindings = scope.bindings["__getattr__"]
+        on_import = [binding for binding in bindings if binding.position != (0, 0)]
+        hook = self.evaluator.names.value("__getattr__", on_import, scope)
         if isinstance(hook, Function) and not hook.node.decorator_list:
             return self.evaluator.follower.ask(hook, [name], name)
         return Outcome([UNKNOWN])

@@ -142,7 +142,7 @@ class Signatures:
         named = {parameter.arg for part in wrappers for parameter in (*part.args, *part.kwonlyargs)}
         catch_alls = {part.kwarg.arg for part in wrappers if part.kwarg}
         returned = [part.value for part in ast.walk(node) if isinstance(part, ast.Return)]
-        # With no wrapper of its own, a decorator that returns a call's result has it made elsewhere.
+        # With no wrapper of its own, one that returns a call's result has it made elsewhere.
         delegates = not catch_alls and any(isinstance(part, ast.Call) for part in returned)
         return (
             not delegates
