@@ -2,6 +2,8 @@
 
 import pytest
 
+from engine_pins.workspace.transaction import JOURNAL_NAMES
+
 APP = "app==1.0\n    # via -r app.in\n"
 LIB = "lib==2.0\n    # via app\n"
 HASH = "--hash=sha256:" + "ab" * 32
@@ -250,3 +252,9 @@ def test_a_named_lock_is_checked_against_its_inputs(layers, pins):
     layers({"top.in": "new\n"})
     assert pins("check", "top.txt").codes == ["stale-lock"]
     assert pins("check", "part.txt").codes == []
+
+
+def test_a_write_that_was_cut_short_is_stale(native, pins):
+    native({JOURNAL_NAMES[-1]: "{}"})
+    [finding] = pins("check").findings
+    assert (finding["code"], "cut short" in finding["message"]) == ("stale-lock", True)

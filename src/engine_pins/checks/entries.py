@@ -7,7 +7,7 @@ from itertools import combinations
 from engine_pins.checks.implication import all_of
 from engine_pins.checks.subject import Result, Scope, Sighting, Subject, listed, pin
 from engine_pins.findings import Finding, Unchecked
-from engine_pins.formats.entry import Entry
+from engine_pins.formats.entry import INCLUDE_OPTIONS, Entry
 from engine_pins.formats.markers import overlap
 
 
@@ -17,6 +17,9 @@ def check_entries(scope: Scope) -> Iterator[Result]:
         yield from _missing_hashes(subject)
         if loose := [str(entry) for entry in subject.entries if not (entry.version or entry.url)]:
             yield Unchecked(f"{listed(loose)} in {subject.name}", "not pinned to one version")
+        for option in subject.lock.options:
+            if option.name in INCLUDE_OPTIONS:
+                yield Unchecked(f"`{option}` in {subject.name}", "a lock's includes are not read")
 
 
 def _duplicates(subject: Subject, scope: Scope) -> Iterator[Sighting]:

@@ -46,8 +46,7 @@ def outlook(presence: Presence, index: Index, files: Files, progress: Progress) 
     if not later:
         return Outlook()
     release = later[0]
-    # All of the lock is read: any package may ask for an extra that brings a tighter range.
-    graph = Graph(survey(presence.subject, index, progress), files)
+    graph = Graph(survey(presence.subject, index, progress, _above(presence)), files)
     obstacles = [
         *_lines_against(release, presence),
         *_dependents_against(release, presence, graph),
@@ -60,6 +59,16 @@ def outlook(presence: Presence, index: Index, files: Files, progress: Progress) 
     )
 
 
+def _above(presence: Presence) -> list[str]:
+    """All that lead to the package, since any may ask for an extra that narrows its range."""
+    installed = presence.subject.installed
+    names = [presence.locked.name] if presence.locked.via else list(installed)
+    for name in names:
+        dependents = {via for entry in installed.get(name, ()) for via in entry.via}
+        names += dependents.difference(names)
+    return names
+
+
 def _is_step_up(release: Release, current: Version) -> bool:
     is_stable = current.is_prerelease or not release.version.is_prerelease
     return is_stable and not release.yanked and Version(release.version.public) > current
@@ -70,7 +79,7 @@ def _lines_against(release: Release, presence: Presence) -> Iterator[Obstacle]:
     for line in presence.lines:
         is_replaced = is_overridden and line.kind == "requirement"
         if line.holds and not is_replaced and not line.entry.allows(release.version):
-            kind = "lock that it must agree with, at" if line.kind == "lock" else line.kind
+            kind = "parent lock's" if line.kind == "lock" else line.kind
             yield Obstacle(f"the {kind} {pin(line.entry)}", line.entry.path, line.entry.line)
 
 

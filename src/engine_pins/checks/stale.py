@@ -71,7 +71,9 @@ def _unmet_requirements(subject: Subject) -> Iterator[Result]:
         if wanted.name in subject.installed:
             yield from () if overrides else _unmet(wanted, "requirement", subject)
         elif not overrides or any(_surely_applies(entry, subject) for entry in overrides):
-            if _surely_applies(wanted, subject):
+            if subject.has_uv_option("--exclude", "--excludes"):
+                yield Gap(str(wanted), "it is not in the lock, and `--excludes` may be why")
+            elif _surely_applies(wanted, subject):
                 yield _stale(wanted, f"{wanted} is required, but is not in {{locks}}", subject)
             else:
                 yield subject.undecided(wanted)

@@ -59,7 +59,10 @@ class Subject:
     @property
     def universal(self) -> bool:
         """Resolved for every environment. Other locks were made for one, even if unnamed."""
-        return self.lock.format == "uv" or "--universal" in self.spec.uv_args
+        return self.lock.format == "uv" or self.has_uv_option("--universal")
+
+    def has_uv_option(self, *names: str) -> bool:
+        return any(argument.partition("=")[0] in names for argument in self.spec.uv_args)
 
     def applies(self, entry: Entry) -> bool:
         marker = all_of(entry.marker, self.environment) if self.environment else entry.marker

@@ -59,9 +59,12 @@ def lines_naming(name: str, subject: Subject) -> Iterator[Line]:
         "lock": subject.held,
         "stripped": inputs.stripped,
     }
+    is_pinned = False
     for kind, entries in kinds.items():
-        for entry in entries:
+        # A parent lock only repeats a pin that a line of the inputs makes.
+        for entry in () if kind == "lock" and is_pinned else entries:
             if entry.name == name and subject.applies(entry):
+                is_pinned |= entry.version is not None
                 yield Line(kind, entry)
 
 

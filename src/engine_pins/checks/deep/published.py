@@ -80,7 +80,9 @@ def _wheels(
     if any(wheel in usable for wheel in release.wheels_for(target)):
         return
     message = f"{pin(entry)} in {{locks}} has no wheel"
-    if any(file.is_wheel for file in release.files):
+    if release.wheels_for(target):
+        message += " among its hashes"
+    elif any(file.is_wheel for file in release.files):
         message += f" for {replace(target, accelerator=None)}"
     if any(not file.is_wheel for file in usable):
         hint = "installing it needs a build; if that is fine, ignore this finding"

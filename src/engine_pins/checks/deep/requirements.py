@@ -1,10 +1,9 @@
 """`requirement-violated` and `missing-dependency`."""
 
-import re
 from collections.abc import Iterator
 
 from engine_pins.checks.deep.demands import Graph
-from engine_pins.checks.subject import Gap, Result, Sighting, Subject, listed, pin
+from engine_pins.checks.subject import Gap, Result, Sighting, listed, pin
 from engine_pins.findings import Finding
 from engine_pins.formats.entry import Entry
 
@@ -28,7 +27,7 @@ def check_requirements(graph: Graph) -> Iterator[Result]:
             yield Gap(subject.name, why)
         elif breaking:
             violated.setdefault(breaking[0], []).append(needs)
-        elif _may_leave_out_more(subject):
+        elif subject.has_uv_option("--no-deps", "--exclude", "--excludes", "--overrides"):
             yield Gap(subject.name, "missing dependencies, since its uv options can remove any")
         else:
             missing.setdefault(name, []).append((demand.by, needs))
@@ -43,9 +42,3 @@ def check_requirements(graph: Graph) -> Iterator[Result]:
             "missing-dependency", "error", message, name, asker.path, asker.line, _HINT
         )
         yield Sighting(finding, asker.path)
-
-
-def _may_leave_out_more(subject: Subject) -> bool:
-    """Under options whose effect the model doesn't hold."""
-    option = r"--(?:no-deps|excludes?|overrides?)(?:=|$)"
-    return any(re.match(option, argument) for argument in subject.spec.uv_args)

@@ -1,6 +1,6 @@
 """Asking the index about every entry of a lock."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
@@ -28,7 +28,10 @@ class Survey:
     gaps: tuple[Gap, ...]
 
 
-def survey(subject: Subject, index: Index, progress: Progress) -> Survey:
+def survey(
+    subject: Subject, index: Index, progress: Progress, only: Collection[str] = ()
+) -> Survey:
+    """Of every entry, or of `only` those with these names."""
     view = index.for_lock(subject.spec)
     if subject.spec.source == "compiled":
         # pip-compile gathers hashes from every index, where uv stops at the first.
@@ -47,6 +50,7 @@ def survey(subject: Subject, index: Index, progress: Progress) -> Survey:
         return view.metadata(entry.name, entry.version or "")
 
     pinned = [entry for entry in subject.entries if entry.version and not entry.url]
+    pinned = [entry for entry in pinned if not only or entry.name in only]
     releases, gaps = ask_each(pinned, release, f"Releases for {subject.name}", progress)
     listed = [entry for entry in releases if releases[entry]]
     found, more = ask_each(listed, metadata, f"Metadata for {subject.name}", progress)
