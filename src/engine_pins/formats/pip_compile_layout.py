@@ -32,20 +32,41 @@ def in_pip_compile_layout(
     """All that goes below the header. `markers` are those of the direct requirements."""
     options = dict.fromkeys(old.text.content[item.start : item.end] for item in old.options)
     unsafe = [entry for entry in new.entries if entry.name in unsafe_packages(command)]
+    spellings = {_source_key(source): source for entry in old.entries for source in entry.via}
+
+    def block(entry: Entry) -> str:
+        sources = sorted(spellings.get(_source_key(source), source) for source in entry.via)
+        return _block(entry, new.text.content, markers.get(entry.name), sources)
+
     parts = [*map(to_lf, options), "\n" if options else ""]
-    parts += [_block(entry, new, markers) for entry in new.entries if entry not in unsafe]
+    parts += [block(entry) for entry in new.entries if entry not in unsafe]
     if unsafe and command.switch("--allow-unsafe"):
-        parts += ["\n", _UNSAFE, *(_block(entry, new, markers) for entry in unsafe)]
+        parts += ["\n", _UNSAFE, *(block(entry) for entry in unsafe)]
     elif unsafe:
         heading = _UNPINNED if command.switch("--generate-hashes") else _UNSAFE
         parts += ["\n", heading, *(f"# {entry.name}\n" for entry in unsafe)]
     return "".join(parts)
 
 
-def _block(entry: Entry, file: RequirementsFile, markers: Mapping[str, str]) -> str:
-    line = file.text.content[entry.start : entry.end]
-    if entry.name in markers and not entry.marker and not entry.url:
-        name, rest = re.split(r"(?=\s)", line, maxsplit=1)
-        line = f"{name} ; {markers[entry.name]}{rest}"
-    first, *sources = file.text.content[entry.end : entry.block_end].splitlines(True) or [""]
-    return "".join([line, first, *sorted(sources)])
+def _block(entry: Entry, content: str, marker: str | None, sources: list[str]) -> str:
+    line = content[entry.start : entry.end]
+    requirement = re.split(r"\s+# via ", line)[0].rstrip()
+    if marker and not entry.marker and not entry.url:
+        name, space, rest = requirement.partition(" ")
+        requirement = f"{name} ; {marker}{space}{rest}"
+    if not sources:
+        return f"{requirement}\n"
+    if "# via " in line:
+        return f"{requirement:24}  # via {', '.join(sources)}\n"
+    is_split = len(sources) > 1 and content.count("\n", entry.end, entry.block_end) > 1
+    listed = (
+        "".join(f"\n    #   {source}" for source in sources)
+        if is_split
+        else f" {', '.join(sources)}"
+    )
+    return f"{requirement}\n    # via{listed}\n"
+
+
+def _source_key(source: str) -> str:
+    """The two tools spell a project's name and a path in different ways."""
+    return normalise(source.replace("\\", "/").replace("./", ""))

@@ -130,7 +130,7 @@ def _stand_in(word: str, spec: LockSpec, files: Files) -> bytes:
     lock = files.lock(spec.output)
     entries = [entry for entry in lock.entries if entry.name] if lock else []
     named = (entry for entry in entries if {f"-c {word}", f"-r {word}"}.intersection(entry.via))
-    return "".join(f"{entry.name}\n" for entry in named).encode()
+    return "".join(f"{entry.name}>=0\n" for entry in named).encode()
 
 
 def _flags(spec: LockSpec, command: CompileCommand, mirror: Mirror) -> Iterator[Flag]:

@@ -1,8 +1,9 @@
 """The bump of a uv project: its pyproject.toml edited, and uv.lock remade with `uv lock`."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import filterfalse
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -67,7 +68,7 @@ class _Bump:
             hint = "if it comes from a URL, a path or git, change that source by hand"
             return self._no_solution(f"uv did not lock {goal}", hint)
         if not self._refused():
-            trial = self._put_back_bystanders(trial)
+            trial = self._put_back_bystanders(self._without_retreats(trial))
         lifted = self._lift_overrides(trial)
         if refused := self._refused():
             return Report((*self._blockers(refused), *self.warnings))
@@ -112,6 +113,24 @@ class _Bump:
         self.causes |= {item: chains.cause(item.entry) for item in stuck}
         self.edits = dict(edits([item for item in limits if item not in stuck]))
         return trial if stuck else None
+
+    def _without_retreats(self, start: Trial) -> Trial:
+        """Freed of its pin, a package may go back to a release too old to declare its caps."""
+        floors = {
+            item: item.entry._replace(specifier=f">={Version(old[0]).public}")
+            for item in self.causes
+            if (old := self.trials.old.versions(item.entry.name))
+        }
+
+        def edits(held: Iterable[Declared]) -> Edits:
+            return {item: floors[item].requirement() for item in held}
+
+        def attempt(held: Sequence[Declared]) -> Trial | None:
+            return self.trials.attempt({**self.edits, **edits(held)})
+
+        trial, down = put_back([*floors], attempt, lambda i, t: t.solution.meets(floors[i]), start)
+        self.edits |= edits(floors.keys() - down)
+        return trial
 
     def _put_back_bystanders(self, start: Trial) -> Trial:
         """uv moves more than it must."""
@@ -238,6 +257,6 @@ def _moved_to(item: Declared, trial: Trial) -> str:
     locked = trial.solution.by_name.get(item.entry.name, ())
     versions = [e.version or "" for e in locked if overlap(e.marker, item.entry.marker)]
     text = item.text
-    for version in sorted(versions, key=Version):
+    for version in sorted(filterfalse(item.entry.allows, versions), key=Version):
         text = move_requirement(text, None, Version(version).public)
     return text

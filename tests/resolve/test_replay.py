@@ -1,0 +1,228 @@
+"""`pins compile` on other tools' locks, against what those tools write."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from support.other_tools import RAYDEPSETS_FLAGS, found, uv, uv_header
+from support.shared import shared
+
+from engine_pins.formats.relax import relax
+from engine_pins.formats.requirements import parse_requirements
+from engine_pins.resolve.replay import replay
+from engine_pins.workspace.files import Files
+
+
+@pytest.fixture(autouse=True)
+def packages(index):
+    index.add("app", "1.0", ["lib", "setuptools", "fast; extra == 'speed'"])
+    index.add("tool", "1.0", ["lib; os_name == 'posix'"])
+    for name in ("lib", "fast", "setuptools"):
+        index.add(name, "1.0")
+        index.add(name, "2.0")
+
+
+def test_raydepsets_locks_come_out_byte_for_byte(project, tmp_path):
+    outside = tmp_path / "ray-deps" / "c.txt"
+    project.write(
+        {
+            "z.in": "app\n",
+            "a.in": "tool\n",
+            "pins.txt": "lib==1.0\nfast==1.0\n",
+            "repins.txt": "fast==2.0\n",
+            "bounds.txt": "lib<3\n",
+            "ci/x.depsets.yaml": f"""
+                depsets:
+                  - name: base
+                    operation: compile
+                    requirements: [z.in]
+                    packages: [fast]
+                    constraints: [{outside}, bounds.txt]
+                    output: locks/base.txt
+                    pre_hooks: [pins strip pins.txt --repins repins.txt -o {outside}]
+                  - {{name: all, operation: expand, depsets: [base], requirements: [a.in],
+                     constraints: [locks/base.txt], output: locks/all.txt}}
+                  - {{name: slim, operation: subset, source_depset: all, requirements: [a.in],
+                     output: locks/slim.txt}}
+                  - {{name: loose, operation: relax, source_depset: all, packages: [lib],
+                     output: locks/loose.txt}}
+                  - {{name: next, operation: expand, depsets: [loose], output: locks/next.txt}}
+            """,
+        }
+    )
+    assert project.pins("compile").code == 0
+    ours = project.snapshot()
+    assert outside.read_text() == "lib==1.0\nfast==2.0\n"
+    assert "lib==1.0" in project.read("locks/slim.txt")
+    assert "lib==2.0" in project.read("locks/next.txt")
+
+    for name in ("base", "all", "slim", "next"):
+        (project.root / f"locks/{name}.txt").unlink()
+    compile = f"pip compile {RAYDEPSETS_FLAGS}"
+    uv(project.root, f"{compile} -c {outside} -c bounds.txt z.in - -o locks/base.txt", "fast\n")
+    uv(project.root, f"{compile} -c locks/base.txt a.in z.in -o locks/all.txt")
+    uv(project.root, f"{compile} -c locks/all.txt a.in -o locks/slim.txt")
+    uv(project.root, f"{compile} locks/loose.txt -o locks/next.txt")
+    assert project.snapshot() == ours
+
+
+def test_the_seven_real_relax_outputs_are_reproduced():
+    root = shared("corpus/anyscale-templates")
+    relaxed = [spec for spec in found(root)[0].locks if spec.recipe.relax]
+    assert len(relaxed) == 7
+    for spec in relaxed:
+        assert replay(spec, Files(root), uv=None) == spec.output.read_bytes()
+
+
+def test_relax_spells_urls_and_comments_as_raydepsets_does():
+    lock = (
+        b"-e ./x\n\nb @ https://h.example/b.zip ; os_name == 'nt'\nc==1   # via b\nd==1  # gone\n"
+    )
+    assert relax(parse_requirements(lock, Path("a.txt")), ["d"]) == (
+        '--editable ./x\nb@https://h.example/b.zip ; os_name == "nt"\nc==1 # via b\n# gone\n'
+    )
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "in/a.in -o locks/a.txt",
+        "in/a.in -c ../pins.txt --generate-hashes --universal -p 3.11 -o locks/a.txt",
+        "pyproject.toml --extra x --annotation-style line -o locks/a.txt",
+        "in/a.in --override ../pins.txt -o pylock.toml",
+    ],
+)
+def test_a_header_is_followed_to_the_bytes_that_uv_writes(project, arguments):
+    def inputs(wanted):
+        table = f'[project]\nname = "m"\nversion = "1"\noptional-dependencies.x = {wanted}\n'
+        return {"sub/in/more.in": "\n".join(wanted), "sub/pyproject.toml": table}
+
+    project.write({"sub/in/a.in": "-r more.in\n", "pins.txt": "lib<2\n", **inputs(["tool"])})
+    (project.root / "sub/locks").mkdir()
+    uv(project.root / "sub", f"pip compile {arguments}")
+    project.write(inputs(["tool", "app"]))
+    assert project.pins("compile").code == 0
+    ours = project.snapshot()
+    assert "setuptools" in project.read(f"sub/{arguments.split()[-1]}")
+    uv(project.root / "sub", f"pip compile {arguments}")
+    assert project.snapshot() == ours
+
+
+def test_a_hooks_lock_is_made_with_the_header_and_settings_that_uv_would_use(project):
+    project.write(
+        {
+            "a.in": "app\n",
+            "pyproject.toml": '[tool.uv]\nconstraint-dependencies = ["lib<2"]\n',
+            ".pre-commit-config.yaml": """
+                repos:
+                  - repo: https://github.com/astral-sh/uv-pre-commit
+                    hooks: [{id: pip-compile, args: [a.in, -q, -o, a.txt]}]
+            """,
+        }
+    )
+    assert project.pins("compile").code == 0
+    ours = project.snapshot()
+    assert "lib==1.0" in project.read("a.txt")
+    uv(project.root, "pip compile a.in -q -o a.txt")
+    assert project.snapshot() == ours
+
+
+def test_encoding_newlines_and_pins_are_kept(project):
+    lock = uv_header("a.in -o a.txt") + "lib==1.0\n    # via -r a.in\n"
+    crlf = lock.replace("\n", "\r\n")
+    project.write({"a.in": "lib\nfast".encode("utf-16"), "a.txt": crlf.encode("utf-16")})
+    assert project.pins("compile").code == 0
+    expected = crlf.replace("lib==", "fast==2.0\r\n    # via -r a.in\r\nlib==")
+    assert project.snapshot()["a.txt"] == expected.encode("utf-16")
+
+
+def test_pip_compiles_layout_is_kept(project, index):
+    header = (
+        "#\n# This file is autogenerated by pip-compile with Python 3.12\n"
+        "# by the following command:\n#\n#    pip-compile --allow-unsafe\n#\n"
+        f"--index-url {index.url}\n\n"
+    )
+    wanted = "app[speed]; python_version >= '3.9'\n"
+    project.write({"requirements.in": wanted, "requirements.txt": header + "lib==1.0\n"})
+    assert project.pins("compile").code == 0
+    assert project.read("requirements.txt") == header + (
+        'app[speed]==1.0 ; python_version >= "3.9"\n    # via -r requirements.in\n'
+        "fast==2.0\n    # via app\nlib==1.0\n    # via app\n\n"
+        "# The following packages are considered to be unsafe in a requirements file:\n"
+        "setuptools==2.0\n    # via app\n"
+    )
+
+
+def test_absent_constraints_from_elsewhere_are_unchecked_and_change_nothing(project, tmp_path):
+    outside = tmp_path / "c.txt"
+    outside.write_text("lib==1.0\n")
+    uv(project.write({"a.in": "app\n"}).root, f"pip compile a.in -c {outside} -o a.txt")
+    outside.unlink()
+    before = project.snapshot()
+    run = project.json("compile")
+    assert (run.code, [item["what"] for item in run.json["unchecked"]]) == (0, [str(outside)])
+    assert project.snapshot() == before
+
+
+def test_a_password_never_reaches_a_lock(project, index):
+    index.auth = ("me", "secret")
+    config = "depsets: [{name: a, operation: compile, packages: [lib], output: a.txt}]"
+    project.write({"a.depsets.yaml": config})
+    assert project.pins("compile", env={"UV_DEFAULT_INDEX": index.url_with(*index.auth)}).code == 0
+    assert project.read("a.txt").startswith(f"--index-url {index.url}\n")
+
+
+def test_a_uv_project_with_a_path_outside_it_is_locked_as_uv_locks_it(project):
+    table = '[project]\nname = "{}"\nversion = "1"\nrequires-python = ">=3.9"\ndependencies = {}\n'
+    sources = '[tool.uv.sources]\nside = { path = "../side" }\n'
+    project.write({"../side/pyproject.toml": table.format("side", ["lib"])})
+    project.write({"pyproject.toml": table.format("mine", ["side"]) + sources})
+    uv(project.root, "lock")
+    project.write({"pyproject.toml": table.format("mine", ["side", "tool"]) + sources})
+    assert project.pins("compile").code == 0
+    ours = project.snapshot()
+    assert set(ours) == {"pyproject.toml", "uv.lock"}
+    uv(project.root, "lock --check")
+
+
+HOOKED = f"""
+    depsets:
+      - name: a
+        operation: compile
+        packages: [lib]
+        constraints: [made.txt]
+        output: a.txt
+        pre_hooks:
+          - pins strip pins.txt -o stripped.txt
+          - {sys.executable} hook.py first
+          - {sys.executable} hook.py 'and second'
+      - {{name: b, operation: compile, packages: [lib], output: b.txt,
+         pre_hooks: [{sys.executable} hook.py first]}}
+"""
+HOOK = """
+    import shutil, sys
+    shutil.copy("stripped.txt", "made.txt")
+    print(sys.argv[1], file=open("log", "a"))
+"""
+
+
+def test_opaque_hooks_run_once_each_in_order_and_only_in_compile(project):
+    project.write({"a.depsets.yaml": HOOKED, "hook.py": HOOK, "pins.txt": "lib==1.0\n"})
+    before = project.snapshot()
+    unchecked = project.json("compile", "--check").json["unchecked"]
+    assert project.snapshot() == before
+    assert sum("pre-hook" in item["what"] for item in unchecked) == 2
+    assert project.pins("compile").code == 0
+    assert project.read("log") == "first\nand second\n"
+    assert "lib==1.0" in project.read("a.txt")
+
+
+@pytest.mark.parametrize(
+    ("hook", "line", "message"),
+    [("exit('no pins')", 9, "exit code 1: no pins"), ("", 5, "no such file: made.txt")],
+)
+def test_a_hook_that_fails_or_makes_nothing_stops_the_run(project, hook, line, message):
+    run = project.write({"a.depsets.yaml": HOOKED, "hook.py": hook, "pins.txt": ""}).json("compile")
+    assert (run.code, run.findings[0]["line"]) == (2, line)
+    assert message in run.findings[0]["message"]
+    assert "a.txt" not in project.snapshot()

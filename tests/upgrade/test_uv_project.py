@@ -1,0 +1,192 @@
+import re
+
+import pytest
+from support.other_tools import uv
+from support.shared import shared
+
+from engine_pins.index.access import load_access
+from engine_pins.index.client import Index
+from engine_pins.resolve.uv import Uv
+from engine_pins.upgrade.uv_project import plan_uv_project
+from engine_pins.upgrade.uv_project_bounds import add_bounds
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.found import load_found
+from engine_pins.workspace.transaction import write_all
+
+HEAD = '[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.9"\n'
+
+
+def bump(project, version, *move, package="app"):
+    files, access = Files(project.root), load_access(project.root)
+    [spec] = load_found(files).locks
+    report = plan_uv_project(spec, files, Uv(access), Index(access), package, version, move)
+    write_all(files)
+    return report
+
+
+def moved(report):
+    return {change.package: (change.old, change.new) for change in report.changes}
+
+
+def blockers(report):
+    return [(item.severity, item.package, item.line) for item in report.findings]
+
+
+@pytest.fixture
+def locked(project, index):
+    """Locks these files at the 1.0 releases, and then publishes the 2.0 ones."""
+
+    def lock(files):
+        index.add("app", "1.0", ["lib", "hub"])
+        index.add("plugin", "1.0", ["lib<2"])
+        for name in ("lib", "hub", "cli", "idle"):
+            index.add(name, "1.0")
+        uv(project.write(files).root, "lock --no-cache")
+        index.add("app", "2.0", ["lib>=2", "hub>=2"], uploaded="2026-06-01")
+        index.add("hub", "2.0", ["cli>=2"])
+        for name in ("lib", "cli", "idle", "plugin"):
+            index.add(name, "2.0")
+        return project
+
+    return lock
+
+
+def test_every_declaration_moves_and_nothing_else_does(locked):
+    root = HEAD + (
+        "dependencies = ['app == 1.0', \"idle\"]  # serving\n"
+        "optional-dependencies.gpu = [\"App>=1.0,<2 ; os_name == 'posix'\"]\n"
+        '[dependency-groups]\ndev = ["app==1.0"]\n'
+        '[tool.uv]\nconstraint-dependencies = ["app==1.0"]\noverride-dependencies = ["app==1.0"]\n'
+        '[tool.uv.workspace]\nmembers = ["libs/*"]\n'
+    )
+    member = HEAD.replace("mine", "part") + 'dependencies = ["app==1.0"]\n'
+    crlf = member.replace("\n", "\r\n").encode()
+    project = locked({"pyproject.toml": root, "libs/part/pyproject.toml": crlf})
+    report = bump(project, "2.0")
+    both = ("1.0", "2.0")
+    assert moved(report) == {"app": both, "lib": both, "hub": both, "cli": (None, "2.0")}
+    assert report.findings == ()
+    assert project.read("pyproject.toml") == root.replace("1.0", "2.0").replace("<2", "<3")
+    assert project.snapshot()["libs/part/pyproject.toml"] == crlf.replace(b"1.0", b"2.0")
+    uv(project.root, "lock --check")
+    assert bump(project, "2.0").changes == ()
+
+
+BLOCKED = HEAD + (
+    "dependencies = [\n"
+    '  "app==1.0",\n'
+    '  "lib>=1,<2",  # 2 is slower\n'
+    '  "cli==1.0",\n'
+    '  "plugin==1.0",\n'
+    '  "idle==1.0",\n'
+    "]\n"
+    '[tool.uv]\nconstraint-dependencies = ["hub==1.0"]\n'
+)
+
+
+def test_every_blocker_is_named_in_one_run_and_no_byte_changes(locked):
+    project = locked({"pyproject.toml": BLOCKED})
+    before = project.snapshot()
+    report = bump(project, "2.0")
+    assert blockers(report) == [
+        ("error", "lib", 7),
+        ("error", "cli", 8),
+        ("error", "plugin", 9),
+        ("note", "hub", 13),
+    ]
+    lib, cli, plugin, _ = report.findings
+    assert (lib.message, lib.reason) == (
+        "lib>=1,<2 blocks app 2.0, which needs lib>=2",
+        "2 is slower",
+    )
+    assert cli.message.endswith("needs cli>=2 through hub")
+    assert plugin.message.endswith("plugin 1.0 needs lib<2")
+    assert "`pins bump app 2.0 --move cli --move lib --move plugin`" in lib.hint
+    assert project.snapshot() == before
+
+
+def test_move_rewrites_the_blockers_alone(locked):
+    project = locked({"pyproject.toml": BLOCKED})
+    report = bump(project, "2.0", "lib", "CLI", "plugin", "idle")
+    assert not report.has_errors
+    assert set(moved(report)) == {"app", "lib", "cli", "plugin", "hub"}
+    expected = BLOCKED.replace("1.0", "2.0").replace("<2", "<3").replace("idle==2", "idle==1")
+    assert project.read("pyproject.toml") == expected
+    uv(project.root, "lock --check")
+
+
+def test_a_freed_pin_goes_forward_where_it_can(locked, index):
+    index.add("addon", "0.1")
+    index.add("addon", "1.0", ["lib<2"])
+    project = locked(
+        {"pyproject.toml": HEAD + 'dependencies = ["idle", "addon==1.0", "app==1.0"]\n'}
+    )
+    index.add("addon", "2.0", ["idle>=2"])
+    assert moved(bump(project, "2.0", "addon"))["addon"] == ("1.0", "2.0")
+
+
+def test_an_override_blocks_only_where_it_newly_breaks_a_requirement(locked, index):
+    text = HEAD + 'dependencies = ["app==1.0"]\n[tool.uv]\noverride-dependencies = ["lib==1.0"]\n'
+    project = locked({"pyproject.toml": text})
+    assert blockers(bump(project, "2.0")) == [("error", "lib", 7)]
+    assert moved(bump(project, "2.0", "lib"))["lib"] == ("1.0", "2.0")
+    assert project.read("pyproject.toml") == text.replace("1.0", "2.0")
+    uv(project.root, "lock --check")
+
+    uv(project.write({"pyproject.toml": text.replace("app==1.0", "app==2.0")}).root, "lock")
+    index.add("app", "3.0", ["lib>=2", "new"])
+    index.add("new", "1.0", ["lib>=2"])
+    assert blockers(bump(project, "3.0")) == [("warning", "lib", 7)]
+
+
+def test_a_transitive_package_moves_up_and_down(locked):
+    project = locked({"pyproject.toml": HEAD + 'dependencies = ["app==1.0"]\n'})
+    assert moved(bump(project, "2.0", package="lib")) == {"lib": ("1.0", "2.0")}
+    assert moved(bump(project, "1.0", package="lib")) == {"lib": ("2.0", "1.0")}
+
+
+@pytest.mark.parametrize(
+    ("version", "message"),
+    [("2.0", "the cut-off of 2026-03-01 hides app==2.0"), ("9", "no release matches app==9")],
+)
+def test_a_release_that_cannot_be_had_says_why(locked, version, message):
+    settings = '[tool.uv]\nexclude-newer = "2026-03-01T00:00:00Z"\n'
+    project = locked({"pyproject.toml": HEAD + 'dependencies = ["app==1.0"]\n' + settings})
+    [finding] = bump(project, version).findings
+    assert (finding.code, finding.message, finding.line) == ("no-solution", message, 5)
+
+
+def test_a_bound_goes_where_uv_holds_to_it(locked, index):
+    project = locked({"pyproject.toml": HEAD + 'dependencies = ["app==1.0"]\n'})
+    index.add("lib", "3.0")
+    files = Files(project.root)
+    add_bounds(load_found(files).locks[0], files, [("lib<3", "3.0 lacks a name")])
+    write_all(files)
+    assert '"lib<3", # 3.0 lacks a name; pins: auto\n]' in project.read("pyproject.toml")
+    assert moved(bump(project, "2.0"))["lib"] == ("1.0", "2.0")
+
+
+@pytest.fixture
+def art(project):
+    """Without its git sources and the extra that needs them, and on the real index."""
+    source = shared("corpus/openpipe-art-0.5.16")
+    text = re.sub(r"(?s)megatron = \[.*?\n\]\n", "", (source / "pyproject.toml").read_text())
+    lock = re.sub(
+        r'(?s)\[\[package\]\]\nname = "apex".*?\n\n', "", (source / "uv.lock").read_text()
+    )
+    index = Index(load_access(project.root))
+    files = re.match(r"\w+://[^/]+", index.release("vllm", "0.15.1").files[0].url)[0]
+    lock = lock.replace("https://index.example/simple", index.access.default_index.rstrip("/"))
+    lock = re.sub(r'.*\{ name = "apex".*\n', "", lock.replace("https://files.example", files))
+    project.write({"pyproject.toml": text.partition("[tool.uv.sources]")[0], "uv.lock": lock})
+    uv(project.root, "lock")
+    return project
+
+
+@pytest.mark.network
+def test_a_real_project_moves_two_packages_or_names_what_blocks_it(art):
+    report = bump(art, "0.29.0", package="vllm")
+    assert {"transformers", "unsloth", "unsloth-zoo"} <= {item.package for item in report.findings}
+    assert report.has_errors
+    assert set(moved(bump(art, "0.16.0", package="vllm"))) == {"vllm", "flashinfer-python"}
+    uv(art.root, "lock --check")
