@@ -7,7 +7,7 @@ from engine_pins.findings import redact
 from engine_pins.formats.text import printable
 
 _INVISIBLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
-_MARKUP = r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#>+-](?!\d)"
+_MARKUP = r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|#(?=#* *$)"
 # What would be live if a renderer, or a table's cell, ended the code span early.
 _UNSAFE_IN_CODE = r"[`|\\]|<[A-Za-z/!?]|\]\("
 
@@ -16,8 +16,11 @@ def escape(text: str) -> str:
     """One line with no markup, HTML, mention or reference to an issue."""
     text = re.sub(r"&(?=#?\w+;)", "&amp;", _one_line(text))
     text = re.sub(_MARKUP, r"\\\g<0>", text)
+    # What would start a heading, a quotation or a list, were the text first in a list item.
+    text = re.sub(r"^( ?)([#>+-])", r"\1\\\2", text)
+    text = re.sub(r"^( ?\d+)([.)](?: |$))", r"\1\\\2", text)
     text = re.sub(r"<(?![\d= ])", "&lt;", text)
-    return re.sub(r"@(?=\w)|#(?=\d)", r"\g<0>&#8203;", text)
+    return re.sub(r"@(?=\S)|#(?=\d)", r"\g<0>&#8203;", text)
 
 
 def code(text: str) -> str:

@@ -1,0 +1,145 @@
+"""A bump as the description of its pull request."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from engine_pins.findings import Change, Finding
+from engine_pins.formats.text import relative
+from engine_pins.upgrade.markdown import code, escape, prose, table
+from engine_pins.upgrade.plan import Plan, Record
+
+# GitHub refuses a description of over 65,536 characters.
+MAX_LISTED = 100
+
+
+def render_report(plan: Plan, root: Path) -> str:
+    """The verdict, then what moved and why, the work that remains, and what wasn't checked."""
+    errors, warnings, notes = (
+        [finding for finding in plan.report.findings if finding.severity == severity]
+        for severity in ("error", "warning", "note")
+    )
+    records = () if plan.blocked else plan.records
+    explained = {record.package for record in records if record.reason}
+    notes = [note for note in notes if note.package not in explained]
+    sections = {
+        "Version changes": "" if plan.blocked else _version_changes(plan.report.changes),
+        "Repins and bounds": _records(records, root),
+        "What stands in the way" if plan.blocked else "Remaining work": _findings(
+            [*_by_place(errors), *_by_place(warnings)], root, bullet="- [ ]"
+        ),
+        "Notes": _findings(notes, root, bullet="-"),
+        "Not checked": _listed(list(_unchecked(plan))),
+        "Files": ""
+        if plan.blocked
+        else _listed([f"- {code(relative(p, root))}" for p in plan.files]),
+    }
+    origin = f" from {' and '.join(plan.old)}" if plan.old else ""
+    parts = [
+        f"# {escape(f'Bump {plan.package}{origin} to {plan.new}')}",
+        _verdict(plan, len(errors), len(warnings)),
+        *(f"## {title}\n\n{body}" for title, body in sections.items() if body),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _verdict(plan: Plan, errors: int, warnings: int) -> str:
+    if plan.blocked:
+        return "**Blocked.** This bump can't be made as asked, so no file was changed."
+    if errors:
+        verdict = f"**Needs work.** Fix {_count(errors, 'error')} before merging."
+    elif plan.report.could_not_look:
+        verdict = "**Incomplete.** The index could not be read for some checks; run the bump again."
+    elif not plan.files:
+        verdict = "**Nothing to change.**"
+    elif not plan.scanned:
+        verdict = "**Not scanned.** The versions moved, but no import or launch option was checked."
+    else:
+        verdict = "**Ready for review.** No error was found."
+    if warnings:
+        verdict += f" Look at {_count(warnings, 'warning')} below."
+    if plan.files and not plan.report.written:
+        verdict += " This is a preview: no file was written."
+    return verdict
+
+
+def _version_changes(changes: Iterable[Change]) -> str:
+    """A section for each backend, or for several that moved alike."""
+    backends: dict[str, dict[tuple[str, str | None, str | None], Change]] = {}
+    for change in sorted(changes, key=lambda change: change.package):
+        if change.old != change.new:
+            own = backends.setdefault(change.backend or "default", {})
+            own.setdefault((change.package, change.old, change.new), change)
+    sections: dict[str, list[str]] = {}
+    for backend, own in sorted(backends.items()):
+        sections.setdefault(_moves(list(own.values())), []).append(backend)
+    return "\n\n".join(
+        f"### {escape(', '.join(names))}\n\n{body}" for body, names in sections.items()
+    )
+
+
+def _moves(changes: list[Change]) -> str:
+    rows = [
+        (escape(change.package), escape(change.old), escape(change.new), prose(change.why or ""))
+        for change in changes
+        if change.old and change.new
+    ]
+    parts = [table(("package", "from", "to", "why"), rows)] if rows else []
+    for title, names in (
+        ("Added", [f"{change.package} {change.new}" for change in changes if not change.old]),
+        ("Removed", [f"{change.package} {change.old}" for change in changes if not change.new]),
+    ):
+        if names:
+            parts.append(f"{title}: {escape(', '.join(names))}.")
+    return "\n\n".join(parts)
+
+
+def _records(records: Iterable[Record], root: Path) -> str:
+    rows = dict.fromkeys(
+        (
+            record.kind,
+            code(relative(record.path, root)),
+            code(record.old) if record.old else "",
+            code(record.new) if record.new else "dropped",
+            prose(record.reason or ""),
+        )
+        for record in records
+        if record.kind != "declared"
+    )
+    return table(("kind", "file", "was", "now", "reason"), rows) if rows else ""
+
+
+def _by_place(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.path or Path(), finding.line or 0))
+
+
+def _findings(findings: Iterable[Finding], root: Path, *, bullet: str) -> str:
+    items = []
+    for finding in findings:
+        place = ""
+        if finding.path:
+            line = f":{finding.line}" if finding.line else ""
+            place = f"{code(relative(finding.path, root) + line)} "
+        label = f"**{finding.severity}** {code(finding.code)}"
+        details = (("Reason", finding.reason), ("Hint", finding.hint))
+        lines = [f"  - {title}: {prose(text)}" for title, text in details if text]
+        items.append("\n".join([f"{bullet} {place}{label}: {prose(finding.message)}", *lines]))
+    return _listed(items)
+
+
+def _unchecked(plan: Plan) -> Iterator[str]:
+    for item in plan.report.unchecked:
+        yield f"- {prose(f'{item.what}: {item.why}')}"
+    if not plan.scanned:
+        yield "- Imports and launch options: the scan did not run."
+    if not plan.blocked:
+        yield "- Speed and model output: nothing was run. `pins bench` compares benchmark results."
+
+
+def _listed(items: Sequence[str]) -> str:
+    rest = len(items) - MAX_LISTED
+    more = [f"- And {rest} more; `--format json` lists them all."] if rest > 0 else []
+    return "\n".join([*items[:MAX_LISTED], *more])
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
