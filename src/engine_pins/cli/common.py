@@ -55,13 +55,13 @@ class Invocation:
         if writing:
             from engine_pins.workspace.transaction import exclusive
 
-            self._stack.enter_context(exclusive(self.root, on_wait=_say_waiting))
+            self._stack.enter_context(exclusive(self.root, on_wait=_say_waiting, on_kept=_say_kept))
         files = Files(self.root)
         workspace = load_workspace(files, self.config)
         if required and not workspace.locks:
-            raise InputError.at(
-                None, None, "found no configuration and no lock here", "`pins init` starts one"
-            )
+            unusable = (f"{item.what}: {item.why}" for item in workspace.notes.unchecked)
+            message = "\n".join(["found no configuration and no lock to work on", *unusable])
+            raise InputError.at(None, None, message, "`pins init` starts a configuration")
         return workspace, files
 
     @functools.cached_property
@@ -152,3 +152,7 @@ def _exit_code(report: Report) -> int:
 
 def _say_waiting() -> None:
     click.echo("Waiting for another pins run in this workspace...", err=True)
+
+
+def _say_kept(path: Path) -> None:
+    click.echo(f"An interrupted write was settled; {path} keeps the edit made since.", err=True)

@@ -34,6 +34,10 @@ class NoSolution(PinsError):
 class Uv:
     def __init__(self, access: Access) -> None:
         self.access = access
+        # Found now, because `find_uv_bin` is not safe to call from two threads.
+        self._executable = _find_uv()
+        self.yanked: dict[tuple[str, str], str] = {}
+        """uv's warnings so far, by name and version."""
         self._running: set[subprocess.Popen[bytes]] = set()
         self._guard = threading.Lock()
         self._stopped = False
@@ -49,9 +53,10 @@ class Uv:
         environment: Mapping[str, str] | None = None,
     ) -> str:
         """Return uv's stdout. With `project_settings`, uv reads its own configuration files."""
-        command = [_executable(), "--color", "never", "--no-progress"]
+        command = [self._executable, "--color", "never", "--no-progress"]
         command += [] if project_settings else ["--no-config"]
-        variables = {**self.access.uv_environment(), **(environment or {}), "UV_NO_WRAP": "1"}
+        variables = self.access.uv_environment(project_settings=project_settings)
+        variables |= {**(environment or {}), "UV_NO_WRAP": "1"}
         if offline or self.access.offline:
             variables["UV_OFFLINE"] = "1"
         process = self._start([*command, *arguments], cwd, variables)
@@ -66,8 +71,11 @@ class Uv:
                 self._running.discard(process)
         if self._stopped:
             raise KeyboardInterrupt
+        messages = stderr.decode(errors="replace")
         if process.returncode:
-            raise _failure(stderr.decode(errors="replace"), process.returncode)
+            raise _failure(messages, process.returncode)
+        for name, version, why in re.findall(r"`([\w.-]+)==([^`]+)` is yanked(.*)", messages):
+            self.yanked[name, version] = why
         return stdout.decode(errors="replace")
 
     def stop(self) -> None:
@@ -100,7 +108,7 @@ def interpreter_arguments(python: str | None) -> list[str]:
     return ["--python", sys.executable, *(["--python-version", python] if python else [])]
 
 
-def _executable() -> str:
+def _find_uv() -> str:
     if named := os.environ.get("PINS_UV"):
         return named
     from uv import find_uv_bin
@@ -118,7 +126,7 @@ def _failure(stderr: str, code: int) -> PinsError:
     text = re.sub(r"(?m)^\W*(?:error|cause|Caused by): |^[ \u00d7\u2500-\u25ff]+", "", text)
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     brief = "; ".join(dict.fromkeys(lines))[:600] or f"uv ended with code {code}"
-    if re.search(_CACHE_MISS, brief + text):
+    if re.search(_CACHE_MISS, text):
         return CouldNotLook("the resolve", f"uv's cache lacks what it needs offline: {brief}")
     if re.search(_INDEX_FAULT, text) and "Build backend failed" not in text:
         return CouldNotLook("the resolve", f"uv could not read the index: {brief}")

@@ -15,6 +15,7 @@ def inputs_digest(spec: LockSpec, inputs: Inputs, files: Files, lock: Lock) -> s
     """Limits count only for the packages in the lock, so a monorepo's other pins can move."""
     resolved = {*lock.by_name, *spec.omit}
     limits = (*inputs.limits, *held_entries(spec, inputs, files))
+    projects = (path for path in inputs.unread if files.exists(path))
     return digest(
         [
             f"target {spec.target.python} {spec.target.platform} {spec.target.accelerator}",
@@ -24,6 +25,7 @@ def inputs_digest(spec: LockSpec, inputs: Inputs, files: Files, lock: Lock) -> s
             *_sources(spec, inputs),
             *(redact(f"option {option}") for option in inputs.options),
             *(f"need {_meaning(entry)}" for entry in inputs.requirements),
+            *(f"project {files.text(path).content.split()}" for path in projects),
             *(f"override {_meaning(entry)}" for entry in inputs.overrides),
             *_limit_lines(entry for entry in limits if entry.name in resolved),
         ]

@@ -34,6 +34,10 @@ def find_root(start: Path, config: Path | None = None) -> Path:
 
 
 def load_workspace(files: Files, config: Path | None = None) -> Workspace:
+    return replace(_load(files, config), chosen_config=config)
+
+
+def _load(files: Files, config: Path | None) -> Workspace:
     if config is None:
         paths = native_configs(files.root)
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from engine_pins.findings import Finding, InputError, Location, bad_input
 from engine_pins.formats.entry import Entry, Option
@@ -11,6 +12,7 @@ from engine_pins.formats.markers import overlap
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import LockSpec
 
+_Role = Literal["requirements", "constraints", "overrides"]
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
@@ -36,6 +38,12 @@ class Inputs:
         """All that goes to uv as a constraint."""
         return (*self.constraints, *self.repins, *self.bounds)
 
+    @property
+    def movable(self) -> frozenset[Entry]:
+        """The limits that no person chose: exact pins with no reason, and all that a bump wrote."""
+        plain = [e for e in (*self.constraints, *self.repins) if e.version and not e.reason]
+        return frozenset([*plain, *(e for e in (*self.limits, *self.requirements) if e.auto)])
+
 
 def read_inputs(spec: LockSpec, files: Files) -> Inputs:
     """Raises one InputError for all the missing files and broken lines."""
@@ -43,17 +51,21 @@ def read_inputs(spec: LockSpec, files: Files) -> Inputs:
     wanted = reader.read(spec.requirements)
     repins = reader.read(spec.repins).everything
     bounds = reader.read(spec.bounds).everything
-    overrides = reader.read(spec.overrides).everything
+    overrides = reader.read(spec.overrides, "overrides").everything
     overrides += _without(reader.read(spec.inherited_overrides).everything, overrides, spec)
 
     rules = {rule.constraints: rule.by for rule in spec.strips}
     constraints: list[Entry] = []
     stripped: list[Entry] = []
-    groups = [(reader.read([path]).everything, rules.get(path, ())) for path in spec.constraints]
+    groups = [
+        (reader.read([path], "constraints").everything, rules.get(path, ()))
+        for path in spec.constraints
+    ]
     # A `-c` line in a requirements file names constraints too.
     native_rule = (*spec.overrides, *spec.inherited_overrides, *spec.repins)
     groups.append((wanted.constraints, native_rule if spec.source == "native" else ()))
-    for entries, by in groups:
+    for listed, by in groups:
+        entries = tuple(entry for entry in listed if entry.path not in spec.held_to)
         kept = _without(entries, reader.read(by).everything, spec)
         constraints += kept
         stripped += sorted(set(entries) - set(kept), key=lambda entry: (entry.path, entry.line))
@@ -91,9 +103,13 @@ def read_all_inputs(specs: Iterable[LockSpec], files: Files) -> dict[Path, Input
 
 def held_entries(spec: LockSpec, inputs: Inputs, files: Files) -> tuple[Entry, ...]:
     """The pins of the locks that this one is held to, less those that its overrides strip."""
-    locks = [lock for path in spec.held_to if (lock := files.lock(path))]
-    entries = tuple(entry for lock in locks for entry in lock.entries if entry.name)
-    return _without(entries, inputs.overrides, spec) if spec.source == "native" else entries
+    rules = {rule.constraints: rule.by for rule in spec.strips}
+    held: list[Entry] = []
+    for lock in filter(None, map(files.lock, spec.held_to)):
+        by_hook = _Reader(spec, files).read(rules.get(lock.path, ())).everything
+        winners = inputs.overrides if spec.source == "native" else by_hook
+        held += _without(tuple(entry for entry in lock.entries if entry.name), winners, spec)
+    return tuple(held)
 
 
 def _without(
@@ -116,16 +132,16 @@ class _Reader:
         self.problems: list[Finding] = []
         self.unread: list[Path] = []
 
-    def read(self, paths: Iterable[Path]) -> Flat:
+    def read(self, paths: Iterable[Path], role: _Role = "requirements") -> Flat:
         flat = Flat()
         for path in paths:
             try:
-                flat = flat.joined(self._read(path))
+                flat = flat.joined(self._read(path, role))
             except InputError as error:
                 self.problems += error.problems
         return flat
 
-    def _read(self, path: Path) -> Flat:
+    def _read(self, path: Path, role: _Role) -> Flat:
         if not self.files.exists(path):
             if path in self.spec.generated:
                 self.unread.append(path)
@@ -136,7 +152,7 @@ class _Reader:
         if path.name in _PROJECT_FILES:
             from engine_pins.workspace.project_inputs import project_requirements
 
-            entries = project_requirements(path, self.spec, self.files)
+            entries = project_requirements(path, self.spec, self.files, role)
             self.unread += [path] if entries is None else []
             return Flat(entries or ())
         return flatten(path, self.files.requirements)

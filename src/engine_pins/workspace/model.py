@@ -103,6 +103,8 @@ class Workspace:
     ignores: tuple[Ignore, ...] = ()
     notes: Report = field(default_factory=Report)
     """Warnings and blind spots from loading, for each command to pass on."""
+    chosen_config: Path | None = None
+    """What `--config` named, with which staged edits are loaded again."""
 
     @cached_property
     def by_output(self) -> Mapping[Path, LockSpec]:

@@ -1,0 +1,95 @@
+"""`pins compile`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from engine_pins.cli.common import Invocation, Outcome, pins_command
+from engine_pins.findings import InputError, Report
+
+
+@pins_command("compile")
+@click.argument("depsets", nargs=-1, metavar="[DEPSET]...")
+@click.option("--check", is_flag=True, help="Resolve and show the difference; write nothing.")
+@click.option(
+    "-P",
+    "--upgrade-package",
+    "upgrades",
+    multiple=True,
+    metavar="NAME[==V]",
+    help="Move this package to its newest allowed release, or to V.",
+)
+@click.option("--upgrade", "upgrade_all", is_flag=True, help="Move every package that may move.")
+@click.option("--refresh-hashes", is_flag=True, help="Take every hash from the index again.")
+@click.option(
+    "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Run N resolves at once."
+)
+def command(
+    run: Invocation,
+    depsets: tuple[str, ...],
+    check: bool,
+    upgrades: tuple[str, ...],
+    upgrade_all: bool,
+    refresh_hashes: bool,
+    jobs: int | None,
+) -> Outcome:
+    """Compile the locks, or those of the named depsets and the layers below them.
+
+    Existing pins stay unless an input forces a move. Every lock is written, or none.
+
+    \b
+    Example:
+      pins compile llm -P transformers
+    """
+    from engine_pins.cli.render import count
+    from engine_pins.resolve import refresh
+
+    wanted = dict(map(_upgrade, upgrades))
+    workspace, disk = run.workspace(writing=not check)
+    specs = refresh.select_locks(workspace, depsets, disk)
+    up_to_date = f"{count(len(specs), 'lock')} up to date."
+    if not (check or wanted or upgrade_all or refresh_hashes) and refresh.all_current(specs, disk):
+        return Outcome(workspace.notes, summary=up_to_date)
+
+    from engine_pins.checks.ignores import apply_ignores
+    from engine_pins.cli.changes import changes_by_backend, written_line
+    from engine_pins.index.access import load_access
+    from engine_pins.resolve import pre_hooks
+    from engine_pins.resolve.compile import Request, compile_locks
+    from engine_pins.resolve.resolver import open_resolver
+    from engine_pins.workspace.transaction import write_all
+
+    files = disk.fork()
+    notes = workspace.notes + pre_hooks.prepare(specs, files, run=not check)
+    request = Request(wanted, upgrade_all, refresh_hashes, resolve_all=check)
+    with open_resolver(load_access(workspace.root, offline=run.offline)) as resolver:
+        report = compile_locks(specs, files, resolver, request, workers=jobs, progress=run.progress)
+    if report.has_errors:
+        return Outcome(notes + replace(report, changes=()), summary="Nothing was written.")
+    report = notes + report + refresh.unmoved_upgrades(specs, files, wanted, report)
+    if check:
+        report += refresh.stale_locks(specs, disk, files, report)
+    else:
+        pre_hooks.stage_generated(specs, files)
+        report += Report(written=write_all(files))
+    report = apply_ignores(report, workspace, files)
+    summary = written_line(report.written, workspace.root) if report.written else up_to_date
+    if check and report.has_errors:
+        summary = "Nothing was written."
+    moved = {change.package for change in report.changes if change.old != change.new}
+    if unmoved := sorted(set(wanted) - moved):
+        summary = f"Did not move: {', '.join(unmoved)}.\n{summary}"
+    return Outcome(report, changes_by_backend(report.changes), summary)
+
+
+def _upgrade(text: str) -> tuple[str, str]:
+    from engine_pins.formats.requirements import parse_entry
+
+    try:
+        entry = parse_entry(text, Path(), 0)
+    except InputError as error:
+        raise InputError.at(None, None, f"-P: {error}", error.problems[0].hint) from error
+    if not entry.name or entry.url or entry.marker:
+        raise InputError.at(None, None, f"-P takes NAME or NAME==VERSION, not `{text}`")
+    return entry.name, entry.specifier

@@ -1,0 +1,149 @@
+"""Turning a failed resolve into the files and lines that are in conflict."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from engine_pins.findings import Finding
+from engine_pins.formats.entry import Entry, specifier_set
+from engine_pins.formats.markers import applies
+from engine_pins.formats.text import relative
+from engine_pins.resolve.chains import Chains, excludes
+from engine_pins.resolve.problem import Problem, Solution, without_version
+from engine_pins.resolve.put_back import put_back
+from engine_pins.resolve.resolver import Resolver
+from engine_pins.resolve.unavailable import platform_hint, why_unavailable
+from engine_pins.resolve.uv import NoSolution
+
+_MAX_EXPLANATION = 900
+
+
+def explain_conflict(
+    resolver: Resolver, problem: Problem, failure: NoSolution, movable: Collection[Entry] = ()
+) -> list[Finding]:
+    """Drop every version limit, then put them back: those that can't return are the conflict."""
+    relaxed = replace(
+        problem,
+        requirements=tuple(map(without_version, problem.requirements)),
+        constraints=(),
+        overrides=tuple(map(without_version, problem.overrides)),
+    )
+    solution = resolver.attempt(relaxed, trial=False)
+    if solution is None:
+        return _unusable_requirements(resolver, relaxed, failure)
+
+    blockers: list[Entry] = []
+    forced = relaxed
+    # Overrides first, since they win; then what was asked for; then what limits it.
+    for entries in (problem.overrides, problem.requirements, problem.constraints):
+        limits = [e for e in entries if e.specifier and applies(e.marker, problem.spec.target)]
+
+        def attempt(pins: Sequence[Entry], base: Problem = forced) -> Solution | None:
+            return resolver.attempt(base.limited(pins))
+
+        solution, stuck = put_back(limits, attempt, lambda pin, s: s.meets(pin), solution)
+        forced = forced.limited(entry for entry in limits if entry not in stuck)
+        blockers += stuck
+    if not blockers:
+        return [no_solution(resolver, problem, failure)]
+    explainer = _Explainer(resolver, problem, forced, solution)
+    return [item for pin in blockers for item in explainer.findings(pin, pin in movable, failure)]
+
+
+def no_solution(
+    resolver: Resolver, problem: Problem, failure: NoSolution, entry: Entry | None = None
+) -> Finding:
+    """For what metadata doesn't explain, uv's own words."""
+    spec = problem.spec
+    explanation = failure.explanation
+    if len(explanation) > _MAX_EXPLANATION:
+        explanation = (
+            f"{explanation[: _MAX_EXPLANATION // 2]} ... {explanation[-_MAX_EXPLANATION // 2 :]}"
+        )
+    message = f"{entry or spec.depset} can't be resolved for {spec.target}. uv says:\n{explanation}"
+    hint = platform_hint(resolver.index, spec, failure.explanation)
+    if entry:
+        return finding_at(entry, problem, "no-solution", message, hint)
+    return Finding("no-solution", "error", message, None, spec.origin.path, spec.origin.line, hint)
+
+
+def finding_at(
+    entry: Entry, problem: Problem, code: str, message: str, hint: str | None
+) -> Finding:
+    """An entry that no file holds is reported at its depset."""
+    finding = entry.finding(code, "error", message, hint)
+    origin = problem.spec.origin
+    return finding if entry.line else replace(finding, path=origin.path, line=origin.line)
+
+
+def _unusable_requirements(
+    resolver: Resolver, relaxed: Problem, failure: NoSolution
+) -> list[Finding]:
+    """Some requirement fails at any version: find which."""
+
+    def attempt(entries: Sequence[Entry]) -> Solution | None:
+        return resolver.attempt(replace(relaxed, requirements=tuple(entries)), trial=False)
+
+    suspects = [entry for entry in relaxed.requirements if entry.name]
+    lacking = [(e, why_unavailable(resolver.index, relaxed.spec, e)) for e in suspects if not e.url]
+    findings = []
+    for entry, why in lacking:
+        if why and applies(entry.marker, relaxed.spec.target):
+            if any(pin.name == entry.name for pin in relaxed.preferences):
+                # It was there when the lock was made, so a 404 is the index's fault.
+                resolver.index.for_lock(relaxed.spec).releases(entry.name)
+            findings.append(finding_at(entry, relaxed, "no-solution", *why))
+    if findings:
+        return findings
+    _, stuck = put_back(suspects, attempt, lambda *_: False, Solution())
+    findings = [no_solution(resolver, relaxed, failure, entry) for entry in stuck]
+    return findings or [no_solution(resolver, relaxed, failure)]
+
+
+class _Explainer:
+    def __init__(
+        self, resolver: Resolver, problem: Problem, forced: Problem, solution: Solution
+    ) -> None:
+        self.resolver, self.problem, self.forced = resolver, problem, forced
+        self.solution = solution
+
+    def findings(self, pin: Entry, movable: bool, failure: NoSolution) -> list[Finding]:
+        problem = self.problem
+        if why := why_unavailable(self.resolver.index, problem.spec, pin):
+            return [finding_at(pin, problem, "no-solution", *why)]
+        other, message = self._opponent(pin)
+        if other is None:
+            try:
+                self.resolver.solve(self.forced.limited([pin]), trial=True)
+            except NoSolution as narrower:
+                failure = narrower
+            return [no_solution(self.resolver, problem, failure, pin)]
+        hint = (
+            f"`pins bump {other.name} {other.version}` moves it"
+            if movable and other.version
+            else None
+        )
+        blocker = finding_at(pin, problem, "blocker", message, hint)
+        conflict = f"{other} ({self._place(other)}) conflicts with {pin} ({self._place(pin)})"
+        return [
+            replace(finding_at(other, problem, "no-solution", conflict, None), package=pin.name),
+            replace(blocker, severity="note" if movable else "error"),
+        ]
+
+    def _opponent(self, pin: Entry) -> tuple[Entry | None, str]:
+        """The line that rules the pin out, and how."""
+        in_force = self.forced.constraints
+        for other in in_force:
+            if other.name == pin.name and excludes(specifier_set(other.specifier), pin.specifier):
+                return other, f"{pin} blocks {other}"
+        # Of the requirements that could start a chain, one with a version is the likelier cause.
+        roots = sorted(self.problem.requirements, key=lambda entry: not entry.version)
+        for focus in [*(entry.name for entry in roots if entry.version), ""]:
+            cause = Chains(self.resolver.index, self.problem, self.solution, focus).cause(pin)
+            if cause and focus in (cause.root, ""):
+                lines = [e for e in (*in_force, *roots) if e.name == cause.root]
+                return next(iter(lines), None), cause.blocked_by(pin)
+        return None, ""
+
+    def _place(self, entry: Entry) -> str:
+        root = self.resolver.access.root
+        return f"{relative(entry.path, root)}:{entry.line}" if entry.line else "asked for"

@@ -1,0 +1,80 @@
+"""A solution as the bytes of a native lock."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from engine_pins.findings import redact
+from engine_pins.formats.entry import INDEX_OPTIONS, Entry
+from engine_pins.formats.lock_header import Header, contents_digest
+from engine_pins.formats.locks import parse_lock
+from engine_pins.formats.text import Text, absolute
+from engine_pins.resolve.problem import Solution
+from engine_pins.workspace.digest import inputs_digest, sources_digest
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.inputs import Inputs
+from engine_pins.workspace.model import LockSpec
+
+
+def requirements_body(spec: LockSpec, inputs: Inputs, solution: Solution) -> str:
+    entries = [entry for entry in solution.entries if entry.name not in spec.omit]
+    options = "".join(f"{line}\n" for line in dict.fromkeys(_index_lines(spec, inputs, entries)))
+    return options + ("\n" if options else "") + "".join(map(_block, entries))
+
+
+def pylock_body(spec: LockSpec, text: str, written_in: Path) -> str:
+    """uv's pylock, without what belongs to the temporary folder that it was written in."""
+
+    def moved(match: re.Match[str]) -> str:
+        return f'path = "{_from_lock(absolute(match[1], written_in), spec)}"'
+
+    text = re.sub(r'(?m)^index = "file:[^"]*/routed-[^"]*"\n', "", text)
+    return re.sub(r'\bpath = "([^"]*)"', moved, text)
+
+
+def with_header(
+    spec: LockSpec, inputs: Inputs, files: Files, body: str, solution: Solution
+) -> bytes:
+    """In the encoding and newlines of the lock that it replaces."""
+    body = redact(body)
+    lock = parse_lock(body.encode(), spec.output)
+    header = Header(
+        spec.target, inputs_digest(spec, inputs, files, lock), contents_digest(lock.entries)
+    )
+    omitted = [pin for pin in solution.versions.items() if pin[0] in spec.omit]
+    header = replace(header, sources=sources_digest(spec, inputs), omitted=tuple(omitted))
+    old = files.text(spec.output) if files.exists(spec.output) else Text("")
+    return old.encode(f"{header.render()}\n{body}".replace("\n", old.newline))
+
+
+def _index_lines(spec: LockSpec, inputs: Inputs, entries: list[Entry]) -> Iterator[str]:
+    locked = {entry.name for entry in entries}
+    for index in spec.indexes:
+        # A link to each routed package's page, since a whole extra index would shadow others.
+        url = re.sub(r"://[^/]*@", "://", index.url).rstrip("/")
+        yield from (f"--find-links {url}/{name}/" for name in index.packages if name in locked)
+        if not index.packages:
+            yield f"--extra-index-url {url}"
+    for option in inputs.options:
+        is_folder = option.name == "--find-links" and "://" not in (option.value or "")
+        if is_folder:
+            folder = absolute(option.value or "", option.path.parent)
+            yield f"--find-links {_from_lock(folder, spec)}"
+        elif option.name in INDEX_OPTIONS:
+            yield str(option)
+
+
+def _from_lock(path: Path, spec: LockSpec) -> str:
+    return Path(os.path.relpath(path, spec.output.parent)).as_posix()
+
+
+def _block(entry: Entry) -> str:
+    # pip refuses extras in a constraints file, and a lock is often used as one.
+    requirement = entry._replace(extras=()).requirement()
+    text = " \\\n    ".join([requirement, *(f"--hash={value}" for value in entry.hashes)]) + "\n"
+    if len(entry.via) == 1:
+        return f"{text}    # via {entry.via[0]}\n"
+    sources = "".join(f"    #   {source}\n" for source in entry.via)
+    return f"{text}    # via\n{sources}" if sources else text

@@ -1,0 +1,91 @@
+"""A problem as the files and arguments of `uv pip compile`."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from engine_pins.formats.entry import Entry
+from engine_pins.formats.text import relative
+from engine_pins.resolve.problem import Problem
+from engine_pins.resolve.uv import interpreter_arguments
+
+_OVERRIDES_FILE = "pins-overrides.txt"
+# uv refuses pip's other options in a requirements file, or has no use for them.
+_UV_READS = ("--no-index", "--no-binary", "--only-binary")
+
+
+class UvInputs:
+    """Writes plain UTF-8 copies of the inputs, since uv ignores coding comments."""
+
+    def __init__(self, problem: Problem, folder: Path, root: Path) -> None:
+        self.problem, self.folder, self.root = problem, folder, root
+        self._real_names: dict[str, str] = {}
+        self.arguments = [*self._settings(), *self._files()]
+
+    def real_sources(self, entry: Entry) -> Entry:
+        """The entry with a `via` that names no temporary file, and no constraints."""
+        sources = set()
+        for source in entry.via:
+            copy = re.search(r"pins-[\w-]+\.txt$", source)
+            if copy and copy[0] in self._real_names:
+                sources.add(f"-r {self._real_names[copy[0]]}")
+            elif copy and copy[0] == _OVERRIDES_FILE:
+                sources.update(
+                    f"--override {relative(override.path, self.root)}"
+                    for override in self.problem.overrides
+                    if override.name == entry.name and override.line
+                )
+            elif not copy:
+                sources.add(source)
+        return entry._replace(via=tuple(sorted(sources)))
+
+    def _settings(self) -> list[str]:
+        spec = self.problem.spec
+        arguments = ["pip", "compile", *interpreter_arguments(spec.target.python), "--no-header"]
+        if spec.target.platform:
+            arguments.append(f"--python-platform={spec.target.platform}")
+        if spec.exclude_newer:
+            arguments.append(f"--exclude-newer={spec.exclude_newer}")
+            # A routed index may have no upload times, which would hide all its files.
+            routed = sorted({name for index in spec.indexes for name in index.packages})
+            arguments += [f"--exclude-newer-package={name}=false" for name in routed]
+        for option in self.problem.options:
+            if option.name == "--pre" and not any("--prerelease" in arg for arg in spec.uv_args):
+                arguments.append("--prerelease=allow")
+            elif option.name == "--trusted-host":
+                arguments.append(f"--allow-insecure-host={option.value}")
+        return arguments
+
+    def _files(self) -> list[str]:
+        problem = self.problem
+        options = [str(option) for option in problem.options if option.name in _UV_READS]
+        arguments = [self._write("pins-options.txt", options)]
+        by_file: dict[str, list[str]] = {}
+        for entry in problem.requirements:
+            by_file.setdefault(relative(entry.path, self.root), []).append(entry.requirement())
+        # Sorted, because the order of requirements can sway which solution uv finds.
+        for number, name in enumerate(sorted(by_file)):
+            self._real_names[f"pins-input-{number}.txt"] = name
+            arguments.append(self._write(f"pins-input-{number}.txt", sorted(by_file[name])))
+        arguments += [relative(path, self.root) for path in problem.projects]
+        constraints = [
+            entry._replace(extras=()).requirement()
+            for entry in problem.constraints
+            if entry.name and not entry.editable and (entry.specifier or "://" in (entry.url or ""))
+        ]
+        if constraints:
+            arguments += ["-c", self._write("pins-constraints.txt", sorted(set(constraints)))]
+        if problem.overrides:
+            overrides = sorted({entry.requirement() for entry in problem.overrides})
+            arguments += ["--override", self._write(_OVERRIDES_FILE, overrides)]
+        return [*arguments, *problem.spec.uv_args]
+
+    def seed(self) -> str:
+        """The output file, from which uv takes its preferences and their hashes."""
+        pins = [entry for entry in self.problem.preferences if entry.version or entry.url]
+        return self._write("lock.txt", (f"{pin.requirement()} {pin.options}" for pin in pins))
+
+    def _write(self, name: str, lines: Iterable[str]) -> str:
+        path = self.folder / name
+        path.write_text("".join(f"{line}\n" for line in lines), "utf-8", "replace")
+        return str(path)

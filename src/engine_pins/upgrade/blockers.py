@@ -1,0 +1,65 @@
+"""The pins that stand in a bump's way, as findings."""
+
+import shlex
+
+from engine_pins.findings import Finding
+from engine_pins.formats.entry import Entry
+from engine_pins.resolve.unavailable import why_unavailable
+from engine_pins.upgrade.agree import Agreement
+from engine_pins.upgrade.plan import Goal
+from engine_pins.upgrade.settle import Settled
+
+
+def blocker_findings(agreement: Agreement, goal: Goal) -> list[Finding]:
+    """One finding a pin, however many backends it blocks."""
+    errors: dict[Entry, Finding] = {}
+    others: dict[Entry, Finding] = {}
+    settled = agreement.settled.values()
+    hint = (
+        f"to lift it, run `{move_command(goal, {p.name for s in settled for p in s.deliberate})}`"
+    )
+    for item in settled:
+        for pin in item.deliberate:
+            if pin not in errors:
+                errors[pin] = pin.finding(
+                    "blocker", "error", blocker_message(item, pin, goal), hint
+                )
+    # A stack that holds the package knows the chain; one that follows it doesn't.
+    for item in sorted(settled, key=lambda item: goal.package not in item.solution.versions):
+        for pin in item.moved:
+            if pin not in errors and pin not in others and pin.name != goal.package:
+                others[pin] = pin.finding("blocker", "note", blocker_message(item, pin, goal))
+    by_place = sorted(
+        {**others, **errors}.items(), key=lambda pair: (pair[0] in others, pair[0][:2])
+    )
+    return [finding for _, finding in by_place]
+
+
+def blocker_message(settled: Settled, pin: Entry, goal: Goal) -> str:
+    blocks = f"{pin} blocks {goal.package} {goal.version}"
+    if pin.name == goal.package:
+        return blocks
+    if cause := settled.chains.cause(pin):
+        return cause.blocked_by(pin) if cause.root == goal.package else f"{blocks}: {cause}"
+    if why := why_unavailable(settled.chains.index, settled.problem.spec, pin):
+        return f"{blocks}: {why[0]}"
+    version = settled.solution.versions[pin.name]
+    return f"{blocks}: no release that it allows resolves with the rest, and {version} does"
+
+
+def why_moved(settled: Settled, pin: Entry, goal: Goal) -> str:
+    """Begins with the bumped package, by which a later bump knows the repins that it may drop."""
+    if pin.name == goal.package:
+        return "asked for"
+    cause = settled.chains.cause(pin)
+    if cause and cause.root == goal.package:
+        return str(cause)
+    return f"{goal.package} {goal.version} moves it" + (f": {cause}" if cause else "")
+
+
+def move_command(goal: Goal, names: set[str]) -> str:
+    words = ["pins", "bump", goal.package, goal.version]
+    words += [word for name in sorted(names | goal.move) for word in ("--move", name)]
+    if goal.exclude_newer:
+        words += ["--exclude-newer", goal.exclude_newer.removesuffix("T00:00:00Z")]
+    return shlex.join(words)

@@ -1,0 +1,197 @@
+"""One stack at the new version: resolve its layers together, then put back every pin that can be."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from engine_pins.findings import Finding
+from engine_pins.formats.entry import Entry
+from engine_pins.resolve.chains import Chains
+from engine_pins.resolve.conflicts import explain_conflict
+from engine_pins.resolve.problem import Problem, Solution, exact_pin, without_version
+from engine_pins.resolve.put_back import put_back
+from engine_pins.resolve.resolver import Resolver
+from engine_pins.resolve.uv import NoSolution
+from engine_pins.upgrade.overrides import newly_broken
+from engine_pins.upgrade.plan import Goal
+from engine_pins.upgrade.proof import Proof
+from engine_pins.upgrade.stacks import Stack
+
+
+class Unsolvable(Exception):
+    """No pin is to blame: the goal fails with all of them lifted."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self.findings = tuple(findings)
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What other backends and the scan ask of a stack."""
+
+    required: tuple[Entry, ...] = ()
+    """Forced even over deliberate pins, to learn which of them stand in the way."""
+    limits: tuple[Entry, ...] = ()
+    """Met where the deliberate pins allow."""
+    preferred: tuple[Entry, ...] = ()
+
+
+@dataclass(frozen=True)
+class Settled:
+    stack: Stack
+    problem: Problem
+    """With the goal, the deliberate pins that can stay, and the wishes that can be met."""
+    solution: Solution
+    deliberate: tuple[Entry, ...]
+    """Deliberate pins that stand in the way."""
+    moved: tuple[Entry, ...]
+    """Movable pins that can't stay."""
+    needless: tuple[Entry, ...]
+    """Repins of an earlier bump whose constraint is met again."""
+    chains: Chains
+
+
+def settle(stack: Stack, goal: Goal, resolver: Resolver, wishes: Wishes) -> Settled:
+    """An override never fails in uv. One that breaks a requirement anew is tried as a limit."""
+    lifted: dict[str, tuple[Entry, ...]] = {}
+    if any(e.name == goal.package and not e.allows(goal.version) for e in stack.overrides):
+        lifted[goal.package] = (exact_pin(goal.package, goal.version),)
+    while True:
+        search = _Search(stack, goal, resolver, wishes, lifted)
+        broken = newly_broken(stack, search.chains())
+        if not broken.keys() - lifted.keys():
+            settled = search.finish()
+            broken = newly_broken(stack, settled.chains)
+            if not broken.keys() - lifted.keys():
+                return settled
+        lifted = {**broken, **lifted}
+
+
+class _Search:
+    def __init__(
+        self,
+        stack: Stack,
+        goal: Goal,
+        resolver: Resolver,
+        wishes: Wishes,
+        lifted: Mapping[str, tuple[Entry, ...]],
+    ) -> None:
+        self.stack, self.goal, self.resolver, self.wishes = stack, goal, resolver, wishes
+        overrides = [entry for entry in stack.overrides if entry.name not in lifted]
+        overridden = {entry.name for entry in stack.overrides}
+        pins = [
+            *(
+                e
+                for e in stack.requirements
+                if e.name not in overridden and e.path not in stack.locked
+            ),
+            *stack.limits,
+            *stack.on_target(entry for entry in stack.overrides if entry.name in lifted),
+        ]
+        pins = [pin for pin in pins if pin.specifier and not pin.url]
+        self.movable = [pin for pin in pins if self._may_move(pin)]
+        deliberate = [pin for pin in pins if not self._may_move(pin)]
+
+        whole = Problem.of(stack.top, stack.inputs[stack.top.output])
+        located = [entry for entry in stack.limits if entry.url]
+        self.problem = replace(
+            whole,
+            requirements=tuple(map(without_version, stack.requirements)),
+            constraints=(exact_pin(goal.package, goal.version), *located, *wishes.required),
+            overrides=(*overrides, *(entry for entries in lifted.values() for entry in entries)),
+            preferences=self._preferences(),
+        )
+        self.proof = Proof(resolver.index, self.problem, goal.package, goal.version)
+        self.deliberate: list[Entry] = []
+        if (
+            solution := resolver.attempt(self.problem.limited(deliberate), trial=False)
+        ) is not None:
+            self.solution, self.problem = solution, self.problem.limited(deliberate)
+        else:
+            self.solution = self._without_pins()
+            self.deliberate = self._put_back(deliberate)
+
+    def chains(self) -> Chains:
+        return Chains(self.resolver.index, self.problem, self.solution, self.goal.package)
+
+    def finish(self) -> Settled:
+        """The order is the priority: a pin that came back earlier is never moved for a later one."""
+        self._put_back(self.wishes.limits)
+        self._put_back([pin for pin in self.wishes.preferred if pin.name in self.solution.versions])
+        firm = self.problem
+        shadowed = self._shadowed()
+        moved = self._put_back([pin for pin in self.movable if pin not in shadowed])
+        stuck = self._put_back([pin for pins in shadowed.values() for pin in pins])
+        needless = [repin for repin, pins in shadowed.items() if not set(pins) & set(stuck)]
+        moved += self._put_back([repin for repin in shadowed if repin not in needless])
+        if not self.deliberate:
+            self._put_back(self._lock_pins(moved))
+        found = (tuple(self.deliberate), tuple(moved), tuple(needless))
+        return Settled(self.stack, firm, self.solution, *found, self.chains())
+
+    def _may_move(self, pin: Entry) -> bool:
+        is_declaration = (
+            pin.name == self.goal.package and pin.version and pin not in self.stack.overrides
+        )
+        return bool(pin in self.stack.movable or pin.name in self.goal.move or is_declaration)
+
+    def _preferences(self) -> tuple[Entry, ...]:
+        versions = dict(self.stack.old)
+        for pin in (*self.movable, *self.wishes.preferred):
+            if pin.version and not (pin.name in versions and pin.allows(versions[pin.name])):
+                versions[pin.name] = pin.version
+        commits = [
+            entry for entry in self.stack.locked_entries if (entry.url or "").startswith("git+")
+        ]
+        return (*(exact_pin(*pin) for pin in versions.items()), *commits)
+
+    def _without_pins(self) -> Solution:
+        try:
+            return self.resolver.solve(self.problem)
+        except NoSolution as failure:
+            # Stated as the workspace's own line, so that the finding points there.
+            wanted = f"=={self.goal.version}"
+            requirements = tuple(
+                entry._replace(specifier=wanted) if entry.name == self.goal.package else entry
+                for entry in self.problem.requirements
+            )
+            problem = replace(self.problem, requirements=requirements)
+            findings = explain_conflict(self.resolver, problem, failure)
+            raise Unsolvable(item for item in findings if item.code != "blocker") from failure
+
+    def _shadowed(self) -> dict[Entry, list[Entry]]:
+        """Each repin that a bump of this package wrote, with the constraints that it replaces."""
+        stack, package = self.stack, self.goal.package
+        inputs = [stack.inputs[spec.output] for spec in stack.members]
+        stripped = stack.on_target(entry for item in inputs for entry in item.stripped)
+        return {
+            repin: [entry for entry in stripped if entry.name == repin.name and not entry.url]
+            for repin in stack.on_target(entry for item in inputs for entry in item.repins)
+            if repin.auto
+            and (repin.name == package or (repin.reason or "").startswith(f"{package} "))
+            if any(entry.name == repin.name for entry in stripped)
+        }
+
+    def _lock_pins(self, moved: Sequence[Entry]) -> list[Entry]:
+        fixed = {pin.name for pin in self.problem.constraints if pin.version}
+        fixed |= {pin.name for pin in (*moved, *self.problem.overrides) if pin.version}
+        # A universal lock can hold a package at several versions; its preferences keep those.
+        forked = {name for name, entries in self.solution.by_name.items() if len(entries) > 1}
+        pins = (exact_pin(*pin) for pin in sorted(self.stack.old.items()))
+        return [pin for pin in pins if pin.name not in fixed | forked]
+
+    def _put_back(self, pins: Sequence[Entry]) -> list[Entry]:
+        """Force these pins from now on, and return those that can't be."""
+        base = self.problem
+        hopeless = {
+            pin for pin in pins if not self.solution.meets(pin) and self.proof.rules_out(pin)
+        }
+
+        def attempt(forced: Sequence[Entry]) -> Solution | None:
+            return self.resolver.attempt(base.limited(forced))
+
+        hopeful = [pin for pin in pins if pin not in hopeless]
+        self.solution, stuck = put_back(
+            hopeful, attempt, lambda pin, s: s.meets(pin), self.solution
+        )
+        self.problem = base.limited(pin for pin in hopeful if pin not in stuck)
+        return [pin for pin in pins if pin in hopeless or pin in stuck]

@@ -1,0 +1,30 @@
+"""Rewriting the configured cut-off."""
+
+from typing import Any
+
+import tomlkit
+
+from engine_pins.formats.text import to_lf
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import Workspace
+
+
+def stage_cutoff(workspace: Workspace, files: Files, timestamp: str) -> None:
+    if not any(spec.source == "native" for spec in workspace.locks):
+        from engine_pins.workspace.found import set_cutoff
+
+        set_cutoff(workspace, files, timestamp)
+        return
+    value = timestamp.removesuffix("T00:00:00Z")
+    for path in workspace.configs:
+        text = files.text(path)
+        document = tomlkit.parse(to_lf(text.content))
+        top: Any = document["tool"]["pins"] if path.name == "pyproject.toml" else document  # type: ignore[index]
+        groups = [*top.get("backends", {}).values(), *top.get("depsets", {}).values()]
+        for table in (top.get("defaults", {}), *groups):
+            if "exclude-newer" in table:
+                table["exclude-newer"] = value
+        if any(spec.origin.path == path and not spec.exclude_newer for spec in workspace.locks):
+            top.setdefault("defaults", tomlkit.table())["exclude-newer"] = value
+        if (content := tomlkit.dumps(document)) != to_lf(text.content):
+            files.stage(path, text.encode(content.replace("\n", text.newline)))
