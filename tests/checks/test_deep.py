@@ -183,6 +183,13 @@ def test_a_failing_index_is_exit_3_and_a_list(deep, index, fault):
     assert all(pin in str(run.json["unchecked"]) for pin in ("app==1.0", "lib==2.0"))
 
 
+def test_an_index_that_knows_no_package_is_the_wrong_index(native, index, pins):
+    native()
+    run = pins("check", "--deep")
+    assert (run.code, run.findings) == (3, [])
+    assert index.url in run.json["unchecked"][0]["why"]
+
+
 def test_the_rest_is_checked_when_one_package_fails(deep, index):
     index.fail(500, path="/simple/lib")
     run = deep(["lib<2"])

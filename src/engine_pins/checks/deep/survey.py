@@ -37,11 +37,13 @@ def survey(
         # pip-compile gathers hashes from every index, where uv stops at the first.
         view = view.with_options(search_all=True)
 
+    strangers: dict[Entry, str] = {}
+
     def release(entry: Entry) -> Release | None:
         try:
             found = view.release(entry.name, entry.version or "")
-        except UnknownPackage:
-            found = None
+        except UnknownPackage as error:
+            found, strangers[entry] = None, error.unchecked.why
         if found is None and index.access.offline:
             raise CouldNotLook(pin(entry), "not on the index as it was last seen")
         return found
@@ -52,6 +54,10 @@ def survey(
     pinned = [entry for entry in subject.entries if entry.version and not entry.url]
     pinned = [entry for entry in pinned if not only or entry.name in only]
     releases, gaps = ask_each(pinned, release, f"Releases for {subject.name}", progress)
+    if len(strangers) == len(pinned) > 1:
+        # An index that knows none of them is the wrong one, or a proxy's error page.
+        gaps = [Gap(pin(entry), strangers[entry], could_not_look=True) for entry in pinned]
+        releases = {}
     listed = [entry for entry in releases if releases[entry]]
     found, more = ask_each(listed, metadata, f"Metadata for {subject.name}", progress)
     gaps += more
