@@ -9,15 +9,16 @@ from engine_pins.formats.text import relative
 
 
 def changes_by_backend(changes: Iterable[Change]) -> str:
-    """A section for each backend, or for several that moved alike."""
-    by_backend: dict[str, dict[tuple[str, str | None, str | None], Change]] = {}
+    """A section for each set of backends that share moves, the largest set first."""
+    backends: dict[tuple[str, str | None, str | None], dict[str, Change]] = {}
     for change in changes:
-        moves = by_backend.setdefault(change.backend or "default", {})
-        moves.setdefault((change.package, change.old, change.new), change)
-    sections: dict[str, list[str]] = {}
-    for backend, moves in by_backend.items():
-        sections.setdefault(_section(moves.values()), []).append(backend)
-    return "\n\n".join(f"{', '.join(names)}:\n{text}" for text, names in sections.items())
+        move = (change.package, change.old, change.new)
+        backends.setdefault(move, {}).setdefault(change.backend or "default", change)
+    sections: dict[tuple[str, ...], list[Change]] = {}
+    for shared in backends.values():
+        sections.setdefault(tuple(sorted(shared)), []).append(next(iter(shared.values())))
+    ordered = sorted(sections, key=lambda names: (-len(names), names))
+    return "\n\n".join(f"{', '.join(names)}:\n{_section(sections[names])}" for names in ordered)
 
 
 def written_line(paths: Iterable[Path], root: Path, verb: str = "Wrote") -> str:

@@ -56,7 +56,8 @@ def command(
     from engine_pins.cli.changes import changes_by_backend, written_line
     from engine_pins.index.access import load_access
     from engine_pins.resolve import pre_hooks
-    from engine_pins.resolve.compile import Request, compile_locks
+    from engine_pins.resolve.compile import compile_locks
+    from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import open_resolver
     from engine_pins.workspace.transaction import write_all
 

@@ -137,7 +137,7 @@ def bounds_added(records: Sequence[Record], files: Files) -> list[Finding]:
 
 
 def _home(stack: Stack, importer: str) -> Path | None:
-    """The first bounds file of the layer that asks for the importer, else that requirement's file."""
+    """The first bounds file of the layer that asks for the importer, else that request's file."""
     for spec in stack.members:
         for entry in stack.inputs[spec.output].requirements:
             if entry.name == importer:

@@ -135,9 +135,10 @@ class Bump:
                 from engine_pins.upgrade.uv_project import plan_uv_project
 
                 goal, uv, index = self.goal, self.resolver.uv, self.resolver.index
-                report = plan_uv_project(
-                    spec, self.files, uv, index, goal.package, goal.version, goal.move
+                report, records = plan_uv_project(
+                    spec, self.files, uv, index, goal, self.workspace.engines, self.progress
                 )
+                self.records += records
                 self.report += report
                 self.blocked |= report.has_errors
 

@@ -11,6 +11,7 @@ from engine_pins.formats.text import Edit, Text, decode, splice
 from engine_pins.workspace.files import Files
 
 _CLAUSE = r"[<>=!~]=?=?[ \t]*v?\d[\w.*+!]*"
+_SPECIFIER = rf"{_CLAUSE}(?:[\s\\]*,[\s\\]*{_CLAUSE})*"
 
 
 class Edits:
@@ -26,7 +27,7 @@ class Edits:
         content = self._text(entry.path).content
         start, end = self._span(entry)
         name = "[-_.]+".join(map(re.escape, entry.name.split("-")))
-        pattern = rf"(?i)(?<![\w.-]){name}\s*(?:\[[^\]]*\])?[\s\\(]*({_CLAUSE}(?:[\s\\]*,[\s\\]*{_CLAUSE})*)"
+        pattern = rf"(?i)(?<![\w.-]){name}\s*(?:\[[^\]]*\])?[\s\\(]*({_SPECIFIER})"
         written = re.compile(pattern).search(content, start, end)
         if written is None or content[written.end() : written.end() + 1] == "$":
             return None

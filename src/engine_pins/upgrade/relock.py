@@ -6,8 +6,9 @@ from pathlib import Path
 
 from engine_pins.findings import Change, Finding, Report
 from engine_pins.progress import Progress
-from engine_pins.resolve.compile import Request, compile_locks
+from engine_pins.resolve.compile import compile_locks
 from engine_pins.resolve.problem import exact_pin
+from engine_pins.resolve.request import Request
 from engine_pins.resolve.resolver import Resolver
 from engine_pins.upgrade.agree import Agreement
 from engine_pins.upgrade.blockers import why_moved

@@ -1,4 +1,4 @@
-"""One stack at the new version: resolve its layers together, then put back every pin that can be."""
+"""One stack at the new version: resolve its layers together, then put pins back."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -114,7 +114,7 @@ class _Search:
         return Chains(self.resolver.index, self.problem, self.solution, self.goal.package)
 
     def finish(self) -> Settled:
-        """The order is the priority: a pin that came back earlier is never moved for a later one."""
+        """In order of priority: a pin that came back is never moved again for a later one."""
         self._put_back(self.wishes.limits)
         self._put_back([pin for pin in self.wishes.preferred if pin.name in self.solution.versions])
         firm = self.problem

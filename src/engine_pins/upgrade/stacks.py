@@ -68,7 +68,7 @@ class Stack:
         return tuple(dict.fromkeys(entry for entry in entries if applies(entry.marker, target)))
 
     def homes(self, pin: Entry) -> list[Path]:
-        """Where a move of this pin is recorded: in each reader's first repins file, else in place."""
+        """Where a move of this pin is recorded: each reader's first repins file, or its own."""
         homes = []
         for spec in self.members:
             if pin in self.inputs[spec.output].constraints:

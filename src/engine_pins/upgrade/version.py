@@ -34,8 +34,8 @@ def old_versions(
 
         if named := declared_versions(workspace, files, package):
             return named
-    hint = did_you_mean(package, known | {*workspace.engines} - {package})
-    hint = hint or "add it to a requirements file and run `pins compile`"
+    nearest = did_you_mean(package, known | {*workspace.engines} - {package})
+    hint = nearest or "add it to a requirements file and run `pins compile`"
     raise InputError.at(None, None, f"nothing in this workspace names `{package}`", hint)
 
 

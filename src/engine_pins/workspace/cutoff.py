@@ -19,7 +19,7 @@ def stage_cutoff(workspace: Workspace, files: Files, timestamp: str) -> None:
     for path in workspace.configs:
         text = files.text(path)
         document = tomlkit.parse(to_lf(text.content))
-        top: Any = document["tool"]["pins"] if path.name == "pyproject.toml" else document  # type: ignore[index]
+        top: Any = document["tool"]["pins"] if path.name == "pyproject.toml" else document
         groups = [*top.get("backends", {}).values(), *top.get("depsets", {}).values()]
         for table in (top.get("defaults", {}), *groups):
             if "exclude-newer" in table:

@@ -1,0 +1,80 @@
+"""What a compile is asked to do, and the problem that this makes of each lock."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from engine_pins.formats.entry import Entry
+from engine_pins.formats.lock_header import contents_digest
+from engine_pins.formats.locks import Lock
+from engine_pins.formats.markers import always_applies, applies
+from engine_pins.resolve.problem import Problem, exact_pin
+from engine_pins.workspace.digest import sources_digest
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.inputs import Inputs, held_entries
+from engine_pins.workspace.model import LockSpec
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to do beyond keeping every pin that the inputs allow."""
+
+    upgrades: Mapping[str, str] = field(default_factory=dict)
+    """Packages to let go of, each with a specifier or with an empty string for the newest."""
+    upgrade_all: bool = False
+    refresh_hashes: bool = False
+    resolve_all: bool = False
+    """Resolve a lock even where its header shows that it is current."""
+    versions: Mapping[Path, Mapping[str, str]] = field(default_factory=dict)
+    """By lock, the versions that a bump has settled on."""
+
+    def touches(self, spec: LockSpec) -> bool:
+        everything = self.upgrade_all or self.refresh_hashes or self.resolve_all
+        return everything or bool(self.upgrades) or spec.output in self.versions
+
+
+def problem_for(spec: LockSpec, inputs: Inputs, files: Files, request: Request) -> Problem:
+    asked = [
+        exact_pin(name, "")._replace(specifier=text) for name, text in request.upgrades.items()
+    ]
+    held = held_pins(spec, inputs, files)
+    decided_below = {entry.name for entry in held}
+    versions = request.versions.get(spec.output, {}).items()
+    settled = [exact_pin(name, version) for name, version in versions if name not in decided_below]
+    problem = Problem.of(spec, inputs).limited([*asked, *held, *settled])
+    if request.upgrade_all:
+        return problem
+    pins = _old_pins(spec, inputs, files.lock(spec.output), request.refresh_hashes)
+    return replace(problem, preferences=tuple(p for p in pins if p.name not in request.upgrades))
+
+
+def held_pins(spec: LockSpec, inputs: Inputs, files: Files) -> list[Entry]:
+    return on_target(held_entries(spec, inputs, files), spec)
+
+
+def _old_pins(
+    spec: LockSpec, inputs: Inputs, lock: Lock | None, refresh_hashes: bool
+) -> list[Entry]:
+    """uv reuses these hashes unchecked, so drop them wherever they may be another file's."""
+    if lock is None:
+        return []
+    header = lock.header
+    if header:
+        is_edited = header.contents != contents_digest(lock.entries)
+        refresh_hashes |= is_edited or header.sources != sources_digest(spec, inputs)
+    unknown_source = () if header else {name for index in spec.indexes for name in index.packages}
+    pins = [
+        entry._replace(options="") if refresh_hashes or entry.name in unknown_source else entry
+        for entry in lock.entries
+        # A lock loses a URL's credentials, so only a commit is worth preferring.
+        if entry.version or (entry.url or "").startswith("git+")
+    ]
+    return [*pins, *(exact_pin(*pin) for pin in (header.omitted if header else ()))]
+
+
+def on_target(entries: Sequence[Entry], spec: LockSpec) -> list[Entry]:
+    return [
+        entry._replace(marker=None) if always_applies(entry.marker, spec.target) else entry
+        for entry in entries
+        if applies(entry.marker, spec.target)
+    ]
