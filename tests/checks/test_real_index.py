@@ -28,6 +28,6 @@ def test_vllms_own_lock_has_no_error_and_one_true_overlap(project, pins):
 def test_a_large_uv_project_shows_what_its_override_breaks(pins):
     run = pins("check", "--deep", "-C", shared("corpus/openpipe-art-0.5.16"))
     assert run.code == 0, run.stdout
-    assert packages(run, "override-breaks-requirement") == {"numpy"}
-    assert packages(run, "unneeded-override") == {"transformer-engine"}
+    assert packages(run, "override-breaks-requirement") == {"numpy", "transformer-engine"}
+    assert packages(run, "unneeded-override") == set()
     assert packages(run, "file-overlap") == {"pycasbin"}
