@@ -85,11 +85,10 @@ def blind_spots(pair: Pair, version: str, fit: Fit) -> list[Unchecked]:
 
 
 def by_cause(breaks: Iterable[Break]) -> dict[Symbol, list[Break]]:
-    """All the names taken from one missing module are one cause. Those at module level lead."""
+    """In each group, those at module level come first."""
     causes: dict[Symbol, list[Break]] = {}
     for item in sorted(breaks, key=lambda item: (item.in_function, item.module, item.line)):
-        cause = Symbol(item.symbol.module) if item.lacks_module else item.symbol
-        causes.setdefault(cause, []).append(item)
+        causes.setdefault(item.cause, []).append(item)
     return causes
 
 
@@ -127,7 +126,7 @@ def _explained(pair: Pair, fit: Fit) -> Mapping[Symbol, Finding]:
         return {}
     provider, version = pair.provider, pair.base.versions[pair.provider]
     versions = sorted({*installable(pair.base.index, provider), Version(version)})
-    history = History(pair, versions, fit.broken())
+    history = History(pair, versions, {item.symbol for item in fit.breaks})
     findings = {}
     for cause, breaks in by_cause(fit.breaks).items():
         finding, symbol = broken_import(pair, version, cause, breaks), breaks[0].symbol
@@ -141,6 +140,9 @@ def _explained(pair: Pair, fit: Fit) -> Mapping[Symbol, Finding]:
                 if edge.is_removal
                 else f"last bad {edge.bad}, first good {edge.good}"
             )
+            gone = history.edge(cause, good, Version(version))
+            if gone != edge and edge.is_removal:
+                story += f" (the module itself is gone since {gone.bad})"
             hint = f"require `{provider}{short_limit(edge)}`"
         findings[cause] = replace(finding, message=f"{finding.message}; {story}", hint=hint)
     return findings

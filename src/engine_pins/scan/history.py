@@ -67,7 +67,8 @@ class History:
 
     def works(self, symbol: Symbol, version: Version) -> bool | None:
         fit = self._pair.fit(str(version), self._symbols)
-        if symbol in fit.broken(at_top_only=self._at_top_only):
+        breaks = (item for item in fit.breaks if not (self._at_top_only and item.in_function))
+        if any(symbol in (item.symbol, item.cause) for item in breaks):
             return False
         return None if symbol in fit.unknown else True
 

@@ -22,15 +22,17 @@ class Break(NamedTuple):
     in_function: bool
     lacks_module: bool
 
+    @property
+    def cause(self) -> Symbol:
+        """All the names taken from one missing module have one cause."""
+        return Symbol(self.symbol.module) if self.lacks_module else self.symbol
+
 
 class Fit(NamedTuple):
     breaks: tuple[Break, ...]
     unknown: dict[Symbol, str]
     """With what hides each answer."""
     checked: int
-
-    def broken(self, *, at_top_only: bool = False) -> set[Symbol]:
-        return {item.symbol for item in self.breaks if not (at_top_only and item.in_function)}
 
 
 class Pair:

@@ -69,6 +69,8 @@ class Evaluator:
 
     def attribute(self, value: Value, name: str) -> Value:
         match value:
+            case Module() if name == "__dict__":
+                return self.follower.namespace_of(value.name)
             case Module():
                 return self.modules.value_of(value.name, name)
             case External():
@@ -118,6 +120,8 @@ class Evaluator:
                 return result
             case ast.Subscript():
                 container, key = value(node.value, scope), value(node.slice, scope)
+                if container == External("sys.modules") and isinstance(key, str):
+                    return self.imported(key)
                 self.follower.notice(container, key)
                 return operations.subscript(container, key)
             case ast.Slice():
@@ -216,6 +220,8 @@ class Evaluator:
         who = identity(callee)
         if isinstance(callee, Class) and who[0] != "packaging":
             return Instance(callee)
+        if who == ("builtins", "globals"):
+            return self.follower.namespace_of(scope.source.name)
         if not who[0]:
             return UNKNOWN
         arguments = self._spread(node.args, scope)

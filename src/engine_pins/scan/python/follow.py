@@ -40,13 +40,13 @@ class Follower:
         self._evaluator = evaluator
         self._depth = 0
         self._steps = 0
-        self._watched: tuple[str, Outcome] | None = None
+        self._watched: tuple[str, str, Outcome] | None = None
 
-    def ask(self, hook: Function, arguments: Sequence[Value], name: str) -> Outcome:
-        """Call a `__getattr__` for one name, on a budget of its own."""
+    def ask(self, hook: Function, arguments: Sequence[Value], module: str, name: str) -> Outcome:
+        """Call a `__getattr__` for a name that the module lacks, on a budget of its own."""
         outer = self._watched, self._depth, self._steps
         outcome = Outcome()
-        self._watched, self._depth, self._steps = (name, outcome), 0, 0
+        self._watched, self._depth, self._steps = (module, name, outcome), 0, 0
         try:
             outcome.returns = self._returns(hook, arguments, {})
         finally:
@@ -56,9 +56,15 @@ class Follower:
     def notice(self, table: Value, key: Value) -> None:
         """Told of each look-up, to learn whether a hook treats the watched name specially."""
         if self._watched and isinstance(key, str) and isinstance(table, CONTAINERS):
-            name, outcome = self._watched
+            _, name, outcome = self._watched
             is_about_it = key == name or key.endswith((f".{name}", f":{name}"))
             outcome.singled_out |= is_about_it and bool(operations.contains(table, key))
+
+    def namespace_of(self, module: str) -> Value:
+        """A module's dictionary: its hook is asked only for what that lacks."""
+        return (
+            Lacking(self._watched[1]) if self._watched and self._watched[0] == module else UNKNOWN
+        )
 
     def spend(self, limit: int = _MAX_STEPS) -> bool:
         """Count a step. False once the call in hand has taken too many."""

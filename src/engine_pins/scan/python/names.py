@@ -35,7 +35,7 @@ _WRAPPERS = ("Optional", "Union", "Annotated", "Final")
 class Names:
     def __init__(self, evaluator: "Evaluator") -> None:
         self._evaluator = evaluator
-        self._values: dict[tuple[Scope, str, int], Value] = {}
+        self._values: dict[tuple[object, ...], Value] = {}
         self._conditions: dict[ast.expr, Truth] = {}
 
     def look_up(self, node: ast.Name, scope: Scope) -> Value:
@@ -50,7 +50,7 @@ class Names:
                     return UNKNOWN
                 bindings = earlier
             if bindings:
-                return self.value(name, bindings, candidate)
+                return self.value(name, _seen_from(node.lineno, bindings), candidate)
         source = scope.source
         if name in ("__name__", "__package__"):
             return source.name if name == "__name__" else source.package
@@ -62,7 +62,7 @@ class Names:
         return modules.value_of(giver, name) if giver else UNKNOWN
 
     def value(self, name: str, bindings: Sequence[Binding], scope: Scope) -> Value:
-        key = scope, name, len(bindings)
+        key = scope, name, *map(id, bindings)
         if key not in self._values:
             self._values[key] = UNKNOWN  # What a definition in terms of itself sees.
             self._values[key] = self._value(name, bindings, scope)
@@ -216,6 +216,16 @@ class Names:
                 # It changes one of the values, and none of the keys.
                 return dict.fromkeys(value, UNKNOWN)
         return operations.combine(ast.Add(), value, added)
+
+
+def _seen_from(line: int, bindings: list[Binding]) -> list[Binding]:
+    """Code in a branch doesn't see what a binding in that same branch has replaced."""
+    for position, binding in reversed(list(enumerate(bindings))):
+        blocks = [branch.block for branch in binding.branches]
+        encloses = all(b and b[0].lineno <= line <= (b[-1].end_lineno or 0) for b in blocks)
+        if encloses and binding.kind not in ("grow", "delete"):
+            return bindings[position:]
+    return bindings
 
 
 def _grows_in_a_function(name: str, scope: Scope) -> bool:

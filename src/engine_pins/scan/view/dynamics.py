@@ -14,12 +14,21 @@ from engine_pins.scan.python.source import (
     dotted_name,
     last_name,
     parse_source,
+    strings_in,
 )
-from engine_pins.scan.python.values import External, Function, Module, identity, options
+from engine_pins.scan.python.values import (
+    Class,
+    External,
+    Function,
+    Module,
+    either,
+    identity,
+    options,
+)
 
 ANYTHING = ".*"
 
-_SIGNS = ("globals(", "locals(", "vars(", "modules", "meta_path", "__path__", "exec(", "setattr")
+_SIGNS = ("globals(", "locals(", "vars(", "modules", "meta_path", "__path__", "setattr", "__dict__")
 _READING_CALLS = frozenset(
     {"getattr", "hasattr", "dir", "list", "sorted", "set", "tuple", "dict", "len", "eval"}
     | {"isinstance", "get_type_hints", "__import__", "getmembers", "delattr", "format_map"}
@@ -48,10 +57,14 @@ class Dynamics:
 def read_dynamics(outline: Scope, evaluator: Evaluator) -> Dynamics:
     source = outline.source
     dynamics = Dynamics()
-    if any(map(source.mentions, _SIGNS)) or source.mentions("__dict__"):
+    if any(map(source.mentions, _SIGNS)):
         _Reader(source, evaluator, dynamics).read()
     for call in _bare_calls(source.tree.body):
-        if _helper_reaches_back(call, outline, evaluator):
+        if last_name(call.func).strip("_") == "exec" and len(call.args) == 1:
+            code = call.args[0]
+            words = re.findall(r"\w+", " ".join(strings_in(code)))
+            dynamics.names.update(words if isinstance(code, ast.Constant) else [ANYTHING])
+        elif _helper_reaches_back(call, outline, evaluator):
             dynamics.names.add(ANYTHING)
             dynamics.modules.add(re.escape(source.name) + ANYTHING)
     return dynamics
@@ -112,9 +125,6 @@ class _Reader:
         for node, (parent, scope) in self.places.items():
             if self._is_namespace(node, scope):
                 self.dynamics.names.update(self._written_names(node, parent, scope))
-            elif isinstance(parent, ast.Call) and dotted_name(node) == "exec":
-                runs_here = scope.parent is None and len(parent.args) == 1
-                self.dynamics.names.update([ANYTHING] if runs_here else [])
 
     def _note_modules(self, node: ast.AST, parent: ast.AST, scope: Scope) -> None:
         name, method = last_name(node), last_name(parent)
@@ -191,10 +201,22 @@ class _Reader:
             case ast.Attribute(attr="__name__"):
                 module = self.evaluator.value(node.value, scope)
                 return re.escape(module.name) if isinstance(module, Module) else ANYTHING
+            case ast.Attribute(attr="name", value=ast.Name(id=member)):
+                return self._enum_members(member, scope)
             case ast.Name() if depth < 2 and (sites := self._given_for(node.id, scope)):
                 return f"(?:{'|'.join(self._pattern(*site, depth + 1) for site in sites)})"
         pattern = "".join(self._pattern(part, scope, depth) for part in parts)
         return re.sub(r"(\.\*)+", ANYTHING, pattern) or ANYTHING
+
+    def _enum_members(self, variable: str, scope: Scope) -> str:
+        """For `for variable in SomeEnum`."""
+        loops = scope.bindings_of(variable)
+        values = (self.evaluator.value(b.node, scope) if b.kind == "loop" else None for b in loops)
+        enums = options(either(values))
+        if not all(isinstance(enum, Class) for enum in enums):
+            return ANYTHING
+        members = (name for enum in enums for name in self.evaluator.classes.scope(enum).bindings)
+        return f"(?:{'|'.join(members)})"
 
     def _given_for(self, name: str, scope: Scope) -> list[tuple[ast.AST, Scope]]:
         """What a variable is assigned, or what this module passes for a parameter."""

@@ -1,7 +1,7 @@
 """Whether a module, or a name in one, exists."""
 
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from engine_pins.formats.entry import normalise
@@ -31,12 +31,14 @@ from engine_pins.scan.view.lazy import (
     read_folder_exports,
     read_lazy_module,
 )
+from engine_pins.scan.view.neighbours import Neighbours, read_neighbours
 
 _Result = TypeVar("_Result")
 _IN_EVERY_MODULE = frozenset(
     {"__name__", "__doc__", "__file__", "__package__", "__spec__", "__loader__", "__dict__"}
     | {"__class__", "__builtins__", "__cached__"}
 )
+_IN_SOME_MODULES = frozenset({"__annotations__", "__warningregistry__"})
 _RUN_TIME = unknown(answers.RUN_TIME)
 
 
@@ -124,7 +126,8 @@ class View:
                 return _RUN_TIME
         if scope := self.scope(parent):
             lazy = self._lazy(scope)
-            may_be_alias = child in scope.bindings and not lazy
+            is_bound = child in scope.bindings and self._is_bound(scope, child) is not False
+            may_be_alias = is_bound and not lazy
             if may_be_alias or self._dynamics(scope).extends_path or (lazy and not lazy.hook):
                 return _RUN_TIME
         return NO
@@ -133,24 +136,10 @@ class View:
         """Whether a module, or one that it imports, may put the other in `sys.modules`."""
         if self._dynamics(scope).may_serve(module):
             return True
-        neighbours = self._imported_neighbours(scope, "sys.modules", "meta_path")
-        patterns = {pattern for other in neighbours for pattern in self._dynamics(other).modules}
+        loaders = map(self.scope, self._neighbours(scope).touch_imports)
+        patterns = {p for other in loaders if other for p in self._dynamics(other).modules}
         # Code that registers whatever it is given is a loader, and no alias.
         return Dynamics(modules=patterns - {ANYTHING}).may_serve(module)
-
-    def _imported_neighbours(self, scope: Scope, *signs: str) -> Iterator[Scope]:
-        """The modules of its own package that a module imports, and whose text has a sign."""
-        own = self.installation.find(scope.source.name)
-        imports = (b for group in scope.bindings.values() for b in group if b.kind == "import")
-        names = sorted({name for b in imports for name in (b.module, f"{b.module}.{b.name}")})
-        if own and not self._lazy(scope):
-            own.layout.prefetch(names)
-            for name in names:
-                file = own.layout.modules.get(name)
-                if file and file.path.endswith(".py") and name != scope.source.name:
-                    text = own.layout.archive.read(file.path)
-                    if any(sign.encode() in text for sign in signs) and (other := self.scope(name)):
-                        yield other
 
     def _has_name(self, module: str, name: str) -> Answer:
         file = self.installation.find(module)
@@ -162,6 +151,8 @@ class View:
             return YES
         if name == "__path__" and is_package:
             return YES
+        if name in _IN_SOME_MODULES:
+            return _RUN_TIME
         if file.kind == "extension":
             return unknown(answers.COMPILED)
         if file.kind == "namespace":
@@ -200,7 +191,7 @@ class View:
         folders = [self._folder_exports(folder) for folder in lazy.folders]
         if any(name in folder.listed for folder in folders):
             return YES
-        if self.evaluator.follower.ask(lazy.hook, [Lacking(name), name], name).returns:
+        if self.evaluator.follower.ask(lazy.hook, [Lacking(name), name], "", name).returns:
             return _RUN_TIME
         may_exist = (
             any(name in folder.decorated for folder in folders)
@@ -225,11 +216,8 @@ class View:
         """Whether a module that is imported with this one assigns `module.name = ...`."""
         module = scope.source.name
         packages = [found for parent in _ancestors(module) if (found := self.scope(parent))]
-        target = f"{module.rpartition('.')[2]}.{name} ="
-        return any(
-            other.source.mentions(target) or any(self._imported_neighbours(other, target))
-            for other in (scope, *packages)
-        )
+        target = module.rpartition(".")[2], name
+        return any(target in self._neighbours(other).assigned for other in (scope, *packages))
 
     def _ask_hook(self, scope: Scope, name: str) -> Outcome | None:
         if name == "__getattr__" or self._is_bound_here(scope, "__getattr__") is False:
@@ -239,7 +227,7 @@ class View:
         on_import = [binding for binding in bindings if binding.position != (0, 0)]
         hook = self.evaluator.names.value("__getattr__", on_import, scope)
         if isinstance(hook, Function) and not hook.node.decorator_list:
-            return self.evaluator.follower.ask(hook, [name], name)
+            return self.evaluator.follower.ask(hook, [name], scope.source.name, name)
         return Outcome([UNKNOWN])
 
     def _is_bound_here(self, scope: Scope, name: str) -> Truth:
@@ -304,6 +292,14 @@ class View:
         anything = Dynamics({ANYTHING}, {ANYTHING})
         return self._once(
             ("dynamics", scope), anything, lambda: read_dynamics(scope, self.evaluator)
+        )
+
+    def _neighbours(self, scope: Scope) -> Neighbours:
+        file = self.installation.find(scope.source.name)
+        if not file or self._lazy(scope):
+            return Neighbours()
+        return self._once(
+            ("near", scope), Neighbours(), lambda: read_neighbours(scope, file.layout)
         )
 
     def _folder_exports(self, package: str) -> FolderExports:

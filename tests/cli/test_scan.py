@@ -1,0 +1,109 @@
+import pytest
+
+CONFIG = """
+    engines = ["engine"]
+    [defaults]
+    python = "3.12"
+    platform = "linux"
+    [depsets.app]
+    requirements = ["app.in"]
+    output = "app-{backend}.txt"
+    [backends.a]
+    [backends.b]
+"""
+ENGINE = {
+    "engine/__init__.py": "",
+    "engine/model.py": "from lib import old",
+    "engine/user.py": "from . import model",
+    "engine/optional.py": "try:\n    from . import model\nexcept ImportError:\n    pass",
+    "engine/tests/test_it.py": "from lib import never",
+}
+
+
+@pytest.fixture(autouse=True)
+def releases(index):
+    index.add("engine", "1.0", ["lib"], files={**ENGINE, "engine/api.py": "dropped = 1"})
+    index.add("engine", "2.0", ["lib"], files={**ENGINE, "engine/api.py": ""})
+    for version, text in {"1.0": "old = 1", "1.1": "old = 1", "2.0": "", "2.1": ""}.items():
+        index.add("lib", version, files={"lib/__init__.py": text})
+
+
+def locked(project, first, second):
+    files = {"depsets/app.toml": CONFIG, "app.in": "engine"}
+    return project.write({**files, "app-a.txt": first, "app-b.txt": second})
+
+
+def test_without_a_workspace_and_past_an_unreadable_file(project):
+    project.write({"a.py": b"\0engine", "b.py": "from engine.api import dropped"})
+    run = project.pins("scan", "--with", "engine==2.0")
+    assert run.code == 1
+    assert run.stdout.splitlines() == [
+        "b.py:1: error[broken-import] `engine.api` has no `dropped` in engine 2.0",
+        "not checked: a.py: this is not text: it has a NUL byte",
+        "",
+        "Scanned 2 files against engine 2.0: 1 error, 0 warnings.",
+    ]
+
+
+def test_each_locked_version_is_scanned_and_a_cause_is_told_once(project):
+    locked(project, "engine==1.0\nlib==1.0", "engine==2.0\nlib==1.0")
+    project.write({"b.py": "from engine.api import never\nfrom engine.api import dropped"})
+    run = project.json("scan")
+    assert [finding["line"] for finding in run.findings] == [1, 2]
+    assert [release["version"] for release in run.json["scanned"]] == ["1.0", "2.0"]
+
+
+def test_paths_and_ignores(project):
+    line = "from engine.api import dropped"
+    project.write({"in/a.py": f"{line}\n{line}  # pins: ignore[broken-import]", "out/b.py": line})
+    run = project.json("scan", "in", "--with", "engine==2.0")
+    assert [(finding["path"], finding["line"]) for finding in run.findings] == [("in/a.py", 1)]
+
+
+def test_dependencies_at_their_locked_versions(project):
+    locked(project, "engine==2.0\nlib==1.0", "engine==2.0\nlib==2.1")
+    [finding] = project.json("scan", "--dependencies").findings
+    assert (finding["path"], finding["line"], finding["package"]) == ("app-b.txt", 2, "lib")
+    assert finding["message"] == (
+        "engine 2.0 imports `lib.old` (engine/model.py:1), which lib 2.1 lacks; "
+        "it takes down 2 of 5 modules; last good 1.1, first bad 2.0"
+    )
+    assert project.pins("scan", "--dependencies", "--with", "lib==1.1").code == 0
+
+
+def test_with_no_lock_the_newest_is_taken_and_a_warm_scan_needs_no_index(project, index):
+    arguments = "scan", "--with", "engine==2.0", "--dependencies"
+    cold = project.json(*arguments)
+    index.close()
+    assert "lib 2.1 lacks" in cold.findings[0]["message"]
+    assert project.json(*arguments, "--offline").json == cold.json
+
+
+def test_a_script_that_nothing_imports_is_a_warning(project, index):
+    script = "from lib import old\nif __name__ == '__main__':\n    old()"
+    index.add("tool", "1", ["lib"], files={"tool/__init__.py": "", "tool/convert.py": script})
+    run = project.json("scan", "--with", "tool==1", "--dependencies")
+    assert (run.code, [finding["severity"] for finding in run.findings]) == (0, ["warning"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ((), "found no version of vllm"),
+        (("--with", "engine>=1"), "takes PACKAGE==VERSION"),
+        (("--with", "engine==1.*"), "takes PACKAGE==VERSION"),
+        (("--with", "engine==9"), "not on the index"),
+        (("--with", "engine==1", "--with", "engine==2"), "two versions"),
+        (("--with", "engine==1", "--from", "lib==1"), "found no version of lib"),
+        (("--with", "engine==1", "absent.py"), "no such file"),
+    ],
+)
+def test_bad_usage(project, arguments, words):
+    run = project.pins("scan", *arguments)
+    assert run.code == 2
+    assert words in run.stderr
+
+
+def test_a_cold_cache_offline_is_no_pass(project):
+    locked(project, "engine==2.0", "engine==2.0").write({"b.py": "import engine"})
+    assert project.pins("scan", "--offline").code == 3

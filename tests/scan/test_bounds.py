@@ -1,0 +1,134 @@
+import pytest
+from packaging.specifiers import SpecifierSet
+from support.scanning import client
+
+from engine_pins.scan.bounds import Bound, derive_bounds
+
+# `old` goes in 2.1.0, and `new` comes in 1.5.0.
+HISTORY = {
+    "1.0.0": "old = 1",
+    "1.4.2": "old = 1",
+    "1.5.0": "old = new = 1",
+    "2.0.0": "old = new = 1",
+    "2.0.1": "old = new = 1",
+    "2.1.0": "new = 1",
+    "3.0.0": "new = 1",
+}
+
+
+@pytest.fixture
+def derive(index):
+    for day, (version, text) in enumerate(HISTORY.items(), 1):
+        index.add("lib", version, files={"lib/__init__.py": text}, uploaded=f"2026-01-0{day}")
+
+    def run(source, locked, allowed="", requires="lib", extras=(), cutoff=None):
+        index.add("engine", "1.0", [requires], files={"engine/__init__.py": source})
+        versions, limits = {"engine": "1.0", "lib": locked}, {"lib": SpecifierSet(allowed)}
+        return derive_bounds(client(cutoff), "engine", versions, limits, extras)
+
+    return run
+
+
+@pytest.mark.parametrize("locked", ["1.0.0", "2.1.0", "3.0.0"])
+def test_a_cap_whether_the_lock_has_the_break_or_only_admits_it(derive, locked):
+    reason = "engine 1.0 imports old from lib, gone in lib 2.1.0"
+    assert derive("from lib import old", locked).bounds == (Bound("lib", "<2.1", "2.0.1", reason),)
+
+
+def test_a_floor(derive):
+    reason = "engine 1.0 imports new from lib, new in lib 1.5.0"
+    assert derive("from lib import new", "1.0.0").bounds == (
+        Bound("lib", ">=1.5", "1.5.0", reason),
+    )
+
+
+@pytest.mark.parametrize(
+    ("locked", "specifier", "nearest"),
+    [("1.0.0", ">=1.5,<2.1", "1.5.0"), ("3.0.0", "<2.1", "2.0.1")],
+)
+def test_both_sides(derive, locked, specifier, nearest):
+    [bound] = derive("from lib import old, new", locked).bounds
+    assert (bound.specifier, bound.nearest_good) == (specifier, nearest)
+
+
+def test_a_name_that_came_and_went(derive, index):
+    index.add("lib", "4.0.0", files={"lib/__init__.py": ""})
+    [bound] = derive("from lib import new", "1.0.0").bounds
+    assert (bound.specifier, bound.nearest_good) == (">=1.5,<4", "1.5.0")
+
+
+def test_a_top_level_module_that_goes(derive, index):
+    index.add("lib", "4.0.0", files={"renamed.py": ""})
+    assert [bound.specifier for bound in derive("import lib", "3.0.0").bounds] == ["<4"]
+
+
+@pytest.mark.parametrize(
+    "limit", [{"allowed": "<2.1"}, {"requires": "lib<=2.0.1"}, {"cutoff": "2026-01-06"}]
+)
+def test_no_bound_where_the_break_is_out_of_reach(derive, limit):
+    derived = derive("from lib import old", "1.5.0", **limit)
+    assert (derived.bounds, derived.report.findings, derived.undecided) == ((), (), set())
+
+
+def test_yanked_and_pre_releases_are_not_taken(derive, index):
+    index.add("lib", "3.1.0", files={"lib/__init__.py": ""}, yanked=True)
+    index.add("lib", "4.0.0rc1", files={"lib/__init__.py": ""})
+    assert derive("from lib import new", "3.0.0").bounds == ()
+
+
+def test_an_engine_that_has_adapted_needs_none(derive):
+    source = """
+        from importlib.metadata import version
+        from packaging.version import Version
+        RENAMED = Version(version("lib")) >= Version("2.1.0.dev0")
+        if RENAMED:
+            from lib import new
+        else:
+            from lib import old
+    """
+    derived = derive(source, "1.0.0")
+    assert (derived.bounds, derived.report.unchecked, derived.undecided) == ((), (), set())
+
+
+@pytest.mark.parametrize(
+    ("source", "allowed", "words"),
+    [
+        ("from lib import old", ">=2.1", "no allowed release of lib fixes it"),
+        ("from lib import never", "", "no allowed release of lib fixes it"),
+        ("def f():\n    from lib import old", "", "when that function is called"),
+    ],
+)
+def test_a_warning_and_no_bound(derive, source, allowed, words):
+    derived = derive(source, "3.0.0", allowed)
+    [finding] = derived.report.findings
+    assert (derived.bounds, finding.severity, finding.package) == ((), "warning", "lib")
+    assert words in finding.message
+
+
+def test_a_break_without_a_fix_does_not_hide_one_with(derive):
+    derived = derive("from lib import never, old", "3.0.0")
+    assert [bound.reason for bound in derived.bounds] == [
+        "engine 1.0 imports old from lib, gone in lib 2.1.0"
+    ]
+    assert ["lib.never" in finding.message for finding in derived.report.findings] == [True]
+
+
+@pytest.mark.parametrize(("extras", "count"), [((), 0), (["audio"], 1)])
+def test_extras_choose_the_dependencies(derive, extras, count):
+    derived = derive(
+        "from lib import old", "3.0.0", requires="lib; extra == 'audio'", extras=extras
+    )
+    assert len(derived.bounds) == count
+
+
+def test_a_failing_index_decides_nothing(derive, index):
+    index.fail(403, "lib-3.0.0")
+    derived = derive("from lib import old", "1.0.0")
+    assert (derived.bounds, derived.undecided) == ((), {"lib"})
+    assert derived.report.could_not_look
+
+
+def test_a_dependency_from_elsewhere_is_only_unchecked(derive):
+    derived = derive("from lib import old", "9.9")
+    assert (derived.undecided, len(derived.report.unchecked)) == ({"lib"}, 1)
+    assert not derived.report.could_not_look

@@ -1,0 +1,300 @@
+"""In each sample, a comment names what its line should give. Other lines should give nothing."""
+
+import re
+from textwrap import dedent
+
+import pytest
+from support.scanning import scan_text
+
+LIBRARY = """
+    import functools
+    from dataclasses import dataclass
+    import msgspec, pydantic
+    from elsewhere import Base, wrap
+
+    __version__ = "2.0"
+
+    def kept(a, /, b=1, *, c=2): ...
+    def open_ended(**options): print(options)
+    def make() -> "Engine": return build()
+
+    def renamed(old):
+        def decorate(function):
+            def wrapper(**options):
+                options["new"] = options.pop(old)
+                return function(**options)
+            return wrapper
+        return decorate
+
+    def logged(function):
+        @functools.wraps(function)
+        def wrapper(*args, **options):
+            return function(*args, **options)
+        return wrapper
+
+    @renamed("old")
+    def migrated(new): ...
+    @logged
+    def traced(a): ...
+    @wrap
+    def wrapped(a): ...
+
+    class Loader:
+        def __init__(self, module): ...
+    class Child(Loader): ...
+    class Forwarding(Loader):
+        def __init__(self, own=1, **rest):
+            super().__init__(**rest)
+    class Foreign(Base): ...
+
+    @dataclass
+    class Arguments:
+        model: str
+    @dataclass
+    class MoreArguments(Arguments):
+        port: int = 0
+    class Engine:
+        def __init__(self, **options):
+            options.pop("legacy", None)
+            self.arguments = Arguments(**options)
+        def generate(self, prompts): ...
+    class Params(msgspec.Struct):
+        n: int = 1
+    class Strict(pydantic.BaseModel):
+        model_config = pydantic.ConfigDict(extra="forbid")
+        size: int = pydantic.Field(alias="length")
+    class Message(pydantic.BaseModel):
+        model_config = pydantic.ConfigDict(extra="allow")
+        reasoning: str
+        @property
+        def tool_name(self): ...
+    class Choice(pydantic.BaseModel):
+        message: Message | None
+    class Reply(pydantic.BaseModel):
+        choices: list[Choice]
+"""
+EARLIER = """
+    import pydantic
+    class Message(pydantic.BaseModel):
+        reasoning_text: str
+        tool_name: str
+"""
+
+SAMPLES = {
+    "imports and attributes": """
+        import lib, lib.tools as tools, other.gone
+        import lib.gone  # broken-import
+        from lib import (
+            kept,
+            gone,  # broken-import
+        )
+        from lib.gone import (  # broken-import
+            one,
+            two,
+        )
+        from .lib import gone
+        lib.tools.helper, tools.helper.anything, lib.kept.anything
+        lib.tools.gone  # broken-import
+        def later(tools):
+            from lib import gone  # broken-import
+            return tools.gone, lib.gone.deeper  # broken-import
+    """,
+    "handlers": """
+        import contextlib, lib
+        try:
+            from lib import gone
+        except ImportError:
+            from lib import also_gone  # broken-import
+        try:
+            from lib import kept
+        except ImportError:
+            from lib import gone
+        try:
+            import lib.gone
+            from lib import gone  # broken-import
+        except ModuleNotFoundError:
+            pass
+        try:
+            from lib import gone  # broken-import
+        except ImportError as error:
+            raise RuntimeError("install lib") from error
+        try:
+            from lib import gone  # broken-import
+            lib.gone
+        except (AttributeError, KeyError):
+            pass
+        try:
+            from lib import gone
+        except Exception:
+            pass
+        else:
+            from lib import also_gone
+        with contextlib.suppress(ImportError):
+            from lib import gone
+            def called_later():
+                from lib import gone  # broken-import
+    """,
+    "version gates": """
+        import importlib.metadata, sys, typing
+        import lib
+        from packaging.version import Version
+        IS_NEW = Version(importlib.metadata.version("lib")) >= Version("2.0.dev0")
+        if IS_NEW:
+            from lib import gone  # broken-import
+        else:
+            from lib import gone
+        if tuple(map(int, lib.__version__.split(".")[:2])) < (2, 0):
+            from lib import gone
+        if sys.version_info < (3, 9) or sys.platform == "win32":
+            from lib import gone
+        if typing.TYPE_CHECKING:
+            from lib import gone
+        if hasattr(lib, "gone"):
+            lib.gone
+        value = lib.gone if hasattr(lib, "gone") else None
+        def at_least(version):
+            return Version(lib.__version__) >= Version(version)
+        def early_exit():
+            if at_least("2"):
+                return
+            from lib import gone
+        def only_for_old():
+            from lib import gone
+        if not at_least("2"):
+            only_for_old()
+    """,
+    "conditions that protect nothing": """
+        def main(arguments):
+            if arguments.serve:
+                from lib import gone  # broken-import
+        if __name__ == "__main__":
+            try:
+                main(parse())
+            except Exception:
+                report()
+    """,
+    "annotations": """
+        from __future__ import annotations
+        import lib
+        def f(a: lib.Gone = lib.gone): ...  # broken-import
+        def g(a: lib.Gone) -> lib.Gone: ...
+    """,
+    "names that the file adds itself": """
+        import sys, lib
+        lib.patched = 1
+        sys.modules["lib.stub"] = object()
+        import lib.stub
+        lib.patched
+        lib.other  # broken-import
+    """,
+    "keywords": """
+        import functools, lib
+        from lib import kept as alias
+        alias(1, b=1, c=2)
+        alias(a=1)  # broken-call
+        again = lib.kept
+        again(1, d=1)  # broken-call
+        functools.partial(alias, d=1)  # broken-call
+        alias(1, **{"d": 1})  # broken-call
+        options = dict(
+            d=1,  # broken-call
+        )
+        alias(1, **options)
+        lib.open_ended(d=1), lib.migrated(old=1), lib.wrapped(d=1), lib.Foreign(d=1)
+        lib.traced(d=1)  # broken-call
+        try:
+            alias(1, d=1)
+        except TypeError:
+            pass
+        def shadowed(alias):
+            alias(d=1)
+    """,
+    "constructors": """
+        import lib
+        lib.Child(module=1), lib.Forwarding(own=1, module=1), lib.MoreArguments(model=1, port=1)
+        lib.Child(skip=1)  # broken-call
+        lib.Forwarding(skip=1)  # broken-call
+        lib.Arguments(port=1)  # broken-call
+        lib.Params(n=1), lib.Strict(length=1), lib.Message(anything=1)
+        lib.Params(best_of=1)  # broken-call
+        lib.Strict(width=1)  # broken-call
+        engine = lib.Engine(model=1, legacy=1)
+        lib.Engine(swap=1)  # broken-call
+        engine.generate(tokens=1)  # broken-call
+        lib.make().generate(tokens=1)  # broken-call
+        class Mine(lib.Loader):
+            def __init__(self, extra):
+                super().__init__(module=1, skip=1)  # broken-call
+        class Plain(lib.Loader): ...
+        Mine(extra=1)
+        Plain(skip=1)  # broken-call
+    """,
+    "fields": """
+        import argparse
+        from lib import Message, Reply
+        Message(reasoning="", tool_name="", never_there="")
+        Message(reasoning_text="")  # removed-field
+        def read(message: "Message | None", reply: Reply, untyped):
+            message.reasoning, message.tool_name
+            message.reasoning_text  # removed-field
+            for choice in reply.choices:
+                choice.message.reasoning_text  # removed-field
+            untyped.reasoning_text  # removed-field
+            reply.reasoning_text
+            if hasattr(message, "reasoning_text"):
+                message.reasoning_text
+    """,
+}
+
+
+@pytest.fixture
+def scan(index, project):
+    index.add("lib", "1.0", files={"lib/__init__.py": EARLIER, "lib_legacy.py": ""})
+    moved = {"lib/tools.py": "helper = 1", "lib/serve/cli.py": "def parse(): ..."}
+    index.add("lib", "2.0", files={"lib/__init__.py": LIBRARY, **moved})
+    return lambda text: scan_text(project, text, {"lib": "2.0"}, {"lib": "1.0"})
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_sample(scan, sample):
+    lines = enumerate(dedent(SAMPLES[sample]).lstrip("\n").splitlines(), 1)
+    expected = [(at, code) for at, line in lines for code in re.findall(r"# ([a-z-]+)$", line)]
+    assert [(found.line, found.code) for found in scan(SAMPLES[sample]).findings] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("from lib import helper", "`helper` is now in `lib.tools`"),
+        ("from lib.options import parse", "`parse` is now in `lib.serve.cli`"),
+        ("import lib.options as o\no.parse()", "`parse` is now in `lib.serve.cli`"),
+        ("import lib.cli", "it may have moved to `lib.serve.cli`"),
+        ("from lib import Loder", "did you mean `Loader`?"),
+        ("import lib_legacy", None),
+    ],
+)
+def test_says_where_it_went(scan, text, hint):
+    [finding] = scan(text).findings
+    assert (finding.code, finding.package, finding.hint) == ("broken-import", "lib", hint)
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("from compat import IS_OLD\nif IS_OLD:\n    from lib import gone", "lib.gone (app.py:3)"),
+        ("import lib\nlib.wrapped(d=1)", "wrapped(d=) (app.py:2)"),
+        ("import lib\ndef f(:", "app.py"),
+    ],
+)
+def test_what_it_cannot_tell_is_unchecked(scan, text, subject):
+    report = scan(text)
+    [unchecked] = report.unchecked
+    assert not report.findings
+    assert subject in unchecked.what
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_files_as_people_save_them(scan, encoding, newline):
+    text = newline.join(["# café", "import lib", "lib.gone"])
+    assert [finding.line for finding in scan(text.encode(encoding)).findings] == [3]
