@@ -1,7 +1,7 @@
 """Follow a shell script down every branch, and tell an observer of each command. Nothing is run."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
@@ -14,6 +14,7 @@ from engine_pins.formats.shell_words import (
     Expander,
     Value,
     Variables,
+    covering,
     parse,
     source_of,
 )
@@ -112,7 +113,12 @@ class Shell:
                 is_total = children[-1].type == "else_clause"
                 self._branch([first, *others] if is_total else [first, *others, []], script)
             case "case_statement":
-                self._branch([*([c] for c in children if c.type == "case_item"), []], script)
+                items = [child for child in children if child.type == "case_item"]
+                patterns = [word for item in items for word in item.children_by_field_name("value")]
+                self._forget_markers([children[0], *patterns], script)
+                self._branch([*([item] for item in items), []], script)
+            case "test_command":
+                self._forget_markers([node], script)
             case "list":
                 self._visit(children[0], script)
                 self._branch([children[1:], []], script)
@@ -132,13 +138,22 @@ class Shell:
         self.variables = dict(before)
         changed = {name for end in outcomes for name in end if end[name] is not before.get(name)}
         for name in changed:
-            self.variables[name] = _covering(v for end in outcomes for v in end.get(name, ()))
+            self.variables[name] = covering(v for end in outcomes for v in end.get(name, ()))
+
+    def _forget_markers(self, test: Sequence[Node], script: Traced) -> None:
+        """A value that the script tests for, as in `[ $X != none ]`, may never be passed on."""
+        text = " ".join(source_of(node, script).text for node in test)
+        markers = {(word,) for word in re.findall(r"[-\w.]+", text)}
+        for name in set(re.findall(r"\$\{?(\w+)", text)) & self.variables.keys():
+            values = self.variables[name]
+            kept = tuple(v for v in values if tuple(item.text for item in v) not in markers)
+            self.variables[name] = values if len(kept) == len(values) else kept
 
     def _loop(self, node: Node, script: Traced) -> None:
         if name := node.child_by_field_name("variable"):
             items = node.children_by_field_name("value")
             readings = self._readings(script, lambda expander: expander.words(items))
-            values = _covering((word,) for words in readings for word in words)
+            values = covering((word,) for words in readings for word in words)
             self.variables[source_of(name, script).text] = values
         if "shift" in source_of(node, script).text:
             self.variables["@"] = ()
@@ -170,7 +185,7 @@ class Shell:
             fits = sum(map(len, new)) + len(new) <= MAX_VALUE_CHARACTERS
             return new if fits else (Traced.unknown(name.text, name.origin),)
 
-        self.variables[name.text] = _covering(self._readings(script, assigned))
+        self.variables[name.text] = covering(self._readings(script, assigned))
         self._assigned_at[name.text] = name
         if export:
             self.observer.export(name)
@@ -276,18 +291,3 @@ def _read(node: Node, redirects: Sequence[Node], expander: Expander) -> Command:
 def _until_name(prefix: Node, command: Node, script: Traced) -> str:
     name = command.child_by_field_name("name") or command
     return script.text[prefix.end_byte : name.start_byte]
-
-
-def _covering(values: Iterable[Value]) -> tuple[Value, ...]:
-    """Drop each value whose words are all in others, so that branches don't multiply them."""
-    distinct = list(dict.fromkeys(values))
-    if len(distinct) < 2:
-        return tuple(distinct)
-    words = [{word for item in value for word in item.find_all(r"\S+")} for value in distinct]
-    seen: set[Traced] = set()
-    kept: list[int] = []
-    for position in sorted(range(len(distinct)), key=lambda position: -len(words[position])):
-        if not kept or not words[position] <= seen:
-            kept.append(position)
-            seen |= words[position]
-    return tuple(distinct[position] for position in sorted(kept))

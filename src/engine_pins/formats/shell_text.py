@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 
 from engine_pins.findings import Location
@@ -14,7 +14,7 @@ from engine_pins.formats.text import printable, to_lf
 _OPEN, _CLOSE = "\ue000", "\ue001"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Traced:
     text: str = ""
     origins: tuple[Location, ...] = ()
@@ -51,8 +51,19 @@ class Traced:
     def __len__(self) -> int:
         return len(self.text)
 
+    # The same text with the same two ends is the same text: to compare each origin is slow.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Traced) and self._identity() == other._identity()
+
     def __hash__(self) -> int:
-        return hash((self.text, self.origins[:1]))
+        return hash(self._identity())
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.text, self.origins[:1], self.origins[-1:]
+
+    @property
+    def lines(self) -> list[Location]:
+        return [next(run) for _, run in groupby(self.origins, id)]
 
     @property
     def origin(self) -> Location:

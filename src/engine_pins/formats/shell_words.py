@@ -17,6 +17,7 @@ Variables = dict[str, tuple[Value, ...]]
 
 MAX_VALUE_CHARACTERS = 200_000
 
+_WORD = re.compile(r"\S+")
 _BREAK = "\ue002"  # Ends a word.
 _QUOTED = "\ue003"  # Keeps a word that is otherwise empty.
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
@@ -205,6 +206,24 @@ def split_words(text: Traced, variables: Variables) -> Value | None:
     if root.has_error or array is None or array.end_byte != len(script):
         return None
     return Expander(script, variables).words(array.named_children)
+
+
+def covering(values: Iterable[Value]) -> tuple[Value, ...]:
+    """Drop each value whose words are all in others, so that branches don't multiply them."""
+    distinct = list(dict.fromkeys(values))
+    if len(distinct) < 2:
+        return tuple(distinct)
+    words = [
+        {(m[0], item.origins[m.start()].line) for item in value for m in _WORD.finditer(item.text)}
+        for value in distinct
+    ]
+    seen: set[object] = set()
+    kept: list[int] = []
+    for position in sorted(range(len(distinct)), key=lambda position: -len(words[position])):
+        if not kept or not words[position] <= seen:
+            kept.append(position)
+            seen |= words[position]
+    return tuple(distinct[position] for position in sorted(kept))
 
 
 def _split(value: Traced, split: bool) -> Traced:

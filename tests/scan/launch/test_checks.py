@@ -90,6 +90,12 @@ def test_what_the_parser_accepts_is_clean(serve, arguments):
             "check its quotes, braces and commas",
         ),
         (
+            "--hf-overrides image=4",
+            "bad-flag-value",
+            "the value of `--hf-overrides` is not valid JSON",
+            """write `'{"key": value}'`, or `--hf-overrides.key value`""",
+        ),
+        (
             "-cc.cache_format zip",
             "bad-flag-value",
             "vllm 2.0 has no value `zip` for `--compilation-config.cache_format`",
@@ -168,7 +174,11 @@ def test_a_module_has_its_own_flags(serve):
     assert serve("--only-as-module 1", command=module) == []
     assert [code for code, *_ in serve("--only-as-module 1")] == ["unknown-flag"]
     assert serve("--port 1", command="python -m vllm.entrypoints.gone") == [
-        ("broken-import", "vllm 2.0 has no module `vllm.entrypoints.gone` to run", None)
+        (
+            "broken-import",
+            "vllm 2.0 has no module `vllm.entrypoints.gone` to run",
+            "start it with the `vllm` command",
+        )
     ]
 
 

@@ -214,6 +214,8 @@ NEAR_MISSES = {
         "a.sh": "if x; then C=other; A=--old-flag; else C='vllm serve'; A=m; fi\n$C $A"
     },
     "local": {"a.sh": "f() { local A=--old-flag; }\nf\nvllm serve m $A"},
+    "marker value": {"a.sh": 'D=${D:-none}\n[ "$D" != none ] && A="--dtype $D"\nvllm serve m $A'},
+    "replaced marker": {"a.sh": "D=any\ncase $D in any) D=$(x);; esac\nvllm serve m --dtype $D"},
     "inside a value": {"a.sh": "vllm serve m --served-model-name 'a --old-flag'"},
     "docker shell": {"a.sh": "docker run --entrypoint bash vllm/vllm-openai x.sh --old-flag"},
     "docker name": {"a.sh": "docker run --name vllm other/image --old-flag 1"},
@@ -311,6 +313,7 @@ def test_a_file_saved_on_windows_reads_the_same(scan, idiom, mark, encoding):
     [
         ({"a.yaml": "x: 1\ncommand: [vllm, serve, --port\n"}, "a.yaml:2", "not valid YAML"),
         ({"a.sh": "x\nvllm serve m --port 1; y=(\n"}, "a.sh:2", "can't parse the shell"),
+        ({"m.yaml": "max-model-len: 1\n]"}, "m.yaml:2", "not valid YAML"),
         ({"a.sh": b"vllm serve m\0"}, "a.sh:1", "NUL byte"),
         ({"a.py": 'run(["vllm", "serve", "--port", "1"])'}, "a.py:1", "looks like a launch"),
         ({"a.sh": "vllm serve --config $C"}, "a.sh:1", "options file ${C} was not found"),

@@ -1,7 +1,8 @@
 """Word a finding: what is wrong, since which release, and what to write instead."""
 
-from collections.abc import Callable, Collection, Sequence
-from difflib import SequenceMatcher, get_close_matches
+from collections.abc import Callable, Sequence
+from difflib import get_close_matches
+from functools import lru_cache
 
 from engine_pins.findings import Finding, Severity, did_you_mean
 from engine_pins.formats.shell_text import Traced
@@ -46,7 +47,7 @@ class Advisor:
         return self.finding(code, word, message, hint)
 
 
-def nearest_flag(name: str, flags: Collection[str], *, was_removed: bool) -> str | None:
+def nearest_flag(name: str, flags: tuple[str, ...], *, was_removed: bool) -> str | None:
     # The nearest name to `--disable-x` is `--enable-x`, which means the opposite.
     for old, new in (("--disable-", "--no-enable-"), ("--enable-", "--no-disable-")):
         if name.startswith(old) and (inverse := new + name.removeprefix(old)) in flags:
@@ -54,23 +55,26 @@ def nearest_flag(name: str, flags: Collection[str], *, was_removed: bool) -> str
     return nearest_name(name, flags, was_removed=was_removed)
 
 
-def nearest_name(name: str, known: Collection[str], *, was_removed: bool) -> str | None:
+@lru_cache
+def nearest_name(name: str, known: tuple[str, ...], *, was_removed: bool) -> str | None:
     """A name that was right once is no typo, so its neighbour may well be something else."""
     if not was_removed:
         return did_you_mean(name, known)
     nearest = get_close_matches(name, list(known), n=1, cutoff=0.75)
-    return f"remove it; the nearest name now is `{nearest[0]}`" if nearest else "remove it"
+    hint = "no note names a replacement: drop it, or see that release's notes"
+    return f"{hint}; the nearest name now is `{nearest[0]}`" if nearest else hint
 
 
-def near_miss(name: str, known: Collection[str], prefix: str) -> str | None:
+@lru_cache
+def near_miss(name: str, known: tuple[str, ...], prefix: str) -> str | None:
     """A known name that differs by a slip of the fingers, and not by a number or a word."""
     ours = name.removeprefix(prefix)
-    for candidate in get_close_matches(name, list(known), n=3, cutoff=0.8):
-        theirs = candidate.removeprefix(prefix)
-        is_slip = SequenceMatcher(None, ours, theirs).ratio() >= _NEAR_MISS
+    others = {other.removeprefix(prefix): other for other in known}
+    rearranged = [other for other in others if sorted(other) == sorted(ours)]
+    for theirs in rearranged or get_close_matches(ours, list(others), cutoff=_NEAR_MISS):
         is_numbered = ours.rstrip("_0123456789") == theirs.rstrip("_0123456789")
-        if (is_slip or sorted(ours) == sorted(theirs)) and not is_numbered:
-            return candidate
+        if abs(len(ours) - len(theirs)) <= 2 and not is_numbered:
+            return others[theirs]
     return None
 
 

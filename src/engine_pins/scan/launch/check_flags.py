@@ -99,7 +99,7 @@ class LaunchCheck:
         removal = self.advisor.removal(
             lambda old: old.shorthands.get(dotted) or old.flags.get(name)
         )
-        if not (is_certain or removal or near_miss(name, flags, "--")):
+        if not (is_certain or removal or near_miss(name, tuple(flags), "--")):
             self.foreign.append(argument.word[: len(name)])
             return
         self.unknown.append(argument.word[: len(name)])
@@ -107,7 +107,7 @@ class LaunchCheck:
         if longer[1:] and not removal:
             hint: str | None = f"it is short for several: {', '.join(longer[:5])}"
         else:
-            hint = nearest_flag(name, flags, was_removed=removal is not None)
+            hint = nearest_flag(name, tuple(flags), was_removed=removal is not None)
         shown = f"{name}.{argument.keys[0].shown}" if name in self.options.shorthands else name
         yield self.advisor.missing("unknown-flag", argument.word, f"flag `{shown}`", removal, hint)
 
@@ -128,17 +128,20 @@ class LaunchCheck:
 
     def _value(self, argument: Argument, option: Option, value: Traced) -> Iterator[Finding]:
         subject = f"`{argument.name}`"
-        if option.config and value.text.lstrip().startswith("{"):
-            members = json_members(value)
+        is_object = value.text.lstrip().startswith("{")
+        if (option.config or option.is_json) and (is_object or re.match(r"\w+=", value.text)):
+            members = json_members(value) if is_object else None
             if members is not None:
                 yield from self._members(option, option.name, (), members)
             elif is_known(value):
-                hint = "check its quotes, braces and commas"
+                hint = "check its quotes, braces and commas" if is_object else _as_keys(argument)
                 message = f"the value of {subject} is not valid JSON"
                 yield self.advisor.finding("bad-flag-value", value, message, hint)
         elif option.numeric and is_known(value) and _is_no_number(value.text):
             message = f"{subject} takes a number in {self.advisor.release}, not `{value.text}`"
-            yield self.advisor.finding("bad-flag-value", value, message, None)
+            was = is_object and self.advisor.removal(lambda old: _json_flag(old, argument.name))
+            advice = f"since {was.removed_in}, JSON goes to `{was.option.name}`" if was else None
+            yield self.advisor.finding("bad-flag-value", value, message, advice)
         else:
             yield from self._choice(option, option.name, (), value)
 
@@ -165,7 +168,7 @@ class LaunchCheck:
                 name = name.replace("-", "_")
             keys = (*path, name)
             if name not in known:
-                yield self._unknown_key(member.key, flag, keys, list(known))
+                yield self._unknown_key(member.key, flag, keys, tuple(known))
                 continue
             if known[name].deprecated:
                 subject = f"the key `{'.'.join(keys)}` of `{flag}`"
@@ -175,7 +178,7 @@ class LaunchCheck:
             yield from self._members(known[name], flag, keys, member.members)
 
     def _unknown_key(
-        self, word: Traced, flag: str, keys: tuple[str, ...], siblings: Sequence[str]
+        self, word: Traced, flag: str, keys: tuple[str, ...], siblings: tuple[str, ...]
     ) -> Finding:
         removal = self.advisor.removal(lambda old: old.find(flag, keys))
         hint = nearest_name(keys[-1], siblings, was_removed=removal is not None)
@@ -217,6 +220,15 @@ def _accepts(option: Option, value: str) -> bool:
         return text.lower().replace("-", "_") if option.normalised else text
 
     return option.choices is None or fold(value) in map(fold, option.choices)
+
+
+def _json_flag(options: Options, name: str) -> Option | None:
+    option = options.flags.get(name)
+    return option if option and option.config else None
+
+
+def _as_keys(argument: Argument) -> str:
+    return f"""write `'{{"key": value}}'`, or `{argument.name}.key value`"""
 
 
 def _is_no_number(value: str) -> bool:

@@ -25,7 +25,7 @@ class VariablesCheck:
                 yield self.advisor.deprecated(word, f"`{word.text}`", option)
 
     def _undeclared(self, word: Traced) -> Iterator[Finding]:
-        name, advisor, known = word.text, self.advisor, self.options.variables
+        name, advisor, known = word.text, self.advisor, tuple(self.options.variables)
         farewell = self.options.farewells.get(name)
         is_own = name in self.search.own_variables
         intended = None if is_own else near_miss(name, known, self.search.engine.variable_prefix)
@@ -35,6 +35,8 @@ class VariablesCheck:
         elif farewell or not advisor.releases.reads_variable(advisor.version, name):
             removal = advisor.removal(lambda old: old.variables.get(name))
             hint = nearest_name(name, known, was_removed=bool(had or removal))
+            if intended and not (had or removal):
+                hint = f"did you mean `{intended}`?"
             if farewell:
                 hint = f"{advisor.release} says: {farewell}"
             yield advisor.missing("unknown-env-var", word, f"variable `{name}`", removal, hint)

@@ -31,6 +31,7 @@ class Option:
     takes: Literal["nothing", "one", "optional", "many"] = "one"
     choices: Sequence[str] | None = None
     numeric: bool = False
+    is_json: bool = False
     config: str | None = None
     """The entry of `Options.configs` that has the keys of its JSON value."""
     normalised: bool = False

@@ -15,7 +15,7 @@ from engine_pins.progress import Progress
 from engine_pins.scan.launch.engine import SERVER, Engine, Option, Options, Source
 
 # Raise this when a reader learns something, so that what it cached before is read again.
-_READER_VERSION = 1
+_READER_VERSION = 2
 _BATCH = 4
 
 

@@ -77,7 +77,8 @@ def _check_launches(search: Search, advisor: Advisor) -> Report:
 
 def _missing_entry(launch: Launch, advisor: Advisor) -> Finding:
     message = f"{advisor.release} has no module `{launch.entry}` to run"
-    return advisor.finding("broken-import", launch.program, message, None)
+    hint = f"start it with the `{advisor.package}` command"
+    return advisor.finding("broken-import", launch.program, message, hint)
 
 
 def _check_variables(search: Search, advisor: Advisor) -> Report:

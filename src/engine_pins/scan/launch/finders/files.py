@@ -93,11 +93,15 @@ def _read(scripts: Scripts, source: Traced, kind: str) -> None:
                 scripts.search.add_variable(name)
         case _:
             script = without_templates(source) if _is_template(source) else source
+            known = len(scripts.search.launches)
             scripts.run(script)
             for line in script.find_all(r"(?m)^#SBATCH\s+--export\b.*"):
                 for item in line.find_all(r"(?<=[=, ])\w+"):
                     scripts.search.add_variable(item)
-            _report_syntax_error(scripts.search, script)
+            if len(scripts.search.launches) > known or scripts.search.looks_like_launch(
+                script.text
+            ):
+                _report_syntax_error(scripts.search, script)
 
 
 def _is_template(source: Traced) -> bool:
@@ -106,7 +110,7 @@ def _is_template(source: Traced) -> bool:
 
 def _report_syntax_error(search: Search, script: Traced) -> None:
     node = parse(script)
-    if node.has_error and _may_hold_launch(search, script.text):
+    if node.has_error:
         while not node.is_error and (inner := [c for c in node.children if c.has_error]):
             node = inner[0]
         where = script.origins[min(node.start_byte, len(script) - 1)]
@@ -114,6 +118,8 @@ def _report_syntax_error(search: Search, script: Traced) -> None:
 
 
 def _may_hold_launch(search: Search, content: str) -> bool:
+    if _MANY_WORD_KEY.search(content):
+        return True
     has_settings = re.search(rf"--\w|{search.engine.variable_prefix}", content)
     return search.looks_like_launch(content) or bool(
         search.mentions_engine(content) and has_settings

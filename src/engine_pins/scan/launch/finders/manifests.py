@@ -189,7 +189,7 @@ class Manifest:
         if not is_script and not re.search(r"\$\{?\w+.*\bserve\b", text.text):
             return
         if _PROSE.fullmatch(key) or "```" in text.text:
-            self.search.understood.update(text.origins)
+            self.search.understood.update(text.lines)
         else:
             self.scripts.run(text.sub(r"\$\$", "$") if scope.is_compose else text, scope.variables)
 

@@ -58,7 +58,7 @@ class Scripts:
         if _ONLY_MENTIONS.fullmatch(programs[0]) and not (
             command.output and command.output.text.endswith(_SCRIPT_SUFFIXES)
         ):
-            self.search.understood.update(origin for word in words for origin in word.origins)
+            self.search.understood.update(line for word in words for line in word.lines)
             return
         self._add_variables(words, programs)
         if command.stdin:
@@ -103,7 +103,7 @@ class Scripts:
             if not name.endswith((".md", ".txt", ".py")) and "python" not in programs[0]:
                 shell.run(text)
         elif re.search(r"(?i)usage|example", text.text):
-            self.search.understood.update(text.origins)
+            self.search.understood.update(text.lines)
         else:
             shell.run(text)
 

@@ -24,6 +24,13 @@ class Hints:
     items: "Hints | None" = None
     """Of a collection."""
 
+    @property
+    def is_mapping(self) -> bool:
+        """A dict and nothing else, so that only a JSON object will do."""
+        bases = {last_name(base) for cls in self.classes for base in getattr(cls.node, "bases", ())}
+        kinds = (self.types - {"None"}) | (bases or {"object" for _ in self.classes})
+        return kinds == {"dict"} and not self.literals
+
 
 @dataclass(frozen=True, slots=True)
 class Field:

@@ -68,6 +68,7 @@ def _flag(
         takes=_takes(keywords),
         choices=[str(choice) for choice in choices or ()] if is_closed else None,
         numeric=kind in ("int", "float"),
+        is_json=kind is None and hints.is_mapping,
         config=configs.register(hints),
         normalised=kind not in (None, "str", "int", "float"),
         deprecated=keywords.get("deprecated") is True,
