@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Protocol, TypeVar
 
 from tree_sitter import Node
@@ -23,6 +24,7 @@ MAX_STEPS = 100_000
 MAX_DEPTH = 12
 """Of calls, sourced files and scripts inside strings."""
 
+_TESTS = ("test_command", "list", "negated_command")
 _Reading = TypeVar("_Reading")
 
 
@@ -110,6 +112,8 @@ class Shell:
             case "if_statement":
                 others = [[c] for c in children if c.type in ("elif_clause", "else_clause")]
                 first = [child for child in children if [child] not in others]
+                tests = [c for part in (node, *chain(*others)) for c in part.named_children[:1]]
+                self._forget_markers([c for c in tests if c.type in _TESTS], script)
                 is_total = children[-1].type == "else_clause"
                 self._branch([first, *others] if is_total else [first, *others, []], script)
             case "case_statement":

@@ -216,6 +216,7 @@ NEAR_MISSES = {
     "local": {"a.sh": "f() { local A=--old-flag; }\nf\nvllm serve m $A"},
     "marker value": {"a.sh": 'D=${D:-none}\n[ "$D" != none ] && A="--dtype $D"\nvllm serve m $A'},
     "replaced marker": {"a.sh": "D=any\ncase $D in any) D=$(x);; esac\nvllm serve m --dtype $D"},
+    "marker in an if": {"a.sh": "D=any\nif [ $D = any ]; then D=half; fi\nvllm serve m --dtype $D"},
     "inside a value": {"a.sh": "vllm serve m --served-model-name 'a --old-flag'"},
     "docker shell": {"a.sh": "docker run --entrypoint bash vllm/vllm-openai x.sh --old-flag"},
     "docker name": {"a.sh": "docker run --name vllm other/image --old-flag 1"},
