@@ -7,8 +7,8 @@ from support.shared import shared
 from engine_pins.index.access import load_access
 from engine_pins.index.client import Index
 from engine_pins.resolve.uv import Uv
+from engine_pins.upgrade.plan import Goal
 from engine_pins.upgrade.uv_project import plan_uv_project
-from engine_pins.upgrade.uv_project_bounds import add_bounds
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.found import load_found
 from engine_pins.workspace.transaction import write_all
@@ -19,7 +19,8 @@ HEAD = '[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.9"\n'
 def bump(project, version, *move, package="app"):
     files, access = Files(project.root), load_access(project.root)
     [spec] = load_found(files).locks
-    report = plan_uv_project(spec, files, Uv(access), Index(access), package, version, move)
+    goal = Goal(package, version, frozenset(move), scan=False)
+    report, _ = plan_uv_project(spec, files, Uv(access), Index(access), goal)
     write_all(files)
     return report
 
@@ -107,7 +108,7 @@ def test_every_blocker_is_named_in_one_run_and_no_byte_changes(locked):
 
 def test_move_rewrites_the_blockers_alone(locked):
     project = locked({"pyproject.toml": BLOCKED})
-    report = bump(project, "2.0", "lib", "CLI", "plugin", "idle")
+    report = bump(project, "2.0", "lib", "cli", "plugin", "idle")
     assert not report.has_errors
     assert set(moved(report)) == {"app", "lib", "cli", "plugin", "hub"}
     expected = BLOCKED.replace("1.0", "2.0").replace("<2", "<3").replace("idle==2", "idle==1")
@@ -156,14 +157,35 @@ def test_a_release_that_cannot_be_had_says_why(locked, version, message):
     assert (finding.code, finding.message, finding.line) == ("no-solution", message, 5)
 
 
-def test_a_bound_goes_where_uv_holds_to_it(locked, index):
-    project = locked({"pyproject.toml": HEAD + 'dependencies = ["app==1.0"]\n'})
-    index.add("lib", "3.0")
-    files = Files(project.root)
-    add_bounds(load_found(files).locks[0], files, [("lib<3", "3.0 lacks a name")])
-    write_all(files)
-    assert '"lib<3", # 3.0 lacks a name; pins: auto\n]' in project.read("pyproject.toml")
-    assert moved(bump(project, "2.0"))["lib"] == ("1.0", "2.0")
+def test_the_scan_adds_bounds_locks_the_nearest_good_release_and_drops_them_later(project, index):
+    def module(name, version, source, requires=()):
+        index.add(name, version, requires, files={f"{name}/__init__.py": source})
+
+    module("app", "1.0", "", ["lib", "hub"])
+    module("lib", "1.0", "old = 1")
+    module("hub", "1.0", "")
+    text = HEAD + 'dependencies = ["app==1.0"]\n'
+    uv(project.write({"pyproject.toml": text}).root, "lock --no-cache")
+    module("app", "2.0", "from lib import old\nfrom hub import new", ["lib>=2", "hub"])
+    module("app", "3.0", "import lib, hub", ["lib>=3", "hub"])
+    module("lib", "2.0", "old = 1")
+    module("lib", "3.0", "")
+    module("hub", "2.0", "new = 1")
+    module("hub", "3.0", "new = 1")
+
+    run = project.json("bump", "app", "2.0")
+    assert (run.code, run.codes) == (0, ["bound-added", "bound-added"])
+    assert {item["package"]: item["new"] for item in run.json["changes"]} == dict.fromkeys(
+        ("app", "lib", "hub"), "2.0"
+    )
+    lines = project.read("pyproject.toml").splitlines()
+    assert all("# pins: auto; app 2.0" in lines[item["line"] - 1] for item in run.findings)
+    uv(project.root, "lock --check")
+    assert project.json("bump", "app", "2.0").json["written"] == []
+
+    assert project.pins("bump", "app", "3.0").code == 0
+    assert "auto" not in project.read("pyproject.toml")
+    uv(project.root, "lock --check")
 
 
 @pytest.fixture

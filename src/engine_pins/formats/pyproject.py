@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -95,23 +95,43 @@ def parse_pyproject(data: bytes, path: Path) -> Pyproject:
     return Pyproject(path, document, tuple(declared))
 
 
-def with_strings(text: Text, strings: Mapping[KeyPath, str]) -> bytes:
-    """The file with other strings at these keys, and with its comments, quotes and layout."""
+def with_strings(text: Text, strings: Mapping[KeyPath, str | None]) -> bytes:
+    """The file with other strings at these keys, or without them. Its layout and quotes stay."""
     import tomlkit
 
     document = tomlkit.parse(text.content)
-    for key, string in strings.items():
-        holder: Any = document
-        for part in key[:-1]:
-            holder = holder[part] if isinstance(part, int) else holder.setdefault(part, {})
+    # Backwards, so that a removal shifts no index that is still to come.
+    for key in sorted(strings, reverse=True):
+        holder, string = _holder(document, key), strings[key]
+        if string is None:
+            del holder[key[-1]]
+            continue
         is_there = isinstance(key[-1], int) or key[-1] in holder
         was_literal = is_there and holder[key[-1]].as_string().startswith("'")
         holder[key[-1]] = tomlkit.string(string, literal=was_literal and "'" not in string)
-    return dumped(document, text)
+    return _dumped(document, text)
 
 
-def dumped(document: Any, text: Text) -> bytes:
-    """A tomlkit document, in the encoding and the newlines of the text that it was parsed from."""
+def with_constraints(text: Text, lines: Sequence[tuple[str, str]]) -> bytes:
+    """The file with more `[tool.uv]` constraints, each on a line of its own with its comment."""
+    import tomlkit
+
+    document = tomlkit.parse(text.content)
+    key = ("tool", "uv", "constraint-dependencies")
+    listed = _holder(document, key).setdefault(key[-1], tomlkit.array())
+    for requirement, comment in lines:
+        listed.add_line(requirement, comment=" ".join(comment.split()))
+    listed.multiline(True)
+    return _dumped(document, text)
+
+
+def _holder(document: Any, key: KeyPath) -> Any:
+    for part in key[:-1]:
+        document = document.setdefault(part, {})
+    return document
+
+
+def _dumped(document: Any, text: Text) -> bytes:
     content: str = document.as_string()
     is_crlf = text.newline == "\r\n" and not re.search(r"(?<!\r)\n", text.content)
     return text.encode(to_lf(content).replace("\n", "\r\n") if is_crlf else content)

@@ -12,7 +12,6 @@ from engine_pins.formats.compile_command import FILE_OPTIONS, CompileCommand, Fl
 from engine_pins.formats.includes import Flat, flatten
 from engine_pins.formats.markers import applies
 from engine_pins.formats.pip_compile_layout import in_pip_compile_layout
-from engine_pins.formats.pyproject import parse_pyproject
 from engine_pins.formats.relax import relax
 from engine_pins.formats.requirements import parse_requirements_text
 from engine_pins.formats.text import Text, printable, to_lf
@@ -25,7 +24,7 @@ from engine_pins.workspace.model import LockSpec
 from engine_pins.workspace.project_inputs import PROJECT_FILES
 from engine_pins.workspace.recipe import Recipe, Relax
 from engine_pins.workspace.sources.draft import path_of
-from engine_pins.workspace.sources.uv_project import sources_of
+from engine_pins.workspace.sources.uv_settings import read_settings
 
 # `pins` sees to these itself.
 _REPLACED = ("--output-file", "--directory", "--no-config", "--header", "--no-header")
@@ -64,7 +63,7 @@ def _relaxed(spec: LockSpec, recipe: Relax, files: Files) -> str:
 def _locked(spec: LockSpec, recipe: Recipe, files: Files, uv: Uv, moves: list[str]) -> str:
     paths = (*spec.requirements, spec.output, *filter(None, [recipe.settings]))
     contents = {path: _utf8(files.text(path)) for path in paths if files.exists(path)}
-    reach = [files.root, *paths, *_local_sources(spec, files)]
+    reach = [files.root, *paths, *_paths_upward(spec, recipe, files)]
     # The lock is the same for any Python, and the one that this file names may not be installed.
     hidden = [spec.output, *(item / ".python-version" for item in (recipe.folder, files.root))]
     with mirror_of(reach, {**files.changed, **contents}, hidden) as mirror:
@@ -85,7 +84,7 @@ def _compiled(
         *command.values("--find-links", "--project"),
     ]
     upward = [path_of(word, recipe.folder) for word in written if word.startswith("..")]
-    reach = [files.root, recipe.folder, *upward, *_local_sources(spec, files)]
+    reach = [files.root, recipe.folder, *upward, *_paths_upward(spec, recipe, files)]
     with mirror_of(reach, {**files.changed, **contents}, [spec.output]) as mirror:
         output = mirror.path(spec.output)
         arguments = [*spell(list(_flags(spec, command, mirror))), *moves, f"--output-file={output}"]
@@ -165,13 +164,16 @@ def _as_pip_compile(body: str, spec: LockSpec, command: CompileCommand, files: F
     return in_pip_compile_layout(new, files.requirements(spec.output), command, markers)
 
 
-def _local_sources(spec: LockSpec, files: Files) -> Iterator[Path]:
-    """The folders and files that `[tool.uv.sources]` names by a relative path."""
-    for path in spec.requirements:
-        if path.name == "pyproject.toml" and files.exists(path):
-            for sources in sources_of(files.parsed(path, parse_pyproject)).values():
-                named = (str(source.get("path", "")) for source in sources)
-                yield from (path_of(word, path.parent) for word in named if word.startswith(".."))
+def _paths_upward(spec: LockSpec, recipe: Recipe, files: Files) -> Iterator[Path]:
+    """What uv's settings name by a path that climbs: sources, and folders of wheels."""
+    projects = [path for path in spec.requirements if path.name == "pyproject.toml"]
+    for path in filter(files.exists, [*projects, *filter(None, [recipe.settings])]):
+        values: list[object] = [read_settings(path, files)]
+        for value in values:
+            if isinstance(value, dict | list):
+                values += value.values() if isinstance(value, dict) else value
+            elif isinstance(value, str) and value.startswith(".."):
+                yield path_of(value, path.parent)
 
 
 def _utf8(text: Text) -> bytes:

@@ -1,15 +1,17 @@
 """Trial locks of a uv project: its declarations edited, then `uv lock`, with nothing staged."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from engine_pins.formats.comments import AUTO_MARK
 from engine_pins.formats.entry import Entry, normalise
 from engine_pins.formats.locks import parse_lock
-from engine_pins.formats.pyproject import Declared, parse_pyproject, with_strings
+from engine_pins.formats.pyproject import Declared, parse_pyproject, with_constraints, with_strings
 from engine_pins.formats.text import decode
 from engine_pins.formats.toml import load_toml
+from engine_pins.progress import Progress
 from engine_pins.resolve.problem import Solution
 from engine_pins.resolve.replay import replay
 from engine_pins.resolve.uv import NoSolution, Uv
@@ -17,12 +19,16 @@ from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import LockSpec
 
 Edits = Mapping[Declared, str]
+"""The new text of each declaration, or DROPPED."""
+DROPPED = ""
 
 
 @dataclass(frozen=True)
 class Trial:
     path: Path
     data: bytes
+    inputs: Hashable = None
+    """The edits that it was locked with."""
 
     @cached_property
     def solution(self) -> Solution:
@@ -51,15 +57,23 @@ class Trial:
 
 
 class Trials:
-    def __init__(self, spec: LockSpec, files: Files, uv: Uv, goal: str) -> None:
-        self.spec, self.files, self._uv, self._goal = spec, files, uv, goal
+    """`edits` and `bounds` are what the bump has settled on so far. Every attempt has them."""
+
+    def __init__(
+        self, spec: LockSpec, files: Files, uv: Uv, goal: Entry, progress: Progress
+    ) -> None:
+        self.spec, self.files, self.goal = spec, files, goal
+        self._uv, self._progress = uv, progress
         self.projects = [files.parsed(path, parse_pyproject) for path in spec.requirements]
         self.old = Trial(spec.output, files.read(spec.output) if files.exists(spec.output) else b"")
+        self.edits: dict[Declared, str] = {}
+        self.bounds: list[Entry] = []
         self.failure = NoSolution("")
         """The latest."""
         self._failed: set[object] = set()
+        self._runs = 0
 
-    @property
+    @cached_property
     def declared(self) -> list[Declared]:
         """uv takes overrides and constraints from the workspace's root alone."""
         root, *members = self.projects
@@ -67,30 +81,50 @@ class Trials:
         return [*root.declared, *(i for i in wanted if i.section not in ("override", "constraint"))]
 
     def attempt(
-        self, edits: Edits, pins: Sequence[Entry] = (), start: Trial | None = None
+        self, edits: Edits | None = None, pins: Sequence[Entry] = (), start: Trial | None = None
     ) -> Trial | None:
-        """Lock with these edits and these versions forced, preferring those of `start`."""
-        changed = frozenset(pair for pair in edits.items() if pair[0].text != pair[1])
-        if (changed, *pins) in self._failed:
+        """Lock with these further edits and these versions forced, preferring those of `start`."""
+        inputs = self._inputs(edits or {})
+        if (inputs, *pins) in self._failed:
             return None
         files = self.files.fork()
-        self.stage(files, edits, start)
-        upgrades = [self._goal, *(pin.requirement() for pin in pins)]
+        self.stage(files, edits or {}, start)
+        upgrades = [pin.requirement() for pin in (self.goal, *pins)]
+        self._progress(f"Locking {self.spec.depset}", self._runs, self._runs + 1)
+        self._runs += 1
         try:
-            return Trial(self.spec.output, replay(self.spec, files, self._uv, upgrades))
+            return Trial(self.spec.output, replay(self.spec, files, self._uv, upgrades), inputs)
         except NoSolution as failure:
             self.failure = failure
-            self._failed.add((changed, *pins))
+            self._failed.add((inputs, *pins))
             return None
+
+    def exact(self, trial: Trial) -> Trial | None:
+        """uv.lock records what the project declares, so a later edit calls for another lock."""
+        return trial if trial.inputs == self._inputs({}) else self.attempt(start=trial)
 
     def stage(self, files: Files, edits: Edits, trial: Trial | None) -> None:
         for path in self.spec.requirements:
             strings = {
-                item.key: text
-                for item, text in edits.items()
-                if item.entry.path == path and text != item.text
+                item.key: text or None
+                for item, text in self._changed(edits).items()
+                if item.entry.path == path
             }
             if strings:
                 files.stage(path, with_strings(files.text(path), strings))
+        if self.bounds:
+            lines = [(str(bound), f"{AUTO_MARK}; {bound.reason}") for bound in self.bounds]
+            path = self.spec.origin.path
+            files.stage(path, with_constraints(files.text(path), lines))
         if trial:
             files.stage(trial.path, trial.data)
+
+    def _changed(self, edits: Edits) -> Edits:
+        return {item: text for item, text in {**self.edits, **edits}.items() if text != item.text}
+
+    def _inputs(self, edits: Edits) -> Hashable:
+        return frozenset(self._changed(edits).items()), tuple(self.bounds)
+
+
+def is_auto_bound(item: Declared) -> bool:
+    return item.section == "constraint" and item.entry.auto and not item.entry.version

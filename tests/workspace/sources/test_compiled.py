@@ -56,6 +56,7 @@ def test_a_lock_that_cannot_be_followed_is_unchecked_and_the_rest_load(project):
             "a.in": "",
             "a.txt": uv_header("a.in -o a.txt").encode("utf-16"),
             "copy.txt": uv_header("a.in -o a.txt"),
+            "cut.txt": uv_header("").splitlines()[0],
             "piped.txt": uv_header("- -o piped.txt"),
             "own.txt": uv_header("").replace("uv pip compile ", "make lock"),
             ".gitignore": "build/\n",
@@ -64,7 +65,8 @@ def test_a_lock_that_cannot_be_followed_is_unchecked_and_the_rest_load(project):
     )
     workspace, specs = found(project.root)
     assert list(specs) == ["a"]
-    assert [item.what for item in workspace.notes.unchecked] == ["copy.txt", "own.txt", "piped.txt"]
+    skipped = [item.what for item in workspace.notes.unchecked]
+    assert skipped == ["copy.txt", "cut.txt", "own.txt", "piped.txt"]
 
 
 def test_a_hook_outranks_the_header_and_needs_no_lock(project):

@@ -143,6 +143,7 @@ def test_all_errors_come_in_one_run_with_their_lines(project):
           - {name: g, operation: compile, packages: [x], output: g, append_flags: [--made-up]}
           - {name: g, operation: compile, packages: [y], output: h}
           - just text
+          - {name: fine, operation: expand, depsets: [a], output: fine}
     """
     with pytest.raises(InputError) as error:
         found(project.write({CONFIG: config}).root)

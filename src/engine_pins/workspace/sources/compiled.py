@@ -41,6 +41,8 @@ def header_of(lock: Path, files: Files) -> CommandHeader | None:
 def load_compiled(lock: Path, files: Files, remarks: Remarks) -> Draft | None:
     header = header_of(lock, files)
     if header is None:
+        if starts_like_a_lock(lock):
+            remarks.skip(lock, Location(lock, 1), "its header has no command that can be read")
         return None
     origin = Location(lock, header.line)
     try:

@@ -38,7 +38,7 @@ def load_raydepsets(
     builder = _Builder(depsets, base_folder(configs[0], files, list(depsets.values())), remarks)
     wanted = [name for name, depset in depsets.items() if only in (None, depset.place.path)]
     for depset in _parents_first(wanted, depsets, remarks):
-        if all(link.text in builder.drafts for link in depset.links):
+        if depset.is_valid and all(link.text in builder.drafts for link in depset.links):
             builder.add(depset)
     return [builder.drafts[name] for name in depsets if name in builder.drafts]
 

@@ -45,6 +45,8 @@ class Depset:
     values: Mapping[str, tuple[Value, ...]]
     """By key, with the build args put in, and without those that the operation doesn't use."""
     include_setuptools: bool
+    is_valid: bool
+    """One that isn't still has its name, so that those which name it raise no second error."""
 
     @property
     def name(self) -> str:
@@ -52,7 +54,7 @@ class Depset:
 
     @property
     def operation(self) -> str:
-        return self.texts("operation")[0]
+        return "".join(self.texts("operation"))
 
     @property
     def links(self) -> tuple[Value, ...]:
@@ -106,13 +108,14 @@ class _Reader:
     ) -> Iterator[Depset]:
         problems = len(self._errors())
         values = self._values(entry)
-        if len(self._errors()) > problems:
+        is_valid = len(self._errors()) == problems
+        if not values.get("name"):
             return
         flag = get(entry, "include_setuptools")
         setuptools = bool(flag and plain(flag, self.path))
         chosen = values.pop("build_arg_sets", ())
         if not chosen:
-            yield Depset(self._at(entry), None, values, setuptools)
+            yield Depset(self._at(entry), None, values, setuptools, is_valid)
         for name, place in chosen:
             if name not in build_arg_sets:
                 message = f"no build arg set is named `{name}`"
@@ -122,7 +125,7 @@ class _Reader:
                 key: tuple(self._filled(value, name, build_arg_sets[name]) for value in listed)
                 for key, listed in values.items()
             }
-            yield Depset(self._at(entry), name, filled, setuptools)
+            yield Depset(self._at(entry), name, filled, setuptools, is_valid)
 
     def _values(self, entry: yaml.Node) -> dict[str, tuple[Value, ...]]:
         values: dict[str, tuple[Value, ...]] = {}
