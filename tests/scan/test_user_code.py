@@ -165,7 +165,8 @@ SAMPLES = {
     """,
     "conditions that protect nothing": """
         def main(arguments):
-            if arguments.serve:
+            mode = arguments.use_v1 if arguments else None
+            if arguments.serve and mode:
                 from lib import gone  # broken-import
         if __name__ == "__main__":
             try:

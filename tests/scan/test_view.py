@@ -141,6 +141,12 @@ IDIOMS = {
                 _structure = {"a": ["A"]}
                 _structure["b"] = ["B"]
                 _structure["a"].extend(["C"])
+                try:
+                    import accelerator
+                except ImportError:
+                    pass
+                else:
+                    _structure["c"] = ["Optional"]
                 if TYPE_CHECKING:
                     from .a import A, Stale
                 else:
@@ -151,7 +157,7 @@ IDIOMS = {
         },
         "A B C a",
         "Stale Unlisted FastA other:",
-        "AFast",
+        "AFast Optional",
     ),
     "a lazy scan of a folder": (
         {

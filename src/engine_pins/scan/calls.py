@@ -8,6 +8,7 @@ from engine_pins.findings import did_you_mean
 from engine_pins.scan.breaks import GATED
 from engine_pins.scan.guards import MISSING_ATTRIBUTE, WRONG_KEYWORD, Guards
 from engine_pins.scan.python.classes import is_readable
+from engine_pins.scan.python.evaluate import Evaluator
 from engine_pins.scan.python.scopes import Scope
 from engine_pins.scan.python.source import last_name
 from engine_pins.scan.python.values import (
@@ -40,9 +41,15 @@ class Misuse(NamedTuple):
 class Calls:
     def __init__(self, view: View, guards: Guards, earlier: View | None) -> None:
         self._view, self._guards, self._earlier = view, guards, earlier
-        self._evaluator = view.evaluator
-        self._signatures = Signatures(view.evaluator)
         self._lost: dict[Class, set[str]] = {}
+
+    @property
+    def _evaluator(self) -> Evaluator:
+        return self._view.evaluator
+
+    @property
+    def _signatures(self) -> Signatures:
+        return Signatures(self._evaluator)
 
     def misuses(self, use: Expression) -> Iterator[Misuse]:
         if isinstance(use.node, ast.Call):
@@ -137,18 +144,14 @@ class Calls:
         return [] if any(field in self._signatures.fields(cls) for cls in classes) else classes
 
     def _lost_fields(self, cls: Class) -> set[str]:
-        if cls not in self._lost:
-            owner = self._provided_ancestor(cls)
-            former = owner and self._former(owner)
-            self._lost[cls] = set()
-            if former and self._earlier:
-                gone = Signatures(self._earlier.evaluator).fields(former) - self._signatures.fields(
-                    cls
-                )
-                self._lost[cls] = {
-                    f for f in gone if self._signatures.has_attribute(cls, f) is False
-                }
-        return self._lost[cls]
+        owner = self._provided_ancestor(cls)
+        if not owner or not self._earlier:
+            return set()
+        if owner not in self._lost:
+            former = self._former(owner)
+            before = Signatures(self._earlier.evaluator).fields(former) if former else set()
+            self._lost[owner] = before - self._signatures.fields(owner)
+        return {f for f in self._lost[owner] if self._signatures.has_attribute(cls, f) is False}
 
     def _former(self, cls: Class) -> Class | None:
         """The class in the earlier release: at the same place, or else its only namesake."""

@@ -2,10 +2,15 @@
 
 import ast
 import re
-from collections.abc import Iterator
 
-from engine_pins.scan.python.scopes import Scope
-from engine_pins.scan.python.source import last_name, statements, strings_in
+from engine_pins.scan.python.scopes import Binding, Scope
+from engine_pins.scan.python.source import (
+    FunctionNode,
+    dotted_name,
+    last_name,
+    statements,
+    strings_in,
+)
 from engine_pins.scan.python.values import Truth, negated
 from engine_pins.scan.uses import Attempt, Condition, Context, Import, find_mentions, imports_of
 from engine_pins.scan.view.modules import View
@@ -18,12 +23,12 @@ WRONG_KEYWORD = _ANY_ERROR | {"TypeError", "ValueError", "ValidationError"}
 """Each is the set of errors whose handler catches that failure."""
 
 _MAX_CALLERS = 3
+_MAX_DEFINITIONS = 3
 _PROBE = re.compile(
-    r"version|(^|_)(ver|v?\d+|major|minor|legacy|new|old|newer|older|[gl][et])(_|$)"
-    r"|^(hasattr|getattr|dir|find_spec|signature|model_fields|fields|__dataclass_fields__)$"
-    r"|available|installed|^_*has_|supports",
-    re.IGNORECASE,
+    r"(?i:version|available|installed|supports|^_*has_|(^|_)(ver|major|minor|legacy)(_|$))"
+    r"|^(hasattr|getattr|dir|find_spec|signature|model_fields|__dataclass_fields__)$"
 )
+_FLAG = re.compile(r"_*(is_\w+|[A-Z0-9_]+)")
 
 
 class Guards:
@@ -124,32 +129,40 @@ class Guards:
         )
 
 
-def is_probe(test: ast.AST, scope: Scope) -> bool:
-    """Whether a condition looks like a test of what is installed."""
-    return any(_PROBE.search(word) for word in _words(test, scope, set()))
+def is_probe(test: ast.AST, scope: Scope, depth: int = _MAX_DEFINITIONS) -> bool:
+    """Whether a condition looks like a test of what is installed, here or where it is defined."""
+    parts = list(ast.walk(test))
+    words = (*map(last_name, parts), *(text for text in strings_in(test) if text == "__version__"))
+    if any(map(_PROBE.search, words)):
+        return True
+    # In `options.serve`, how `options` was made is beside the point.
+    owners = {part.value for part in parts if isinstance(part, ast.Attribute)}
+    names = {part.id for part in parts if isinstance(part, ast.Name) and part not in owners}
+    flags = (part for part in parts if _FLAG.fullmatch(last_name(part)))
+    return any(_is_imported(flag, scope) for flag in flags) or any(
+        _is_set_by_probe(binding, scope, depth - 1)
+        for name in (names if depth else ())
+        for binding in scope.bindings_of(name)
+    )
 
 
-def _words(node: ast.AST, scope: Scope, seen: set[str]) -> Iterator[str]:
-    """The names in an expression, and in whatever defines them in this file."""
-    yield from (text for text in strings_in(node) if "version" in text.lower())
-    for part in ast.walk(node):
-        name = last_name(part)
-        if not name or name in seen:
-            continue
-        seen.add(name)
-        yield name
-        for binding in scope.bindings_of(name) if isinstance(part, ast.Name) else ():
-            in_try = any(isinstance(branch.statement, ast.Try) for branch in binding.branches)
-            is_foreign_flag = binding.kind == "import" and re.match(r"_*(is_|[A-Z0-9_]+$)", name)
-            if is_foreign_flag or in_try:
-                yield "available"
-            for statement, _ in binding.branches:
-                if isinstance(statement, ast.If):
-                    yield from _words(statement.test, scope, seen)
-            if binding.node and binding.kind in ("assign", "define"):
-                if any(isinstance(inner, ast.Try) for inner in statements([binding.node])):
-                    yield "available"
-                yield from _words(binding.node, scope, seen)
+def _is_imported(flag: ast.AST, scope: Scope) -> bool:
+    """A flag from another file, such as `compat.IS_OLD`, may be a test of anything."""
+    bindings = scope.bindings_of(dotted_name(flag).partition(".")[0])
+    return any(binding.kind == "import" for binding in bindings)
+
+
+def _is_set_by_probe(binding: Binding, scope: Scope, depth: int) -> bool:
+    around = [branch.statement for branch in binding.branches]
+    inside = statements([binding.node]) if isinstance(binding.node, FunctionNode) else ()
+    attempts = (node for node in (*around, *inside) if isinstance(node, ast.Try))
+    if any(
+        isinstance(n, ast.Import | ast.ImportFrom) for attempt in attempts for n in attempt.body
+    ):
+        return True
+    tests: list[ast.AST] = [node.test for node in around if isinstance(node, ast.If)]
+    tests += [binding.node] if binding.node and binding.kind in ("assign", "define") else []
+    return any(is_probe(test, scope, depth) for test in tests)
 
 
 def _enclosing(scope: Scope) -> list[Scope]:

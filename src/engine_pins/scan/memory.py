@@ -21,7 +21,7 @@ def remembered(
     """`compute` gives JSON data, and the result always comes back as JSON would give it."""
     store, key = installation.index.cache, json.dumps([_rules(), about])
     if (data := store.get(kind, key)) is None:
-        with _fewer_collections():
+        with fewer_collections():
             data = json.dumps(compute()).encode()
         # An answer given while a package was out of reach may be a different one next time.
         if not any(failure.could_not_look for failure in installation.failures.values()):
@@ -41,7 +41,7 @@ def fingerprint(installation: Installation) -> str:
 
 
 @contextmanager
-def _fewer_collections() -> Iterator[None]:
+def fewer_collections() -> Iterator[None]:
     """Syntax trees have no cycles, and searching them for some takes a fifth of a scan's time."""
     usual = gc.get_threshold()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)

@@ -14,7 +14,7 @@ from engine_pins.progress import Progress
 from engine_pins.scan.breaks import Judge, Symbol, Verdict, spelled
 from engine_pins.scan.calls import Calls
 from engine_pins.scan.guards import Guards
-from engine_pins.scan.memory import fingerprint, remembered
+from engine_pins.scan.memory import fewer_collections, fingerprint, remembered
 from engine_pins.scan.moved import Moves
 from engine_pins.scan.python.scopes import module_scope
 from engine_pins.scan.python.source import Unparsable, parse_source
@@ -53,6 +53,7 @@ class CodeScan:
         return Report(tuple(self.findings.values()), tuple(self.unchecked))
 
 
+@fewer_collections()
 def scan_code(
     paths: Sequence[Path],
     files: Files,
@@ -138,7 +139,7 @@ class _Checker:
             sorted(self._former_owners),
         ]
 
-        view = View(installation)
+        view = self._view = View(installation)
         guards = Guards(view, every_condition_gates=False)
         self._judge = Judge(view, guards, self._former_owners)
         self._calls = Calls(view, guards, View(self._before) if earlier else None)
@@ -160,6 +161,7 @@ class _Checker:
         return sorted((Problem(*fields) for fields in found), key=lambda problem: problem.line)
 
     def _problems(self, text: str) -> Iterator[Problem]:
+        self._view.forget_expressions()
         source = parse_source(_USER_MODULE, False, text)
         uses = list(find_uses(module_scope(source)))
         missing: dict[tuple[Symbol, int], list[Verdict]] = {}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from engine_pins.scan.python.scopes import Scope, inner_scope
-from engine_pins.scan.python.source import last_name, statements
+from engine_pins.scan.python.source import last_name
 from engine_pins.scan.python.values import (
     UNKNOWN,
     Class,
@@ -67,19 +67,11 @@ class Classes:
                 return value if isinstance(value, Function | Class) else UNKNOWN
         return UNKNOWN
 
-    def whole(self, cls: Class) -> ast.ClassDef:
-        """With the bodies of its methods."""
-        return next(
-            node
-            for node in statements(cls.scope.source.whole_tree().body)
-            if isinstance(node, ast.ClassDef) and node.lineno == cls.node.lineno
-        )
-
     def stored_attributes(self, cls: Class) -> set[str]:
         """Those that its own methods assign: `self.name = ...`."""
         return {
             node.attr
-            for node in ast.walk(self.whole(cls))
+            for node in ast.walk(cls.scope.source.whole(cls.node))
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
             if last_name(node.value) == "self"
         }

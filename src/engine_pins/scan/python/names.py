@@ -3,6 +3,7 @@
 import ast
 import builtins
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -228,6 +229,7 @@ def _seen_from(line: int, bindings: list[Binding]) -> list[Binding]:
     return bindings
 
 
+@lru_cache(maxsize=256)
 def _grows_in_a_function(name: str, scope: Scope) -> bool:
     source = scope.source
     if not any(source.mentions(name + sign) for sign in (".a", ".e", ".u", ".i", ".s", "[", " +=")):

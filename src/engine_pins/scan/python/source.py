@@ -6,8 +6,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from importlib.util import decode_source
+from typing import TypeVar, cast
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+_Definition = TypeVar("_Definition", bound=FunctionNode | ast.ClassDef)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
@@ -53,14 +56,11 @@ class Source:
     def whole_tree(self) -> ast.Module:
         return _recent_tree(self.text)
 
-    def whole(self, function: FunctionNode) -> FunctionNode:
-        if function.body:
-            return function
-        return next(
-            node
-            for node in statements(self.whole_tree().body)
-            if isinstance(node, FunctionNode) and node.lineno == function.lineno
-        )
+    def whole(self, definition: _Definition) -> _Definition:
+        """A function or a class with all its bodies."""
+        if not any(isinstance(n, FunctionNode) and not n.body for n in statements([definition])):
+            return definition
+        return cast(_Definition, _parsed_again(self, definition))
 
     def imported_by(self, node: ast.ImportFrom) -> str:
         return absolute_name("." * node.level + (node.module or ""), self.package)
@@ -147,5 +147,19 @@ def _parse(text: bytes | str) -> ast.Module:
         raise Unparsable(str(error) or "it is nested too deeply") from error
 
 
-_recent_tree = lru_cache(maxsize=8)(_parse)
+@lru_cache(maxsize=512)
+def _parsed_again(source: Source, definition: FunctionNode | ast.ClassDef) -> ast.AST:
+    """From its own lines alone, which keep their numbers."""
+    first = min(node.lineno for node in (definition, *definition.decorator_list))
+    lines = decode_source(cast(bytes, source.text)).split("\n")[first - 1 : definition.end_lineno]
+    above = ["if 1:"] if definition.col_offset else []
+    try:
+        tree = _parse("\n".join([*[""] * (first - 1 - len(above)), *above, *lines]))
+    except Unparsable:
+        tree = source.whole_tree()
+    found = (node for node in statements(tree.body) if isinstance(node, type(definition)))
+    return next(node for node in found if node.lineno == definition.lineno)
+
+
+_recent_tree = lru_cache(maxsize=2)(_parse)
 warnings.filterwarnings("ignore", module="<scanned>")

@@ -27,6 +27,8 @@ class LazyModule:
     hook: Function | None
     """The `__getattr__` of the object's class."""
     names: set[str] = field(default_factory=set)
+    optional: set[str] = field(default_factory=set)
+    """Names that are added only where an attempt succeeds, as with an optional dependency."""
     folders: list[str] = field(default_factory=list)
     """The packages whose files are scanned."""
     listed_modules: list[str] = field(default_factory=list)
@@ -62,7 +64,7 @@ def read_lazy_module(scope: Scope, evaluator: Evaluator) -> LazyModule | None:
     for argument in (*call.args, *(word.value for word in call.keywords)):
         reader.read(argument)
     lazy = reader.lazy
-    lazy.understood &= bool(lazy.names - {"__file__"} or lazy.folders)
+    lazy.understood &= bool(lazy.names - {"__file__"} or lazy.optional or lazy.folders)
     return lazy
 
 
@@ -85,11 +87,12 @@ class _Tables:
     def __init__(self, lazy: LazyModule, scope: Scope, evaluator: Evaluator) -> None:
         self.lazy, self.scope, self.evaluator = lazy, scope, evaluator
         self.seen: set[str] = set()
+        self.found = lazy.names
 
     def read(self, node: ast.AST) -> None:
         match node:
             case ast.Constant(value=str(text)):
-                self.lazy.names.update((text, text.partition(".")[0]))
+                self.found.update((text, text.partition(".")[0]))
             case ast.Name():
                 self._variable(node.id)
             case ast.Dict():
@@ -120,7 +123,11 @@ class _Tables:
             self.seen.add(name)
             for binding in self.scope.bindings.get(name, ()):
                 if binding.node and binding.kind != "define":
+                    outer = self.found
+                    if any(isinstance(at.statement, ast.Try) for at in binding.branches):
+                        self.found = self.lazy.optional
                     self.read(binding.node)
+                    self.found = outer
                 elif binding.kind != "delete":
                     self.lazy.understood = False
 

@@ -55,6 +55,10 @@ class View:
     def installed_version(self, distribution: str) -> str | None:
         return self.installation.versions.get(normalise(distribution))
 
+    def forget_expressions(self) -> None:
+        """Let go of the trees of the files that have been checked. The answers stay."""
+        self.evaluator = Evaluator(self)
+
     def has_module(self, module: str) -> Answer:
         if self.installation.find(module):
             return YES
@@ -186,6 +190,9 @@ class View:
     def _in_lazy(self, lazy: LazyModule, scope: Scope, name: str) -> Answer:
         if lazy.hook and name in lazy.names:
             return YES
+        if name in lazy.optional:
+            has_stand_in = any(self.name_exists(listed, name) for listed in lazy.listed_modules)
+            return YES if has_stand_in else unknown(answers.CONDITIONAL)
         if not lazy.hook or not lazy.understood or name.startswith("__"):
             return _RUN_TIME
         folders = [self._folder_exports(folder) for folder in lazy.folders]
@@ -276,7 +283,7 @@ class View:
         return either(outcome.returns) if outcome else UNKNOWN
 
     def _lazy_value(self, lazy: LazyModule, scope: Scope, name: str) -> Value:
-        if (own := scope.bindings.get(name)) and name in lazy.names:
+        if (own := scope.bindings.get(name)) and name in lazy.names | lazy.optional:
             if own[-1].kind == "import":
                 return self.evaluator.imported(own[-1].module, own[-1].name)
             return self.evaluator.names.value(name, own, scope)

@@ -230,7 +230,7 @@ class Signatures:
         return Acceptance(not is_strict, cls, tuple(names))
 
     def _strings(self, cls: Class) -> set[str]:
-        return strings_in(self._classes.whole(cls))
+        return strings_in(cls.scope.source.whole(cls.node))
 
 
 def is_super_call(call: ast.Call) -> bool:
