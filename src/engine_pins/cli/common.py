@@ -2,9 +2,10 @@
 
 import functools
 import os
+import signal
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, chdir
+from contextlib import ExitStack, chdir, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -121,6 +122,7 @@ def _run(
     stack = ExitStack()
     invocation = Invocation(config, offline, format, stack)
     failed = True
+    _treat_termination_as_interrupt(stack)
     try:
         with stack:
             outcome = function(invocation)
@@ -142,6 +144,13 @@ def _run(
 
         emit(outcome, invocation.root, format, failed=failed)
     return code
+
+
+def _treat_termination_as_interrupt(stack: ExitStack) -> None:
+    """A CI runner cancels a job with SIGTERM, which would leave uv running."""
+    with suppress(ValueError):  # Only the main thread may set a handler.
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, previous)
 
 
 def _exit_code(report: Report) -> int:

@@ -116,7 +116,7 @@ def _explain(
     from engine_pins.resolve.conflicts import explain_conflict, no_solution
 
     inputs = read_inputs(spec, files)
-    problem = problem_for(spec, inputs, files, request)
+    problem = problem_for(spec, inputs, files, replace(request, upgrade_all=False))
     if spec.source == "uv-project":
         return [no_solution(resolver, problem, failure)]
     movable = inputs.movable | set(held_pins(spec, inputs, files))

@@ -88,9 +88,6 @@ def _unusable_requirements(
     findings = []
     for entry, why in lacking:
         if why and applies(entry.marker, relaxed.spec.target):
-            if any(pin.name == entry.name for pin in relaxed.preferences):
-                # It was there when the lock was made, so a 404 is the index's fault.
-                resolver.index.for_lock(relaxed.spec).releases(entry.name)
             findings.append(finding_at(entry, relaxed, "no-solution", *why))
     if findings:
         return findings

@@ -1,5 +1,6 @@
 """Asking uv to solve problems, with each index page revalidated only once in a run."""
 
+import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -126,6 +127,9 @@ class Resolver:
                 offline=offline,
                 environment=self._index_variables(spec),
             )
+        except NoSolution as failure:
+            _refuse_vanished(inputs.problem, failure)
+            raise
         except InputError as error:
             hint = error.problems[0].hint
             raise InputError.at(spec.origin.path, spec.origin.line, str(error), hint) from error
@@ -167,6 +171,14 @@ class Resolver:
                 releases = self.index.for_lock(spec).releases(name) if version else ()
                 if version and version not in {str(release.version) for release in releases}:
                     raise NoSolution(f"uv chose {name} {version}, which its routed index lacks")
+
+
+def _refuse_vanished(problem: Problem, failure: NoSolution) -> None:
+    """A package that was there when the lock was made and now gets a 404 is no conflict."""
+    pattern = r"([\w.-]+)\S* was not found in the package registry"
+    locked = {pin.name for pin in problem.preferences}
+    if gone := locked.intersection(re.findall(pattern, failure.explanation)):
+        raise CouldNotLook(min(gone), "the index has no page for this locked package")
 
 
 def _sources(spec: LockSpec) -> _Sources:

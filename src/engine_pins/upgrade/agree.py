@@ -95,7 +95,7 @@ def agree(
                 was_asked = stack.is_bound_by(*place) and refused in given[stack].limits
                 if was_asked and not settled[stack].solution.meets(refused):
                     offer = _counter_offer(settled[stack], refused, resolver)
-                    if offer is None or (place, offer) in offered:
+                    if (place, offer) in offered:
                         split.add(place)
                         del agreed[place]
                     else:
@@ -117,6 +117,9 @@ def _moves(settled: Settled, stacks: Sequence[Stack]) -> Iterator[tuple[Place, s
         for home in stack.homes(pin):
             if pin.version or home != pin.path:
                 yield (home, pin.name), public(versions[pin.name])
+    for repin in settled.needless:
+        if repin.name in versions:
+            yield (repin.path, repin.name), public(versions[repin.name])
     for path, old in stack.locked.items():
         if any(path in other.locked for other in stacks if other is not stack):
             for name, version in old.items():
@@ -124,12 +127,12 @@ def _moves(settled: Settled, stacks: Sequence[Stack]) -> Iterator[tuple[Place, s
                     yield (path, name), public(versions[name])
 
 
-def _counter_offer(settled: Settled, refused: Entry, resolver: Resolver) -> str | None:
-    """A version that this stack can take instead: its own new one, or one part of the way."""
+def _counter_offer(settled: Settled, refused: Entry, resolver: Resolver) -> str:
+    """A version that this stack can take instead: one part of the way, or else its own."""
     name, own = refused.name, public(settled.solution.versions[refused.name])
     if own != public(settled.stack.old.get(name, own)):
         return own
     low, high = sorted([Version(own), Version(refused.version or own)])
     between = refused._replace(specifier=f">{low},<{high}")
     solution = resolver.attempt(settled.problem.limited([between]))
-    return public(solution.versions[name]) if solution and name in solution.versions else None
+    return public(solution.versions[name]) if solution and name in solution.versions else own

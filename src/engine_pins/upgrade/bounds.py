@@ -1,10 +1,11 @@
 """The scan's part in a bump: bounds for dependencies that break the engine's imports."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from engine_pins.findings import Finding, Report
 from engine_pins.formats.entry import Entry
@@ -32,16 +33,21 @@ class Bounds:
         self.report = Report()
         self._found: dict[tuple[Entry, Path | None], Bound] = {}
         self._broken: set[tuple[Stack, Entry]] = set()
+        self._dropped: set[Entry] = set()
         self._undecided: set[tuple[str, str]] = set()
 
     def scan(self, agreement: Agreement) -> bool:
-        """Whether a solution holds a release that turns out broken, and must be resolved again."""
-        known, self.report = len(self._broken), Report()
+        """Whether to resolve again: a release is broken, or a repin has lost its bound."""
+        known, self.report = (len(self._broken), len(self._dropped)), Report()
         for settled in agreement.settled.values():
             if self.goal.package in settled.solution.versions:
                 for importer in filter(settled.solution.versions.get, self.importers):
                     self._scan(settled, importer)
-        return len(self._broken) > known
+        found = {entry.name for entry, _ in self._found}
+        for settled in agreement.settled.values():
+            repinned = {pin.name for pin in settled.stack.limits if pin.auto and pin.version}
+            self._dropped.update(e for e in self._earlier(settled) if e.name in repinned - found)
+        return (len(self._broken), len(self._dropped)) != known
 
     def wishes(self, stacks: Sequence[Stack]) -> dict[Stack, Wishes]:
         wishes = {}
@@ -57,7 +63,9 @@ class Bounds:
                 if (stack, entry) in self._broken
             ]
             wishes[stack] = Wishes(
-                limits=tuple(entry for entry, _ in bounds), preferred=tuple(nearest)
+                limits=tuple(entry for entry, _ in bounds),
+                preferred=tuple(nearest),
+                dropped=frozenset(self._dropped),
             )
         return wishes
 
@@ -100,7 +108,8 @@ class Bounds:
                 allowed[pin.name] = allowed.get(pin.name, SpecifierSet()) & pin.specifier
         index = self.index.for_lock(settled.problem.spec)
         extras = solution.by_name[importer][-1].extras
-        derived = derive_bounds(index, importer, solution.versions, allowed, extras, self.progress)
+        versions = {**solution.versions, **self._below_floors(settled, importer, allowed)}
+        derived = derive_bounds(index, importer, versions, allowed, extras, self.progress)
         self.report += derived.report
         self._undecided.update((importer, name) for name in derived.undecided)
         for bound in derived.bounds:
@@ -109,18 +118,46 @@ class Bounds:
             if not solution.meets(entry):
                 self._broken.add((stack, entry))
 
+    def _below_floors(
+        self, settled: Settled, importer: str, allowed: Mapping[str, SpecifierSet]
+    ) -> dict[str, str]:
+        """A floor keeps the lock on a good release, so only the one below shows if it is needed."""
+        below = {}
+        for entry in _written_for(settled, importer):
+            locked = settled.solution.versions.get(entry.name)
+            ranges = [
+                need.specifier
+                for who, need in settled.chains.needs_of(entry.name)
+                if who == importer
+            ]
+            ranges.append(allowed.get(entry.name, SpecifierSet()))
+            for release in settled.chains.index.releases(entry.name) if locked else ():
+                version = release.version
+                is_final = not release.yanked and not version.is_prerelease
+                is_barred = version < Version(locked or "0") and not entry.allows(version)
+                if is_final and is_barred and all(version in item for item in ranges):
+                    below[entry.name] = str(version)
+        return below
+
     def _earlier(self, settled: Settled) -> list[Entry]:
-        """The bounds that a bump wrote for an importer that this one has judged."""
-        stack = settled.stack
+        """The bounds of earlier bumps that this one has judged."""
+        versions = settled.solution.versions
         return [
             entry
-            for entry in (*stack.requirements, *stack.limits)
-            for importer in [(entry.reason or "").partition(" ")[0]]
-            if entry.auto and not entry.version and entry.end
-            if importer in self.importers
-            and {importer, self.goal.package} <= settled.solution.versions.keys()
+            for importer in self.importers
+            if importer in versions and self.goal.package in versions
+            for entry in _written_for(settled, importer)
             if (importer, entry.name) not in self._undecided
         ]
+
+
+def _written_for(settled: Settled, importer: str) -> list[Entry]:
+    return [
+        entry
+        for entry in (*settled.stack.requirements, *settled.stack.limits)
+        if entry.auto and entry.end and not entry.version
+        if (entry.reason or "").startswith(f"{importer} ")
+    ]
 
 
 def bounds_added(records: Sequence[Record], files: Files) -> list[Finding]:

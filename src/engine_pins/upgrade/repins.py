@@ -46,7 +46,10 @@ class Recorder:
         )
         moves: dict[Place, dict[Entry, list[Settled]]] = {}
         for item in settled:
-            for pin in item.moved:
+            disputed = [
+                pin for pin in item.needless if (pin.path, pin.name) in self.agreement.split
+            ]
+            for pin in (*item.moved, *disputed):
                 for home in item.stack.homes(pin):
                     moves.setdefault((home, pin.name), {}).setdefault(pin, []).append(item)
         for place, pins in sorted(moves.items()):

@@ -33,6 +33,8 @@ class Wishes:
     limits: tuple[Entry, ...] = ()
     """Met where the deliberate pins allow."""
     preferred: tuple[Entry, ...] = ()
+    dropped: frozenset[Entry] = frozenset()
+    """Bounds of an earlier bump that the scan has proved needless."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class _Search:
             *stack.limits,
             *stack.on_target(entry for entry in stack.overrides if entry.name in lifted),
         ]
-        pins = [pin for pin in pins if pin.specifier and not pin.url]
+        pins = [pin for pin in pins if pin.specifier and not pin.url and pin not in wishes.dropped]
         self.movable = [pin for pin in pins if self._may_move(pin)]
         deliberate = [pin for pin in pins if not self._may_move(pin)]
 
@@ -155,6 +157,8 @@ class _Search:
                 for entry in self.problem.requirements
             )
             problem = replace(self.problem, requirements=requirements)
+            if requirements != self.problem.requirements:
+                problem = replace(problem, constraints=problem.constraints[1:])
             findings = explain_conflict(self.resolver, problem, failure)
             raise Unsolvable(item for item in findings if item.code != "blocker") from failure
 
@@ -163,13 +167,15 @@ class _Search:
         stack, package = self.stack, self.goal.package
         inputs = [stack.inputs[spec.output] for spec in stack.members]
         stripped = stack.on_target(entry for item in inputs for entry in item.stripped)
-        return {
-            repin: [entry for entry in stripped if entry.name == repin.name and not entry.url]
-            for repin in stack.on_target(entry for item in inputs for entry in item.repins)
-            if repin.auto
-            and (repin.name == package or (repin.reason or "").startswith(f"{package} "))
-            if any(entry.name == repin.name for entry in stripped)
-        }
+        shadowed = {}
+        for repin in stack.on_target(entry for item in inputs for entry in item.repins):
+            pins = [entry for entry in stripped if entry.name == repin.name and not entry.url]
+            is_ours = repin.name == package or (repin.reason or "").startswith(f"{package} ")
+            # A stack without the package goes back only where another stack leads.
+            may_return = stack.holds(package) or all(map(self.solution.meets, pins))
+            if pins and repin.auto and is_ours and may_return:
+                shadowed[repin] = pins
+        return shadowed
 
     def _lock_pins(self, moved: Sequence[Entry]) -> list[Entry]:
         fixed = {pin.name for pin in self.problem.constraints if pin.version}

@@ -53,8 +53,10 @@ def choose_version(package: str, asked: str, views: Sequence[Index]) -> tuple[st
         matches = [release for release in every if pin.allows(release.version)]
         if not matches:
             nearest = nearest_releases(every, asked)
-            hint = f"the nearest releases are {nearest}" if nearest else None
-            raise InputError.at(None, None, f"{package} has no release {asked}", hint)
+            message = f"{package} has no release {asked}"
+            raise InputError.at(
+                None, None, message, f"the nearest releases are {nearest or 'yanked'}"
+            )
         if not any(pin.allows(release.version) for release in view.releases(package)):
             message = f"the cut-off of {(view.exclude_newer or '')[:10]} hides {package} {asked}"
             day = first_visible_day(matches)
