@@ -49,3 +49,11 @@ def test_links_give_no_file_twice_and_no_loop(tree):
 def test_a_missing_path_is_bad_input(tree):
     with pytest.raises(InputError, match="no such file"):
         names(tree, "gone")
+
+
+def test_pinsignore_hides_files_unless_they_are_named(project):
+    project.write({".pinsignore": "/fixtures/\n", "fixtures/old.sh": "", "serve.sh": ""})
+    root = project.root
+
+    assert [path.name for path in walk(root)] == [".pinsignore", "serve.sh"]
+    assert walk(root, [root / "fixtures"]) == [root / "fixtures/old.sh"]

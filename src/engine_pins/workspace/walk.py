@@ -1,4 +1,4 @@
-"""The user's own files: not what git ignores, and not what an installer put there."""
+"""The user's own files: not what git or .pinsignore ignores, nor what an installer put there."""
 
 import os
 import subprocess
@@ -18,6 +18,7 @@ _FOREIGN_FOLDERS = frozenset(
 )
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _GIT_SECONDS = 60
+_OWN_IGNORE_FILE = ".pinsignore"
 
 _Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 """Each .gitignore with its folder, the nearest first."""
@@ -31,12 +32,19 @@ def walk(
     `named` picks files by their name alone, which spares a large repository a `stat` for each.
     """
     found: dict[Path, None] = {}
+    excluded = _rules_in(f"{root}{os.sep}", _OWN_IGNORE_FILE)
     for path in [absolute(path, root) for path in paths] or [root]:
         if path.is_dir():
             names = _listed_by_git(path)
             if names is None:
                 names = list(_listed_by_hand(f"{path}{os.sep}", _rules_above(path, root)))
             wanted = (name for name in names if not named or named(name.rpartition("/")[2]))
+            if (
+                excluded
+                and path.is_relative_to(root)
+                and not _is_ignored(f"{path}{os.sep}", excluded)
+            ):
+                wanted = (name for name in wanted if not _is_ignored(str(path / name), excluded))
             found |= dict.fromkeys(filter(os.path.isfile, (path / name for name in sorted(wanted))))
         elif path.exists():
             found[path] = None
@@ -114,9 +122,9 @@ def _rules_above(folder: Path, root: Path) -> _Rules:
     return () if _is_ignored(f"{folder}{os.sep}", rules) else rules
 
 
-def _rules_in(folder: str) -> _Rules:
+def _rules_in(folder: str, name: str = ".gitignore") -> _Rules:
     try:
-        lines = to_lf(read_text(Path(folder, ".gitignore")).content).split("\n")
+        lines = to_lf(read_text(Path(folder, name)).content).split("\n")
     except InputError:
         return ()
     from pathspec import GitIgnoreSpec
