@@ -1,11 +1,10 @@
 """The scan's part in a bump: bounds for dependencies that break the engine's imports."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
 from engine_pins.findings import Finding, Report
 from engine_pins.formats.entry import Entry
@@ -15,6 +14,7 @@ from engine_pins.resolve.problem import exact_pin
 from engine_pins.scan.bounds import Bound, derive_bounds
 from engine_pins.upgrade.agree import Agreement
 from engine_pins.upgrade.edits import Edits
+from engine_pins.upgrade.floors import below_floors
 from engine_pins.upgrade.plan import Goal, Record
 from engine_pins.upgrade.repins import auto_line
 from engine_pins.upgrade.settle import Settled, Wishes
@@ -108,7 +108,9 @@ class Bounds:
                 allowed[pin.name] = allowed.get(pin.name, SpecifierSet()) & pin.specifier
         index = self.index.for_lock(settled.problem.spec)
         extras = solution.by_name[importer][-1].extras
-        versions = {**solution.versions, **self._below_floors(settled, importer, allowed)}
+        versions = below_floors(
+            index, importer, solution.versions, extras, _written_for(settled, importer)
+        )
         derived = derive_bounds(index, importer, versions, allowed, extras, self.progress)
         self.report += derived.report
         self._undecided.update((importer, name) for name in derived.undecided)
@@ -117,27 +119,6 @@ class Bounds:
             self._found.setdefault((entry, _home(stack, importer)), bound)
             if not solution.meets(entry):
                 self._broken.add((stack, entry))
-
-    def _below_floors(
-        self, settled: Settled, importer: str, allowed: Mapping[str, SpecifierSet]
-    ) -> dict[str, str]:
-        """A floor keeps the lock on a good release, so only the one below shows if it is needed."""
-        below = {}
-        for entry in _written_for(settled, importer):
-            locked = settled.solution.versions.get(entry.name)
-            ranges = [
-                need.specifier
-                for who, need in settled.chains.needs_of(entry.name)
-                if who == importer
-            ]
-            ranges.append(allowed.get(entry.name, SpecifierSet()))
-            for release in settled.chains.index.releases(entry.name) if locked else ():
-                version = release.version
-                is_final = not release.yanked and not version.is_prerelease
-                is_barred = version < Version(locked or "0") and not entry.allows(version)
-                if is_final and is_barred and all(version in item for item in ranges):
-                    below[entry.name] = str(version)
-        return below
 
     def _earlier(self, settled: Settled) -> list[Entry]:
         """The bounds of earlier bumps that this one has judged."""

@@ -43,7 +43,8 @@ def relock(
     for stack, settled in agreement.settled.items():
         forked = {name for name, entries in settled.solution.by_name.items() if len(entries) > 1}
         for spec in stack.members:
-            own = forked | stack.parts_from_top(spec)
+            given = {e.name for e in stack.inputs[spec.output].requirements if e.path in spec.needs}
+            own = forked | given | stack.parts_from_top(spec)
             chosen = {n: v for n, v in settled.solution.versions.items() if n not in own}
             versions.setdefault(spec.output, chosen)
     digests = input_digests(workspace, files)

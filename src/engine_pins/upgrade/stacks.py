@@ -10,6 +10,7 @@ from pathlib import Path
 
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.markers import applies
+from engine_pins.resolve.problem import without_version
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import Inputs, read_all_inputs
 from engine_pins.workspace.model import LockSpec, Workspace
@@ -38,7 +39,9 @@ class Stack:
     @cached_property
     def requirements(self) -> tuple[Entry, ...]:
         entries = (e for spec in self.members for e in self.inputs[spec.output].requirements)
-        return self.on_target(entries)
+        # A lock that serves as requirements is remade first, so only its names count.
+        locks = {path for spec in self.members for path in spec.needs}
+        return self.on_target(without_version(e) if e.path in locks else e for e in entries)
 
     @cached_property
     def limits(self) -> tuple[Entry, ...]:
