@@ -1,4 +1,5 @@
 import os
+import sysconfig
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -22,6 +23,8 @@ def isolated(request, monkeypatch, tmp_path_factory):
     """Keep the developer's settings out of a test, and a test out of the developer's folders."""
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
     monkeypatch.setenv("NO_COLOR", "1")
+    # Scripts and hooks call `pins` and `uv` by name, and the environment may not be activated.
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     monkeypatch.delenv("GITHUB_WORKSPACE", raising=False)
     if request.node.get_closest_marker("network"):
         return
