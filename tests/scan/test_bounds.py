@@ -113,6 +113,23 @@ def test_a_break_without_a_fix_does_not_hide_one_with(derive):
     assert ["lib.never" in finding.message for finding in derived.report.findings] == [True]
 
 
+def test_one_break_is_not_traded_for_another(derive, index):
+    index.add("lib", "4.0.0", files={"lib/__init__.py": "newest = 1"})
+    derived = derive("from lib import old, newest", "2.0.0")
+    assert derived.bounds == ()
+    assert ["lib.newest" in finding.message for finding in derived.report.findings] == [True]
+
+
+def test_a_release_that_moves_its_code_into_a_dependency_is_no_break(derive, index):
+    index.add("lib", "4.0.0", ["lib-slim==4.0.0"], files={})
+    assert derive("from lib import new", "3.0.0").bounds == ()
+
+
+def test_an_engine_file_that_cannot_be_parsed_proves_nothing(derive):
+    derived = derive("from lib import old\ndef f(:", "3.0.0")
+    assert (derived.bounds, derived.undecided, len(derived.report.unchecked)) == ((), {"lib"}, 1)
+
+
 @pytest.mark.parametrize(("extras", "count"), [((), 0), (["audio"], 1)])
 def test_extras_choose_the_dependencies(derive, extras, count):
     derived = derive(

@@ -83,8 +83,9 @@ def _derive(
 ) -> DerivedBounds:
     locked = Version(base.versions[name])
     pair = Pair(base, importer, name, base.require(name).top_levels)
+    is_partly_read = importer.may_hide(base.require(name).top_levels)
     if not pair.is_used:
-        return DerivedBounds()
+        return DerivedBounds(undecided=frozenset({name} if is_partly_read else ()))
     candidates = installable(base.index, name, allowed)
     # A lock says 2.6.0 where the index has 2.6.0+cpu.
     versions = sorted({locked, *(v for v in candidates if Version(v.public) != locked)})
@@ -98,7 +99,7 @@ def _derive(
         if breaks[0].in_function and not bound
     ]
     findings += search.warnings()
-    is_undecided = search.unfixable or UNREADABLE in fit.unknown.values()
+    is_undecided = is_partly_read or search.unfixable or UNREADABLE in fit.unknown.values()
     return DerivedBounds(
         (bound,) if bound else (),
         Report(tuple(findings), tuple(blind_spots(pair, str(locked), fit))),
@@ -120,6 +121,11 @@ class _Search:
             history = History(self.pair, self.versions, set(found), at_top_only=True)
             for symbol, bad in found.items():
                 self._narrow(history, symbol, bad)
+        at_the_lock = {b.symbol: self.locked for b in self._breaks_at_top(self.locked)}
+        if self.locked not in self.versions and not self.unfixable.keys() <= at_the_lock.keys():
+            # Moving would only trade one break for another.
+            self.unfixable = at_the_lock
+            return None
         return self._bound()
 
     def warnings(self) -> list[Finding]:
@@ -131,6 +137,9 @@ class _Search:
             findings.append(replace(finding, severity="warning", message=message))
         return findings
 
+    def _breaks_at_top(self, version: Version) -> list[Break]:
+        return [item for item in self.pair.fit(str(version)).breaks if not item.in_function]
+
     def _ends(self) -> list[Version]:
         nearest = min(max(self.locked, self.versions[0]), self.versions[-1])
         return list(dict.fromkeys((nearest, self.versions[-1])))
@@ -138,7 +147,7 @@ class _Search:
     def _new_breaks(self) -> dict[Symbol, Version]:
         found: dict[Symbol, Version] = {}
         for version in self._ends():
-            at_top = [item for item in self.pair.fit(str(version)).breaks if not item.in_function]
+            at_top = self._breaks_at_top(version)
             for symbol in sorted({item.symbol for item in at_top} - {*self.unfixable, *found}):
                 found[symbol] = version
                 self.breaks[symbol] = [item for item in at_top if item.symbol == symbol]
@@ -177,8 +186,7 @@ class _Search:
 
     def _reason(self, edge: Edge) -> str:
         """Names all that is broken just beyond the edge."""
-        beyond = self.pair.fit(str(edge.bad)).breaks
-        breaks = [b for b in beyond if not b.in_function and b.symbol not in self.unfixable]
+        breaks = [b for b in self._breaks_at_top(edge.bad) if b.symbol not in self.unfixable]
         symbols = [
             item.symbol for item in sorted(breaks, key=lambda item: (item.module, item.line))
         ]

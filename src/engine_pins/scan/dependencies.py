@@ -1,7 +1,7 @@
 """A release's imports against the packages that it depends on."""
 
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
@@ -17,6 +17,7 @@ from engine_pins.scan.history import Edge, History, farther, installable
 from engine_pins.scan.importer import Importer, read_importer
 from engine_pins.scan.pairs import Break, Fit, Pair
 from engine_pins.scan.view.installation import Installation, blind_spot
+from engine_pins.scan.view.layout import NOT_A_LIBRARY
 from engine_pins.scan.wording import counted, some
 
 
@@ -54,9 +55,13 @@ def check_dependencies(
             outside -= top_levels
             pair = Pair(base, importer, provider, top_levels)
             if pair.is_used:
-                fit = pair.fit(base.versions[provider])
-                unchecked += blind_spots(pair, base.versions[provider], fit)
-                findings |= _explained(pair, fit)
+                version = base.versions[provider]
+                fit = pair.fit(version)
+                unchecked += blind_spots(pair, version, fit)
+                causes = by_cause(fit.breaks)
+                # Should the search of other releases fail, the breaks still stand.
+                findings |= {c: broken_import(pair, version, c, causes[c]) for c in causes}
+                findings |= {c: _with_history(findings[c], pair, fit, causes[c][0]) for c in causes}
         except CouldNotLook as error:
             unchecked.append(blind_spot(error))
     if outside:
@@ -121,31 +126,22 @@ def short_limit(edge: Edge) -> str:
     return f"<{text}" if edge.is_removal else f">={text}"
 
 
-def _explained(pair: Pair, fit: Fit) -> Mapping[Symbol, Finding]:
-    if not fit.breaks:
-        return {}
-    provider, version = pair.provider, pair.base.versions[pair.provider]
-    versions = sorted({*installable(pair.base.index, provider), Version(version)})
+def _with_history(finding: Finding, pair: Pair, fit: Fit, first: Break) -> Finding:
+    provider, current = pair.provider, Version(pair.base.versions[pair.provider])
+    versions = sorted({*installable(pair.base.index, provider), current})
     history = History(pair, versions, {item.symbol for item in fit.breaks})
-    findings = {}
-    for cause, breaks in by_cause(fit.breaks).items():
-        finding, symbol = broken_import(pair, version, cause, breaks), breaks[0].symbol
-        good = history.nearest_good(symbol, Version(version), sure=False)
-        if good is None:
-            story, hint = f"no release of {provider} that was tried has it", None
-        else:
-            edge = history.edge(symbol, good, Version(version))
-            story = (
-                f"last good {edge.good}, first bad {edge.bad}"
-                if edge.is_removal
-                else f"last bad {edge.bad}, first good {edge.good}"
-            )
-            gone = history.edge(cause, good, Version(version))
-            if gone != edge and edge.is_removal:
-                story += f" (the module itself is gone since {gone.bad})"
-            hint = f"require `{provider}{short_limit(edge)}`"
-        findings[cause] = replace(finding, message=f"{finding.message}; {story}", hint=hint)
-    return findings
+    good = history.nearest_good(first.symbol, current, sure=False)
+    if good is None:
+        story = f"no release of {provider} that was tried has it"
+        return replace(finding, message=f"{finding.message}; {story}")
+    edge = history.edge(first.symbol, good, current)
+    story = f"last bad {edge.bad}, first good {edge.good}"
+    if edge.is_removal:
+        story = f"last good {edge.good}, first bad {edge.bad}"
+        if (gone := history.edge(first.cause, good, current)) != edge:
+            story += f" (the module itself is gone since {gone.bad})"
+    hint = f"require `{provider}{short_limit(edge)}`"
+    return replace(finding, message=f"{finding.message}; {story}", hint=hint)
 
 
 def _former_top_levels(base: Installation, importer: Importer, provider: str) -> frozenset[str]:
@@ -154,6 +150,7 @@ def _former_top_levels(base: Installation, importer: Importer, provider: str) ->
         top_level
         for top_level in importer.imports
         if top_level not in sys.stdlib_module_names and not base.providers(top_level)
+        if not NOT_A_LIBRARY.fullmatch(top_level)
     }
     if not orphans:
         return frozenset()

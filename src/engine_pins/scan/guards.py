@@ -49,7 +49,7 @@ class Guards:
         return here and self._is_called(context, handled_by - _ANY_ERROR, _MAX_CALLERS)
 
     def import_failure(self, use: Import) -> frozenset[str] | None:
-        """The errors that catch this import's failure: empty if it works, None if that is unknown."""
+        """The errors that catch this import's failure: empty if it works, None if unknown."""
         exists = self._view.module_exists(use.module)
         if exists is False:
             return MISSING_MODULE

@@ -46,6 +46,11 @@ class Importer:
     def source(self, module: str) -> Source:
         return _source(self.layout, module)
 
+    def may_hide(self, top_levels: Iterable[str]) -> bool:
+        """Whether a file that couldn't be parsed mentions one of these packages."""
+        texts = list(map(self.layout.archive.read, self.unparsable))
+        return any(name.encode() in text for name in top_levels for text in texts)
+
     def is_script(self, module: str) -> bool:
         """Whether it is only ever run by hand: nothing imports it, and no command starts it."""
         archive = self.layout.archive

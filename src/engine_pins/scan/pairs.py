@@ -78,9 +78,10 @@ class Pair:
         layout.prefetch({name for symbol in symbols for name in (symbol.module, symbol.top_level)})
 
         view = View(installation)
-        vanished = {top for top in self._top_levels if not installation.providers(top)}
+        vanished = {top for top in self._top_levels if installation.has_lost(self.provider, top)}
         judge = Judge(view, Guards(view, every_condition_gates=True), vanished)
-        answers = {s: judge.exists(s) for s in sorted(symbols) if judge.is_scanned(s)}
+        elsewhere = {s for s in symbols if installation.find(s.module) and not judge.is_scanned(s)}
+        answers = {symbol: judge.exists(symbol) for symbol in sorted(symbols - elsewhere)}
         unknown = {s: answer.why for s, answer in answers.items() if answer.holds is None}
         breaks = []
         for module, group in wanted.items():

@@ -126,7 +126,7 @@ class _Checker:
             for layout in filter(None, map(self._before.layout, self._before.scanned))
             for top_level in layout.top_levels
             if installation.layout(layout.name) and top_level not in own
-            if not installation.providers(top_level)
+            if installation.has_lost(layout.name, top_level)
         }
         layouts = filter(None, map(installation.layout, installation.scanned))
         names = {*self._former_owners, *(top for layout in layouts for top in layout.top_levels)}

@@ -65,6 +65,14 @@ class Installation:
             ]
         return self._providers[top_level]
 
+    def has_lost(self, name: str, top_level: str) -> bool:
+        """Whether a module that a package once had is gone, and not split off into a dependency."""
+        if self.providers(top_level):
+            return False
+        needs = self.index.metadata(name, self.versions[name]).requires
+        kin = _words(name) | _words(top_level)
+        return not any(_words(need.name) & kin for need in needs if "extra" not in str(need.marker))
+
     def find(self, module: str) -> ModuleFile | None:
         providers = self.providers(module.partition(".")[0])
         files = [layout.modules[module] for layout in providers if module in layout.modules]

@@ -13,7 +13,7 @@ from engine_pins.scan.python.source import Source, parse_outline
 _EXTENSIONS = (".so", ".pyd", ".pyc")
 _COMPILED_SOURCES = (".c", ".cc", ".cpp", ".cu", ".pyx", ".rs", ".f", ".f90", ".proto", ".in")
 _SDIST_ROOTS = ("src/", "lib/", "python/", "")
-_NOT_INSTALLED = re.compile(r"setup|conftest|noxfile|(test|doc|example|script|benchmark|tool)s?")
+NOT_A_LIBRARY = re.compile(r"setup|conftest|noxfile|(test|doc|example|script|benchmark|tool)s?")
 _DATA_ROOT = re.compile(r"[^/]+\.data/(?:purelib|platlib)/")
 
 
@@ -115,7 +115,7 @@ class Layout:
         for path in names:
             installed = path.removeprefix(next((r for r in roots if path.startswith(r)), ""))
             top = installed.partition("/")[0].removesuffix(".py")
-            if not _NOT_INSTALLED.fullmatch(top) and (top in declared or not declared):
+            if not NOT_A_LIBRARY.fullmatch(top) and (top in declared or not declared):
                 yield installed, path
 
 
