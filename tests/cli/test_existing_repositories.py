@@ -1,13 +1,20 @@
 """`pins bump` on other tools' locks, from end to end."""
 
+import os
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support.other_tools import RAYDEPSETS_FLAGS, uv
+from support.shared import shared
 
 
 @pytest.fixture(autouse=True)
-def packages(index):
+def packages(request):
+    if request.node.get_closest_marker("network"):
+        return
+    index = request.getfixturevalue("index")
     index.add("app", "1.0", ["lib"])
     index.add("app", "2.0", ["lib>=2"], uploaded="2026-06-01")
     for name in ("lib", "idle"):
@@ -58,8 +65,10 @@ def test_a_bump_repins_through_a_strip_hook_and_raydepsets_changes_nothing(proje
 
 
 def test_a_bump_reaches_the_locks_above_a_relax(project):
-    more = """- {name: loose, operation: relax, source_depset: llm, packages: [idle], output: loose.txt}
-          - {name: next, operation: expand, depsets: [loose], requirements: [n.in], output: n.txt}"""
+    more = """
+          - {name: r, operation: relax, source_depset: llm, packages: [idle], output: loose.txt}
+          - {name: n, operation: expand, depsets: [r], requirements: [n.in], output: n.txt}
+    """
     assert project.write({**layers(STRIP, more), "n.in": "idle==2.0\n"}).pins("compile").code == 0
     changes = moved(bump(project))
     assert {("loose.txt", "app", "2.0"), ("n.txt", "app", "2.0"), ("n.txt", "lib", "2.0")} < changes
@@ -148,3 +157,21 @@ def test_a_lock_that_another_includes_is_no_deliberate_pin(project):
     uv(project.root, "pip compile dev.in -o dev.txt")
     run = bump(project.write({"a.in": "app==1.0\n"}))
     assert {("dev.txt", "app", "2.0"), ("dev.txt", "lib", "2.0")} < moved(run)
+
+
+@pytest.mark.network
+def test_after_the_hard_bump_the_uv_calls_of_raydepsets_change_no_byte(project):
+    def script(name, *arguments):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        command = ["bash", shared(f"cases/layered/{name}"), *arguments]
+        subprocess.run(command, cwd=project.root, env={**os.environ, "PATH": path}, check=True)
+
+    script("make.sh", "hard", "raydepsets", project.root)
+    run = project.json("bump", "vllm", "0.29.0", "--no-scan")
+    blockers = {item["package"] for item in run.findings if item["code"] == "blocker"}
+    assert (run.code, blockers) == (0, {"aiohttp", "click", "fastapi", "protobuf", "starlette"})
+    ours = project.snapshot()
+    hook = "strip base-pins.txt --repins overrides/repins.txt -o build/constraints.txt"
+    assert project.pins(*hook.split()).code == 0
+    script("serial.sh", "2026-09-15", "build/constraints.txt")
+    assert project.snapshot() == ours

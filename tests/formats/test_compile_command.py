@@ -72,6 +72,11 @@ def test_pip_compile_names_its_python_and_keeps_a_licence_above():
     assert (header.command().sources, header.command().python) == (("my file.in",), "3.11")
 
 
+def test_a_masked_password_is_not_sent():
+    parsed = command("a.in -i https://me:****@host.example/simple")
+    assert parsed.value("--index-url") == "https://host.example/simple"
+
+
 def test_a_comment_that_mentions_the_command_is_no_header():
     assert read_command_header("# To lock this, run\n#    uv pip compile a.in\napp\n") is None
 

@@ -10,7 +10,7 @@ PYPROJECT = """
     dependencies = ["app"]
     [project.optional-dependencies]
     gpu = ["torch"]
-    all = ["mine[gpu]; os_name == 'posix'", "docs"]
+    all = ['mine[gpu]; os_name == "posix"', "docs"]
     [dependency-groups]
     test = ["pytest"]
     dev = [{ include-group = "test" }, "ruff"]

@@ -165,7 +165,8 @@ def _flag(word: str, rest: Iterator[str], tool: Tool) -> Flag:
     value = attached if equals else next(rest, None) if has_value else None
     if (value is not None) != has_value:
         raise UnusableCommand(f"`{written}` {'needs a' if has_value else 'takes no'} value")
-    return name, value
+    # pip-compile masks a password. Without the mask, uv looks for the user's own.
+    return name, value and re.sub(r"://[^/@]*\*{4}@", "://", value)
 
 
 def _refuse_unless_a_file(word: str) -> None:

@@ -115,6 +115,13 @@ def test_constraints_that_a_script_may_write_are_generated(project, hook, is_gen
     assert (project.root / "derived.txt" in generated) == is_generated
 
 
+def test_paths_start_in_the_folder_where_they_exist(project):
+    config = "depsets: [{name: a, operation: compile, requirements: [a.in], output: a.lock}]"
+    root = project.write({f"svc/{CONFIG}": config, "svc/a.in": ""}).root
+    for start in (root, root / "svc", root / "svc/ci"):
+        assert found(start)[1]["a"].output == root / "svc/a.lock"
+
+
 def test_a_misspelt_key_is_a_warning(project):
     config = """
         depsets:

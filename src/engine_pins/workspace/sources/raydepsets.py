@@ -35,7 +35,7 @@ def load_raydepsets(
         if any(first.texts(key) != depset.texts(key) for key in {*first.values, *depset.values}):
             where = f"{files.name(first.place.path)}:{first.place.line}"
             remarks.error(depset.place, f"depset `{depset.name}` is also defined at {where}")
-    builder = _Builder(depsets, base_folder(configs[0], files, list(depsets.values())), remarks)
+    builder = _Builder(depsets, _base_folder(configs[0], files, list(depsets.values())), remarks)
     wanted = [name for name, depset in depsets.items() if only in (None, depset.place.path)]
     for depset in _parents_first(wanted, depsets, remarks):
         if depset.is_valid and all(link.text in builder.drafts for link in depset.links):
@@ -43,13 +43,11 @@ def load_raydepsets(
     return [builder.drafts[name] for name in depsets if name in builder.drafts]
 
 
-def base_folder(config: Path, files: Files, depsets: Sequence[Depset]) -> Path:
+def _base_folder(config: Path, files: Files, depsets: Sequence[Depset]) -> Path:
     """raydepsets is told its workspace. It is the folder in which most of the paths exist."""
     keys = ("requirements", "constraints", "output")
     named = {text for depset in depsets for key in keys for text in depset.texts(key)}
-    folders = [files.root, *(item for item in config.parents if files.root in item.parents)]
-    if len(folders) == 1:
-        return files.root
+    folders = dict.fromkeys([files.root, *config.parents])
     return max(folders, key=lambda folder: sum((folder / name).exists() for name in named))
 
 
