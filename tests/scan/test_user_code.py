@@ -134,6 +134,25 @@ SAMPLES = {
             def called_later():
                 from lib import gone  # broken-import
     """,
+    "flags that an attempt sets": """
+        try:
+            from lib import gone
+            HAS_OLD = True
+        except ImportError:
+            HAS_OLD = False
+        if HAS_OLD:
+            from lib import also_gone
+        else:
+            from lib import also_gone  # broken-import
+        try:
+            import lib
+        except ImportError:
+            lib = None
+        def use():
+            if lib is None:
+                return
+            lib.gone  # broken-import
+    """,
     "version gates": """
         import importlib.metadata, sys, typing
         import lib

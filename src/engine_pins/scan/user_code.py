@@ -95,7 +95,7 @@ def scan_code(
 
 
 def is_python(path: Path) -> bool:
-    return path.suffix in (".py", ".pyw")
+    return path.suffix.lower() in (".py", ".pyw")
 
 
 def _read(path: Path, files: Files) -> str:

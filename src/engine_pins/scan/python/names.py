@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import groupby
@@ -145,13 +146,38 @@ class Names:
             self._conditions[test] = self._evaluator.truth(test, scope)
         return self._conditions[test]
 
+    def _imports_succeed(self, attempt: ast.Try, scope: Scope) -> Truth:
+        """For a `try` that imports from other packages and sets flags, with one handler."""
+        modules, source = self._evaluator.modules, scope.source
+        results: list[Truth] = []
+        for node in attempt.body:
+            if isinstance(node, ast.Import):
+                results += [modules.module_exists(alias.name) for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                results += [modules.name_exists(node.module or "", a.name) for a in node.names]
+            elif not isinstance(getattr(node, "value", None), ast.Constant):
+                return None
+        # A package's own optional module fails for want of what it imports in turn.
+        own = source.name.partition(".")[0]
+        is_own = any(
+            getattr(node, "level", 0) or own in re.split(r"\W", ast.unparse(node))
+            for node in attempt.body
+        )
+        if is_own or len(attempt.handlers) != 1 or not results:
+            return None
+        return False if results[0] is False else True if all(results) else None
+
     def _runs(self, binding: Binding, scope: Scope) -> Truth:
         runs: Truth = True
         for statement, block in binding.branches:
-            holds = self._holds(statement.test, scope) if isinstance(statement, ast.If) else None
-            if holds is None:
+            takes_body: Truth = None
+            if isinstance(statement, ast.If):
+                takes_body = self._holds(statement.test, scope)
+            elif isinstance(statement, ast.Try):
+                takes_body = self._imports_succeed(statement, scope)
+            if takes_body is None:
                 runs = None
-            elif isinstance(statement, ast.If) and holds != (block is statement.body):
+            elif takes_body != (block is getattr(statement, "body", None)):
                 return False
         return runs
 
