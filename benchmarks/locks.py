@@ -21,7 +21,7 @@ RAY_CONSTRAINTS = (
 )
 SERIAL = [str(LAYERED / "serial.sh"), "2026-09-15", "base-pins.txt"]
 LAUNCH = "vllm serve model --tensor-parallel-size {number} --max-num-seqs 512\n"
-CODE = "from vllm import LLM, SamplingParams\n\nLLM('model').generate([], SamplingParams(n={number}))\n"
+CODE = "from vllm import LLM, SamplingParams\nLLM('m').generate([], SamplingParams(n={number}))\n"
 
 
 class Cost(NamedTuple):
