@@ -8,15 +8,27 @@ from typing import Literal
 
 Severity = Literal["error", "warning", "note"]
 
+# A password ends at the authority's last `@`. People also forget to escape a `/` in one.
+_USERINFO = r"(\w{1,16})://([^\s/]+|(?<!file://)[\w.%-]+:(?!\d+/|\$)[^\s@:]+)@"
+_SECRET_PARAMETER = (
+    r"(?i)([?&](?:[\w-]*[_-])?"
+    r"(?:(?:access|api|auth)?(?:token|key)|sig|signature|credential|password|secret|auth)=)"
+    r"(?!\$\{)[\w%+/=~-]+(?:\.[\w%+/=~-]+)*"
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Location:
+    """A file, or one line of it."""
+
     path: Path
     line: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One cause, at the place where a person can act on it."""
+
     code: str
     severity: Severity
     message: str
@@ -30,6 +42,8 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Unchecked:
+    """Something that a run did not look at."""
+
     what: str
     why: str
     could_not_look: bool = False
@@ -50,6 +64,8 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """All that a run has to say."""
+
     findings: tuple[Finding, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     changes: tuple[Change, ...] = ()
@@ -120,13 +136,15 @@ def did_you_mean(word: str, known: Iterable[str]) -> str | None:
 
 def redact(text: str) -> str:
     """Drop the credentials from every URL in `text`. `${VAR}` and ssh user names hold no secret."""
-    if "@" not in text:
+    if "://" not in text:
         return text
+    if "@" in text:
+        text = re.sub(_USERINFO, _without_secret, text)
+    return re.sub(_SECRET_PARAMETER, r"\1***", text) if "?" in text else text
 
-    def without_secret(match: re.Match[str]) -> str:
-        scheme, userinfo = match.groups()
-        is_variable = re.fullmatch(r"(?:[^:]*:)?\$\{\w+\}(?::(?:x-oauth-basic)?)?", userinfo)
-        is_ssh_user = scheme.endswith("ssh") and ":" not in userinfo
-        return match[0] if is_variable or is_ssh_user else f"{scheme}://"
 
-    return re.sub(r"(\w{1,16})://([^\s/]+)@", without_secret, text)
+def _without_secret(match: re.Match[str]) -> str:
+    scheme, userinfo = match.groups()
+    is_variable = re.fullmatch(r"(?:[^:]*:)?\$\{\w+\}(?::(?:x-oauth-basic)?)?", userinfo)
+    is_ssh_user = scheme.endswith("ssh") and (":" not in userinfo or "/" in userinfo)
+    return match[0] if is_variable or is_ssh_user else f"{scheme}://"

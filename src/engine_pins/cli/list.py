@@ -13,6 +13,7 @@ def command(run: Invocation) -> Outcome:
     """Show each lock with its backend, target and layers.
 
     As JSON, `groups` is a CI matrix: sets of locks that need nothing from each other.
+    Pass a group's `locks` to `pins compile` or `pins check`.
 
     \b
     Example:
@@ -50,6 +51,7 @@ def command(run: Invocation) -> Outcome:
 
 
 def _layer(spec: "LockSpec", workspace: "Workspace") -> str:
+    locks = workspace.by_output
     relations = (
         ("extends", spec.parents),
         ("subset of", [spec.subset_of] if spec.subset_of else []),
@@ -58,7 +60,7 @@ def _layer(spec: "LockSpec", workspace: "Workspace") -> str:
     return "; ".join(
         f"{relation} {', '.join(names)}"
         for relation, paths in relations
-        if (names := [lock.depset for lock in workspace.locks if lock.output in paths])
+        if (names := [locks[path].depset for path in paths if path in locks])
     )
 
 

@@ -1,5 +1,7 @@
 """The `pins` command. A subcommand's module is imported only when it is asked for."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -36,9 +38,9 @@ class _Commands(click.Group):
         arguments = tuple(args)
         try:
             context = super().make_context(info_name, args, *rest, **extra)
-        except click.UsageError as error:
-            _report_usage_as_json(error, arguments)
-            raise
+        except click.NoSuchOption as error:
+            message = f"{error.format_message()} Options go after the command's name."
+            raise _usage_error(message, error.ctx, arguments) from error
         context.meta["arguments"] = arguments
         return context
 
@@ -46,18 +48,22 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            _report_usage_as_json(error, ctx.meta["arguments"])
-            raise
+            raise _usage_error(error.format_message(), error.ctx, ctx.meta["arguments"]) from error
 
 
-def _report_usage_as_json(error: click.UsageError, arguments: Sequence[str]) -> None:
-    """`--format json` promises one object on every exit, also when the options didn't parse."""
+def _usage_error(
+    message: str, ctx: click.Context | None, arguments: Sequence[str]
+) -> click.UsageError:
+    from engine_pins.findings import Report, bad_input, redact
+
+    # `--format json` promises one object on every exit, also when the options didn't parse.
     if "--format=json" in arguments or ("--format", "json") in pairwise(arguments):
         from engine_pins.cli.render import render_json
-        from engine_pins.findings import Report, bad_input
 
-        problem = bad_input(None, None, error.format_message())
+        problem = bad_input(None, None, message)
         sys.stdout.write(render_json(Report((problem,)), Path.cwd(), {}))
+    # click quotes the argument that it refuses.
+    return click.UsageError(redact(message), ctx)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -69,3 +75,5 @@ def main() -> None:
     Example:
       pins bump vllm 0.29.0 --dry-run
     """
+    # The interpreter's last collections cost as much as a short command's own work.
+    atexit.register(gc.freeze)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,10 +26,12 @@ def emit(outcome: "Outcome", root: Path, format: str, *, failed: bool) -> None:
     if format == "json":
         click.echo(render_json(outcome.report, root, outcome.data), nl=False)
     elif format == "github":
-        _echo([_inert(outcome.text), render_github(outcome.report, root), _inert(outcome.summary)])
+        text, summary = _inert(_safe(outcome.text)), _inert(_safe(outcome.summary))
+        _echo([text, render_github(outcome.report, root), summary])
     if failed or format == "text":
         sections = [_safe(outcome.text), render_text(outcome.report, root), _safe(outcome.summary)]
-        _echo(sections, err=failed)
+        # GitHub reads workflow commands from stderr too.
+        _echo(map(_inert, sections) if format == "github" else sections, err=failed)
 
 
 def render_json(report: Report, root: Path, data: Mapping[str, Any]) -> str:
@@ -127,6 +130,9 @@ def _plain(value: Any, root: Path) -> Any:
 def _echo(sections: Iterable[str], *, err: bool = False) -> None:
     text = "\n\n".join(section.strip("\n") for section in sections if section.strip())
     if text:
+        # A pipe on Windows has a legacy encoding, and a reason may be in any language.
+        encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+        text = text.encode(encoding, "backslashreplace").decode(encoding)
         click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
 
 
@@ -137,7 +143,7 @@ def _safe(text: str) -> str:
 
 def _inert(text: str) -> str:
     """Plain log lines that GitHub can't take for workflow commands."""
-    return re.sub(r"(?m)^([ \t]*):(?=:)", r"\1: ", _safe(text)).replace("##[", "## [")
+    return re.sub(r"(?m)^([ \t]*):(?=:)", r"\1: ", text).replace("##[", "## [")
 
 
 def _escape(text: str) -> str:

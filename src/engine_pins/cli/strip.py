@@ -1,6 +1,7 @@
 """`pins strip`."""
 
 import sys
+from functools import cache
 from pathlib import Path
 
 import click
@@ -40,16 +41,16 @@ def command(
     from engine_pins.formats.strip import strip_constraints
     from engine_pins.formats.text import absolute, decode
 
-    overriding, repinning = (
-        [entry for path in paths for entry in flatten(absolute(path), read_requirements).everything]
-        for paths in (overrides, repins)
-    )
+    read = cache(read_requirements)
+    # A `-c` line in an overrides file overrides nothing, as in uv.
+    overriding = [entry for path in overrides for entry in flatten(absolute(path), read).entries]
+    repinning = [entry for path in repins for entry in flatten(absolute(path), read).everything]
     output = absolute(output) if output and str(output) != "-" else None
     if output in [absolute(path) for path in (*overrides, *repins)]:
         raise InputError.at(output, None, "the output would overwrite this input")
     stripped = strip_constraints(
         absolute(constraints),
-        read_requirements,
+        read,
         overriding,
         repinning,
         keep_index_options=keep_index_options,

@@ -2,22 +2,31 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 from engine_pins.formats.entry import normalise
 from engine_pins.formats.text import printable
 
 AUTO_MARK = "pins: auto"
 
-_SOURCE = r"(?:(?:-[rc]|--override) \S[^,]*|[\w.\[\]-]+(?: \([^)]*\))?)"
-_ANNOTATION = rf" ?(?:via(?: +{_SOURCE}(?:, {_SOURCE})*)?|from \S+[:/]\S+)"
-_GENERATED_HEADER = r"(?i)auto-?generated|\b(?:generated|compiled) (?:by|with|from)\b|do not edit"
+_SOURCE = r"(?:(?:-[rc]|--override) [^\s,][^,\n]*+|[\w.\[\]-]++(?: \([^)\n]*\))?)"
+# Tools indent their annotations. At the margin or beside an entry, people write prose too.
+_ANNOTATION = rf" ?(?:via(?: +{_SOURCE}(?:, {_SOURCE})*)?|from (?=\S+[:/]\S)\S++)[ \t]*"
+_INDENTED_ANNOTATIONS = re.compile(
+    r"[ \t]+# (?:via(?!\S)|from ).*\n?(?:[ \t]+# (?: |via |from ).*\n?)*"
+)
+_GENERATED_HEADER = (
+    r"(?i)auto-?generated|^\W*(?:(?:this )?file (?:is|was) (?:\w+ )?(?:generated|compiled)\b"
+    r"|generated (?:by|with|from)\b|compiled (?:by|from)\b|do not edit(?:\W*$| this| by| man))"
+)
 _NOT_A_REASON = (
     r"The following packages (?:are considered|were excluded)"
-    r"|.*-\*-.*-\*-|(?:vim:.*)?(?:file)?(?:en)?coding[:=] ?[-\w.]+ ?:?$|!|SPDX-"
-    r"|[\w.\[\],-]+ ?==[\w.+!*-]+(?: *[;#].*)?$"  # an entry that is commented out
+    r"|(?>.*?-\*-).*-\*-|(?:vim:.*)?(?:file)?(?:en)?coding[:=] ?[-\w.]+ ?:?$|!|SPDX-"
+    r"|[\w.\[\],-]+ ?==[\w.+!*-]+(?: *[;#\\].*)?$|--hash[= ]"  # an entry that is commented out
     r"|\W*$"
 )
+_UNTIL_CLAUSE = r"(?:[<>]=?|[=!~]=) ?v?\d(?:[\w.*+!]*[\w*])?"
 
 
 class Notes(NamedTuple):
@@ -26,51 +35,84 @@ class Notes(NamedTuple):
     until: str | None = None
 
 
-def annotation_kind(comment: str, *, indented: bool) -> Literal["start", "continuation"] | None:
-    """What a comment line below an entry is. Tools indent theirs; people write prose."""
-    if comment.startswith("  "):
-        is_source = indented or re.fullmatch(_SOURCE, comment.strip())
-        return "continuation" if is_source else None
-    if indented and (comment == " via" or comment.startswith((" via ", " from "))):
-        return "start"
-    return "start" if re.fullmatch(_ANNOTATION, comment) else None
+def annotations_end(content: str, start: int) -> int:
+    """Where the `# via` and `# from` lines that begin at `start` end, in text with LF newlines."""
+    end = start
+    while True:
+        if indented := _INDENTED_ANNOTATIONS.match(content, end):
+            end = indented.end()
+        line_end = content.find("\n", end) + 1 or len(content)
+        line = content[end:line_end].strip()
+        is_annotation = line.startswith("#") and (
+            _is_annotation(line[1:]) or (end > start and _is_continuation(line[1:]))
+        )
+        if not is_annotation:
+            return end
+        end = line_end
 
 
-def read_via(inline: str | None, annotations: Sequence[str]) -> tuple[str, ...]:
-    if inline and annotation_kind(inline, indented=False) == "start":
-        annotations = [inline, *annotations]
+@lru_cache(maxsize=4096)  # The locks of one workspace repeat each other's annotations.
+def read_via(inline: str | None, annotations: str) -> tuple[str, ...]:
+    """The sources that an entry's own comment and the annotation lines below it name."""
+    comments = [line.strip()[1:] for line in annotations.split("\n")]
+    if inline and _is_annotation(inline):
+        comments.insert(0, inline)
     sources: list[str] = []
-    for annotation in annotations:
-        text = annotation.strip()
-        if text.startswith("via "):
-            sources += text[4:].strip().split(", ")
-        elif annotation.startswith("  "):
-            sources.append(text)
+    for comment in comments:
+        if comment.startswith("  "):
+            sources.append(comment.strip())
+        elif comment.startswith((" via ", "via ")):
+            sources += comment.strip()[4:].strip().split(", ")
     return tuple(item if " " in item else normalise(item.partition("[")[0]) for item in sources)
 
 
 def read_notes(above: Sequence[str], inline: str | None, *, at_top: bool) -> Notes:
     """Read the comment block directly above an entry and the comment on its line."""
-    if at_top:
-        above = _below_generated_header(above)
-    comments = [text for text in above if annotation_kind(text, indented=False) != "start"]
-    if inline and annotation_kind(inline, indented=False) != "start":
-        comments.append(inline)
+    comments = _prose(_below_generated_header(above) if at_top else above)
+    comments += _prose([inline] if inline else [])
+    if not comments:
+        return Notes()
     auto = any(re.search(r"\bpins: *auto\b", comment) for comment in comments)
     parts = []
     for comment in comments:
-        text = re.sub(r"(?:# *)?\bpins: *(?:auto\b|ignore\[[^\]]*\])[;:,]?", "", comment)
+        text = re.sub(r"(?:# *)?\bpins: *(?:auto\b|ignore\[[^\[\]]*\])[;:,]?", "", comment)
         if not re.match(_NOT_A_REASON, text := text.strip(" \t#;")):
             parts.append(text)
-    reason = printable(" ".join(parts)) or None
-    clause = r"[<>=!~]=?=? ?\d(?:[\w.*+!]*[\w*])?"
-    until = re.search(rf"(?i)\buntil +([\w.-]+ ?{clause}(?:, ?{clause})*)", reason or "")
-    return Notes(reason, auto, until[1].replace(" ", "") if until else None)
+    reason = printable(" ".join(parts))
+    return Notes(reason or None, auto, _until(reason))
+
+
+def _is_annotation(comment: str) -> bool:
+    return comment.lstrip().startswith(("via", "from")) and bool(re.fullmatch(_ANNOTATION, comment))
+
+
+def _is_continuation(comment: str) -> bool:
+    return comment.startswith("  ") and bool(re.fullmatch(_SOURCE, comment.strip()))
+
+
+def _prose(comments: Sequence[str]) -> list[str]:
+    """Without the annotations that an entry leaves behind when it is commented out."""
+    kept, in_annotation = [], False
+    for comment in comments:
+        in_annotation = _is_annotation(comment) or (in_annotation and _is_continuation(comment))
+        if not in_annotation:
+            kept.append(comment)
+    return kept
+
+
+def _until(reason: str) -> str | None:
+    if "until" not in reason.lower():
+        return None
+    condition = rf"(?i)\buntil +`?([a-z0-9][\w.-]* ?{_UNTIL_CLAUSE}(?:, ?{_UNTIL_CLAUSE})*)"
+    found = re.search(condition, reason, re.ASCII)
+    return found[1].replace(" ", "") if found else None
 
 
 def _below_generated_header(comments: Sequence[str]) -> Sequence[str]:
     """A header ends with the command that it quotes; what a person adds below that is theirs."""
-    if not any(re.search(_GENERATED_HEADER, comment) for comment in comments):
-        return comments
-    commands = [i for i, text in enumerate(comments) if re.search(r"^ {3}.*compile\b", text)]
-    return comments[commands[-1] + 1 :] if commands else ()
+    is_header = False
+    for number, comment in enumerate(comments, 1):
+        if is_header and comment.startswith("   "):
+            return [text for text in comments[number:] if not text.startswith("   ")]
+        is_header = is_header or bool(re.search(_GENERATED_HEADER, comment))
+    return () if is_header else comments

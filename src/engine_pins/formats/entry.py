@@ -1,7 +1,7 @@
 """The lines of a requirements file, as values."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -109,6 +109,7 @@ def specifier_set(text: str) -> "SpecifierSet":
     return SpecifierSet(text)
 
 
+@lru_cache(maxsize=8192)
 def normalise(name: str) -> str:
     """PEP 503's form of a name; packaging's own function costs the import of its tags module."""
     name = name.lower().replace("_", "-").replace(".", "-")

@@ -1,6 +1,7 @@
 """Following `-r` and `-c` lines."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,7 +68,8 @@ def read_included(option: Option, read: Read, trail: tuple[Path, ...]) -> Requir
         from urllib.parse import urlsplit
         from urllib.request import url2pathname
 
-        target = url2pathname(urlsplit(target).path)
+        with suppress(ValueError):
+            target = url2pathname(urlsplit(target).path)
     path = absolute(target.replace("\\", "/"), option.path.parent)
     problem = hint = None
     if "://" in target:

@@ -9,6 +9,7 @@ from engine_pins.formats.entry import Entry
 from engine_pins.formats.target import Target
 
 _FIRST_LINE = "# Compiled by pins. Do not edit: change the inputs and run `pins compile`."
+_HEADER_CHARACTERS = 32 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,18 +39,19 @@ class Header:
 
 
 def read_header(content: str) -> Header | None:
-    lines = re.findall(r"# pins-(?:target|digest):([^\r\n]*)", content[:4096])
-    fields = dict(re.findall(r"(\w+)=(\S+)", " ".join(lines)))
+    top = content[:_HEADER_CHARACTERS]
+    lines = re.findall(r"# pins-(?:target|digest):([^\r\n]*)", top)
+    fields = dict(re.findall(r"(?<!\S)(\w+)=(\S+)", " ".join(lines)))
     if "inputs" not in fields:
         return None
     python = fields.get("python", "")
     target = Target(
-        python if re.fullmatch(r"\d+(\.\d+){1,2}", python) else None,
+        python if re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,3}){1,2}", python) else None,
         fields.get("platform"),
         fields.get("accelerator"),
     )
-    left_out = "".join(re.findall(r"# pins-omitted:([^\r\n]*)", content[:8192]))
-    omitted = tuple(re.findall(r"([a-z0-9][a-z0-9-]*)@(\d[\w.+!]*)", left_out))
+    left_out = " ".join(re.findall(r"# pins-omitted:([^\r\n]*)", top))
+    omitted = tuple(re.findall(r"(?a)(?<!\S)([a-z0-9][a-z0-9-]*)@(\d[\w.+!]*)", left_out))
     contents, sources = fields.get("contents", ""), fields.get("sources", "")
     return Header(target, fields["inputs"], contents, sources, omitted)
 

@@ -10,10 +10,16 @@ from typing import Literal
 from engine_pins.findings import Change
 from engine_pins.formats.entry import Entry, Option
 from engine_pins.formats.lock_header import Header, read_header
-from engine_pins.formats.requirements import parse_requirements
+from engine_pins.formats.requirements import parse_requirements_text
 from engine_pins.formats.target import Target
+from engine_pins.formats.text import decode
 
 LockFormat = Literal["requirements", "pylock", "uv"]
+
+# No requirement has a single `=` after its name.
+_FIRST_TOML_KEY = (
+    r"(?:\s|#[^\r\n]*+)*+(version(?=\s*=\s*\d)|lock-version|created-by|environments)\s*=(?!=)"
+)
 
 
 @dataclass(frozen=True)
@@ -28,11 +34,10 @@ class Lock:
     @cached_property
     def by_name(self) -> Mapping[str, tuple[Entry, ...]]:
         """Several entries share a name where their markers differ."""
-        grouped: dict[str, tuple[Entry, ...]] = {}
+        grouped: dict[str, list[Entry]] = {}
         for entry in self.entries:
-            key = entry.name or entry.url or ""
-            grouped[key] = (*grouped.get(key, ()), entry)
-        return grouped
+            grouped.setdefault(entry.name or entry.url or "", []).append(entry)
+        return {name: tuple(entries) for name, entries in grouped.items()}
 
     def versions(self, target: Target) -> dict[str, str]:
         """The version of each package that the target installs."""
@@ -54,16 +59,15 @@ def lock_format(path: Path) -> LockFormat:
 def parse_lock(data: bytes, path: Path) -> Lock:
     """Read a lock in the format that its name, or else its content, shows."""
     format = lock_format(path)
-    if format == "requirements" and (table := re.search(rb"\n\[\[package(s?)\]\]", data)):
-        format = "pylock" if table[1] else "uv"
+    text = decode(data, path, coding_comment=format == "requirements")
+    if format == "requirements" and (key := re.match(_FIRST_TOML_KEY, text.content)):
+        format = "uv" if key[1] == "version" else "pylock"
     if format == "requirements":
-        file = parse_requirements(data, path).valid()
-        return Lock(path, format, file.entries, file.options, read_header(file.text.content))
+        file = parse_requirements_text(text, path).valid()
+        return Lock(path, format, file.entries, file.options, read_header(text.content))
 
-    from engine_pins.formats.text import decode
     from engine_pins.formats.toml_locks import pylock_entries, uv_lock_entries
 
-    text = decode(data, path)
     entries = (pylock_entries if format == "pylock" else uv_lock_entries)(text, path)
     return Lock(path, format, entries, header=read_header(text.content))
 

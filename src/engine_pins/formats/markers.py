@@ -10,7 +10,8 @@ from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentN
 
 from engine_pins.formats.target import SYSTEMS, Target
 
-_MAX_ENVIRONMENTS = 20_000
+# Environments tried, times the marker's length. Past it, a marker may be true and may be false.
+_MAX_WORK = 500_000
 _SYSTEM_VARIABLES = ("sys_platform", "platform_system", "os_name")
 _PYTHON_VARIABLES = ("python_version", "python_full_version", "implementation_version")
 _OTHER_VARIABLES = (
@@ -49,7 +50,7 @@ def _outcomes(text: str, target: Target, extra: str) -> tuple[bool, bool]:
     marker = Marker(text)
     seen: set[bool] = set()
     environments = _environments(str(marker), target.environment())
-    for environment in islice(environments, _MAX_ENVIRONMENTS):
+    for environment in islice(environments, _MAX_WORK // len(text) + 1):
         try:
             seen.add(marker.evaluate({**environment, "extra": extra}))
         except (UndefinedComparison, UndefinedEnvironmentName, KeyError, ValueError):
@@ -71,7 +72,7 @@ def _environments(marker: str, fixed: dict[str, str]) -> Iterator[dict[str, Any]
         axes.append(_systems(marker))
     for variable in _OTHER_VARIABLES:
         if variable not in fixed and (named := _literals(marker, (variable,))):
-            axes.append([{variable: value} for value in {*named, *_versions_around(named)}])
+            axes.append([{variable: value} for value in _values_around(variable, named)])
     for choice in product(*axes):
         yield {**{name: value for part in choice for name, value in part.items()}, **fixed}
 
@@ -94,6 +95,10 @@ def _literals(marker: str, variables: tuple[str, ...]) -> set[str]:
     name, operator = "|".join(variables), r" (?:[<>=!~]+|in|not in) "
     pairs = re.findall(rf'\b(?:{name}){operator}"([^"]*)"|"([^"]*)"{operator}(?:{name})\b', marker)
     return {word for pair in pairs for word in ("".join(pair), *"".join(pair).split())}
+
+
+def _values_around(variable: str, literals: set[str]) -> set[str]:
+    return literals | (_versions_around(literals) if variable == "platform_release" else {"other"})
 
 
 def _versions_around(literals: Iterable[str]) -> set[str]:

@@ -1,23 +1,32 @@
 """The grammar of one logical line of a requirements file."""
 
 import re
+from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
-from engine_pins.findings import did_you_mean
+from engine_pins.findings import did_you_mean, redact
 from engine_pins.formats.entry import normalise
 
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
-_RELEASE = r"[0-9]{1,20}(?:\.[0-9]{1,20})*(?:(?:a|b|rc)[0-9]{1,9})?(?:\.post[0-9]{1,9})?"
-_CLAUSE = rf"(?:[<>]=?|[=!]=){_RELEASE}"
-_TEST = r"""(?:python_(?:full_)?version|sys_platform|platform_(?:system|machine)) [<>=!]=? ["'][\w.]+["']"""  # noqa: E501
-# A subset of PEP 508 that covers nearly every line of a lock.
+_RELEASE = r"\d{1,20}(?:\.\d{1,20})*(?:(?:a|b|rc)\d{1,9})?(?:\.post\d{1,9})?(?:\.dev\d{1,9})?"
+_RANGE = rf"(?:(?:[<>]=?|[=!]=){_RELEASE}(?:,(?=[<>=!])|(?![<>=!])))*"
+# A subset of PEP 508 that covers nearly every line of a lock: name, extra, URL, range, marker.
 _PLAIN = re.compile(
     rf"({_NAME})(?:\[([a-z0-9]+(?:-[a-z0-9]+)*)\])?"
-    rf"(=={_RELEASE}(?:\.dev[0-9]{{1,9}})?(?:\+[a-z0-9]+)?|{_CLAUSE}(?:,{_CLAUSE})*|)"
-    rf"(?: ?; ({_TEST}(?: (?:and|or) {_TEST})*))?",
+    rf"(?: @ ([a-z+]+://\S+)|(==\d{{1,9}}(?:\.\d{{1,9}})*\+[a-z0-9]+|{_RANGE})(?: ?; (.+))?)",
     re.ASCII,
 )
-_ARCHIVE = r"(?i)\.(?:whl|zip|tar|tgz|tbz|txz|tlz|tar\.(?:gz|bz2|xz|lz|lzma))$"
+_PLAIN_TEST = (
+    r"(?a)(?:python_(?:full_)?version|sys_platform|os_name|implementation_name"
+    r"""|platform_(?:system|machine|python_implementation)) (?:[<>]=?|[=!]=) (["'])[\w.*]+\1"""
+)
+_PLAIN_HASHES = r"(?:--hash=sha256:[0-9a-f]++(?: ++|\Z))++"
+_FIRST_OPTION = re.compile(r"\s(?:--[a-z]|-C)")
+_ARCHIVES = (
+    *(".whl", ".zip", ".tar", ".tgz", ".tbz", ".txz", ".tlz"),
+    *(".tar.gz", ".tar.bz2", ".tar.xz", ".tar.lz", ".tar.lzma"),
+)
 _SHORT_OPTIONS = {
     "-r": "--requirement",
     "-c": "--constraint",
@@ -58,29 +67,39 @@ class Parsed(NamedTuple):
 def parse_requirement(written: str, expanded: str) -> Parsed:
     """Parse a line, given before and after `${VAR}` was expanded. A URL stays as written."""
     parsed = _parse_line(expanded, written)
-    if parsed.url and written != expanded:
-        unexpanded = _parse_line(written, written) if "/" in written else None
-        if unexpanded and unexpanded.url:
-            return parsed._replace(url=unexpanded.url)
+    if parsed.url and written != expanded and "/" in written:
+        with suppress(BadLine):
+            return parsed._replace(url=_parse_line(written, written).url or parsed.url)
     return parsed
 
 
-def parse_options(text: str) -> list[tuple[str, str | None]]:
+def parse_options(text: str, shown: str | None = None) -> list[tuple[str, str | None]]:
     """Each option's long name and value. As in pip, a unique prefix names an option."""
     words = iter(_split(text))
     options: list[tuple[str, str | None]] = []
     for word in words:
         if not word.startswith("-"):
-            raise BadLine(f"`{word}` is not an option, and can't follow one")
+            message = f"{_quoted(shown or text)} has a word that belongs to no option"
+            raise BadLine(message, "put each requirement on a line of its own")
         name, _, attached = word.partition("=") if word[:2] == "--" else (word[:2], "", word[2:])
         name = _long_name(name)
         value = attached or (next(words, None) if name in _WITH_VALUE else None)
         if (value is None) != (name in _FLAGS):
             raise BadLine(f"`{name}` {'takes no' if value else 'needs a'} value")
+        if name == "--editable":
+            raise BadLine("`--editable` must start its line")
         if name == "--hash" and not re.fullmatch(r"sha(?:256|384|512):\w+", value or ""):
-            raise BadLine(f"`{value}` is not a hash", "write it as `sha256:HEX`")
+            raise BadLine("a `--hash` has no known algorithm or no digest", "write `sha256:HEX`")
         options.append((name, value))
     return options
+
+
+def _quoted(text: str) -> str:
+    """A broken line for a message. Its URL may be too broken for `redact`, so hide more."""
+    before, at, after = redact(text).rpartition("@")
+    kept, colon, _ = before.partition(":")
+    shown = f"{kept}{':***' if colon else ''}{at}{after}"
+    return f"`{shown[:120]}{'...' if len(shown) > 120 else ''}`"
 
 
 def _split(text: str) -> list[str]:
@@ -100,39 +119,57 @@ def _long_name(name: str) -> str:
     name = _SHORT_OPTIONS.get(name, name)
     matches = [name] if name in known else [option for option in known if option.startswith(name)]
     if len(matches) != 1:
-        raise BadLine(f"`{name}` is not an option of requirements files", did_you_mean(name, known))
+        message = f"{_quoted(name)} is not an option of requirements files"
+        raise BadLine(message, did_you_mean(name, known))
     return matches[0]
 
 
 def _parse_line(text: str, shown: str) -> Parsed:
     editable = text.startswith("-")
     if editable:
-        text = re.sub(r"^(?:-e|--[a-z]+)[=\s]*", "", text)
+        flag = re.match(r"-e|--[a-z]*", text)
+        if not flag or _long_name(flag[0]) != "--editable":
+            raise BadLine(f"{_quoted(shown)} is an option, not a requirement")
+        text = text[flag.end() :].lstrip("= \t")
     options = ""
-    if "-" in text and (first := re.search(r"\s(?:--[a-z]|-C)", text)):
+    if first := _FIRST_OPTION.search(text):
         text, options = text[: first.start()].rstrip(), text[first.start() + 1 :]
-        if not re.fullmatch(r"(?:--hash=sha256:[0-9a-f]+ *+)++", options):
-            parse_options(options)
-    if not editable and (plain := _PLAIN.fullmatch(text)) and not _is_archive(plain[1]):
-        name, extra, specifier, marker = plain.groups()
-        if not marker or (not re.search(r" [=!] ", marker) and not _has_odd_quotes(marker)):
+        if not re.fullmatch(_PLAIN_HASHES, options):
+            parse_options(options, shown)
+    if not editable and (plain := _PLAIN.fullmatch(text)):
+        name, extra, url, specifier, marker = plain.groups()
+        if not _is_archive(name) and (not marker or _is_plain_marker(marker)):
             extras = (extra,) if extra else ()
-            return Parsed(normalise(name), extras, specifier, marker, None, False, options)
-    if editable:
-        text = text.strip("\"'") if text[:1] in "\"'" else text
-    is_named = re.match(rf"{_NAME}\s*(?:\[[^\]]*\])?\s*@", text)
-    head = re.sub(r"\[[^\]]*\]$", "", text.partition(";")[0].strip())
-    is_location = editable or head.startswith(".") or re.search(r"[/\\]", head) or _is_archive(head)
-    parsed = _location(text, shown) if is_location and not is_named else _named(text, shown)
+            return Parsed(normalise(name), extras, specifier or "", marker, url, False, options)
+    if editable and text.startswith(("'", '"')):
+        text = text.strip(text[0])
+    is_location = not re.match(rf"{_NAME}\s*+(?:\[[^\]]*\])?\s*@", text) and (
+        editable or _is_location(_without_extras(re.split("[;@]", text)[0].strip())[0])
+    )
+    parsed = _location(text, shown) if is_location else _named(text, shown)
     return parsed._replace(editable=editable, options=options)
 
 
-def _has_odd_quotes(marker: str) -> bool:
-    return bool(re.search(r""" "[\w.]+'| '[\w.]+\"""", marker))
+@cache
+def _is_plain_marker(marker: str) -> bool:
+    """Comparisons of common variables, joined by `and` and `or`, in brackets one deep."""
+    shape = re.sub(_PLAIN_TEST, "\n", marker).replace(" and ", "&&").replace(" or ", "&&")
+    is_plain = re.fullmatch(r"(?:(?:\n|\((?:\n&&)+\n\))&&)+", f"{shape}&&")
+    return "&" not in marker and bool(is_plain)
+
+
+def _is_location(text: str) -> bool:
+    return bool(re.search(r"^(?:\.|file:|(?:git|hg|svn|bzr)\+)|[/\\]", text)) or _is_archive(text)
 
 
 def _is_archive(text: str) -> bool:
-    return "." in text and re.search(_ARCHIVE, text) is not None
+    return text.lower().endswith(_ARCHIVES)
+
+
+def _without_extras(text: str) -> tuple[str, str]:
+    """A path or a URL, and the `[extras]` at its end."""
+    location, bracket, extras = text.rpartition("[")
+    return (location, bracket + extras) if location and extras.endswith("]") else (text, "")
 
 
 def _named(text: str, shown: str) -> Parsed:
@@ -146,9 +183,13 @@ def _named(text: str, shown: str) -> Parsed:
         hint = f"set the variable {unset[1]}" if unset else None
         if re.search(r"^[^<>=!~;]+=[^=]", text):
             hint = "write `==` for an exact version"
+        if text.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+            hint = "finish the merge that left this line"
         why = str(error).partition("\n")[0]
-        raise BadLine(f"`{shown[:120]}` is not a requirement: {why[:160]}", hint) from error
-    extras = tuple(sorted(normalise(extra) for extra in requirement.extras))
+        raise BadLine(f"{_quoted(shown)} is not a requirement: {why[:160]}", hint) from error
+    if any(name.endswith("_") for name in (requirement.name, *requirement.extras)):
+        raise BadLine(f"{_quoted(shown)} is not a requirement: a name can't end in `_`")
+    extras = tuple(sorted({normalise(extra) for extra in requirement.extras}))
     clauses = sorted(map(str, requirement.specifier), key=lambda clause: (clause[0] != ">", clause))
     return Parsed(normalise(requirement.name), extras, ",".join(clauses), marker, requirement.url)
 
@@ -158,17 +199,17 @@ def _location(text: str, shown: str) -> Parsed:
     # A URL may hold a semicolon, so there a marker needs a space after it.
     url, _, marker = text.partition("; " if "://" in text else ";")
     url, extras = url.strip(), ""
-    if not url or re.match(r"[^/\\]*[<>=]=", url):
-        raise BadLine(f"`{shown[:120]}` is neither a requirement nor a URL or path")
+    scheme, is_url, _ = url.partition("://")
+    if not url or re.match(r"[^/\\]*[<>=]=", url) or (is_url and re.search(r"[\s\[]", scheme)):
+        raise BadLine(f"{_quoted(shown)} is neither a requirement nor a URL or path")
     if egg := re.search(r"[#&]egg=([^&]+)", url):
         from urllib.parse import unquote
 
         name = unquote(egg[1])
     else:
-        if bracketed := re.fullmatch(r"(.+)(\[[^\]]*\])", url):
-            url, extras = bracketed.groups()
-        wheel = re.search(r"([^/\\-]+)-[^/\\]+\.whl(?:[#?].*)?$", url)
-        name = wheel[1] if wheel else ""
+        url, extras = _without_extras(url)
+        filename = re.split(r"[/\\]", re.split("[#?]", url)[0])[-1]
+        name = filename.partition("-")[0] if filename.endswith(".whl") and "-" in filename else ""
     parsed = _named(f"{name or 'unnamed'}{extras}{';' if marker else ''}{marker}", shown)
     if egg and parsed.extras:
         url = url.replace(egg[1], name.partition("[")[0])

@@ -7,24 +7,25 @@ Plain lines are read by pattern; `packaging` is imported only for the rest, whic
 
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from engine_pins.findings import Finding, InputError, bad_input
-from engine_pins.formats.comments import Notes, annotation_kind, read_notes, read_via
+from engine_pins.formats.comments import Notes, annotations_end, read_notes, read_via
 from engine_pins.formats.entry import Entry, Option
 from engine_pins.formats.requirement_line import BadLine, parse_options, parse_requirement
 from engine_pins.formats.text import Text, decode, read_bytes
 
+MAX_LINES = 500_000
+MAX_PROBLEMS = 100
+
 # A comment line never continues; any other line does when it ends in a backslash.
-_LOGICAL_LINE = re.compile(
-    r"(?:(?![ \t]*#)[^\r\n]*\\[ \t]*(?:\r\n|\r|\n))*+[^\r\n]*(?:\r\n|\r|\n|\Z)"
-)
-# The same for text without carriage returns, where `.` is several times faster than a class.
-_LOGICAL_LF_LINE = re.compile(r"(?:(?![ \t]*#).*\\[ \t]*\n)*+.*(?:\n|\Z)")
-_CONTINUATION = r"\\[ \t]*(?:\r\n|\r|\n|\Z)"
+_LOGICAL_LINE = re.compile(r"(?:(?![ \t]*#).*\\[ \t]*\n)*+.*\n?")
+_CONTINUATION = r"\\[ \t]*(?:\n|\Z)"
+# Files that were joined with `cat` keep their byte order marks, and web pages give odd spaces.
+_ODD_SPACES = "[\ufeff\u00a0\u202f\u200b]"
 _VARIABLE = r"\$\{([A-Z0-9_]+)\}"
+_BARE = Notes()
 
 
 class RequirementsFile(NamedTuple):
@@ -40,17 +41,6 @@ class RequirementsFile(NamedTuple):
         return self
 
 
-class _Line(NamedTuple):
-    number: int
-    start: int
-    end: int
-    code: str
-    """Joined, without its comment. Empty on a comment line or a blank one."""
-    comment: str | None
-    """What follows the `#`."""
-    indented: bool
-
-
 def read_requirements(path: Path) -> RequirementsFile:
     """Raises one InputError for all the lines that can't be read."""
     return parse_requirements(read_bytes(path), path).valid()
@@ -62,30 +52,38 @@ def parse_requirements(data: bytes, path: Path) -> RequirementsFile:
 
 
 def parse_requirements_text(text: Text, path: Path) -> RequirementsFile:
+    content = _plain_whitespace(text.content)
+    if content.count("\n") > MAX_LINES:
+        raise InputError.at(path, None, f"this file is over the limit of {MAX_LINES:,} lines")
     entries: list[Entry] = []
     options: list[Option] = []
     problems: list[Finding] = []
-    lines = list(_logical_lines(text.content))
-    above: list[_Line] = []
-    index = 0
-    while index < len(lines):
-        line = lines[index]
-        index += 1
-        if not line.code:
-            above = [] if line.comment is None else above
-            if line.comment is not None:
-                above.append(line)
-            continue
-        annotations = _annotations(lines, index)
-        index += len(annotations)
+    above: list[str] = []
+    start, number = 0, 1
+    while (line := _LOGICAL_LINE.match(content, start)) and line.end() > start:
+        end = block_end = line.end()
+        code, comment = _split_comment(line[0])
         try:
-            if line.code.startswith("-") and not re.match(r"-e|--e(?:d[a-z]*)\b", line.code):
-                options += _options(line, path)
-            else:
-                entries.append(_entry(line, above, annotations, path))
+            if _is_option(code):
+                options += _options(code, path, number, start, end)
+            elif code:
+                block_end = annotations_end(content, end)
+                parsed = parse_requirement(code, expand_variables(code))
+                notes = (
+                    read_notes(above, comment, at_top=not entries) if above or comment else _BARE
+                )
+                via = read_via(comment, content[end:block_end])
+                entries.append(Entry(path, number, *parsed, *notes, via, start, end, block_end))
         except BadLine as error:
-            problems.append(bad_input(path, line.number, str(error), error.hint))
-        above = []
+            problems.append(bad_input(path, number, str(error), error.hint))
+            if len(problems) == MAX_PROBLEMS:
+                problems.append(bad_input(path, number, "too many broken lines: stopped reading"))
+                break
+        if code or comment is None:
+            above = []
+        else:
+            above.append(comment)
+        start, number = block_end, number + content.count("\n", start, block_end)
     return RequirementsFile(path, text, tuple(entries), tuple(options), tuple(problems))
 
 
@@ -98,56 +96,35 @@ def parse_entry(text: str, path: Path, line: int, reason: str | None = None) -> 
     return Entry(path, line, *parsed, reason=reason)
 
 
-def _logical_lines(content: str) -> Iterator[_Line]:
-    number = 1
-    has_returns = "\r" in content
-    for match in (_LOGICAL_LINE if has_returns else _LOGICAL_LF_LINE).finditer(content):
-        if not (raw := match[0]):
-            break
-        code, comment = raw.strip(), None
-        if code.startswith("#"):
-            code, comment = "", code[1:]
-        else:
-            if "#" in code and (mark := re.search(r"\s#", code)):
-                code, comment = code[: mark.start() + 1], code[mark.end() :].replace("\\\n", "")
-            code = code.replace("\\\n", "")
-            code = (re.sub(_CONTINUATION, "", code) if "\\" in code else code).strip()
-        yield _Line(number, match.start(), match.end(), code, comment, raw[0] in " \t")
-        number += raw.count("\n") + (raw.count("\r") - raw.count("\r\n") if has_returns else 0)
+def _plain_whitespace(content: str) -> str:
+    """With LF newlines and ordinary spaces, and with every other character at its own offset."""
+    if "\r" in content:
+        content = content.replace("\r\n", " \n").replace("\r", "\n")
+    return content if content.isascii() else re.sub(_ODD_SPACES, " ", content)
 
 
-def _annotations(lines: list[_Line], start: int) -> list[_Line]:
-    """The `# via` and `# from` lines, with their continuations, that begin at `start`."""
-    end = start
-    while end < len(lines):
-        line = lines[end]
-        if line.code or line.comment is None:
-            break
-        kind = annotation_kind(line.comment, indented=line.indented)
-        if kind is None or (kind == "continuation" and end == start):
-            break
-        end += 1
-    return lines[start:end]
+def _split_comment(line: str) -> tuple[str, str | None]:
+    """A logical line's code, joined, and what follows its `#`."""
+    code, comment = line.strip(), None
+    if code.startswith("#"):
+        return "", code[1:]
+    if "#" in code and (mark := re.search(r"\s#", code)):
+        code, comment = code[: mark.start() + 1], _joined(code[mark.end() :])
+    return _joined(code).strip(), comment
 
 
-def _entry(line: _Line, above: list[_Line], annotations: list[_Line], path: Path) -> Entry:
-    parsed = parse_requirement(line.code, expand_variables(line.code))
-    via = read_via(line.comment, [annotation.comment or "" for annotation in annotations])
-    notes = Notes()
-    if above or line.comment:
-        at_top = bool(above) and above[0].number <= 3
-        notes = read_notes([item.comment or "" for item in above], line.comment, at_top=at_top)
-    block_end = annotations[-1].end if annotations else line.end
-    return Entry(path, line.number, *parsed, *notes, via, line.start, line.end, block_end)
+def _joined(text: str) -> str:
+    return re.sub(_CONTINUATION, "", text)
 
 
-def _options(line: _Line, path: Path) -> list[Option]:
-    written = parse_options(line.code)
+def _is_option(code: str) -> bool:
+    return code.startswith("-") and not code.startswith(("-e", "--ed"))
+
+
+def _options(code: str, path: Path, line: int, start: int, end: int) -> list[Option]:
     return [
-        Option(
-            path, line.number, name, value and expand_variables(value), value, line.start, line.end
-        )
-        for name, value in written
+        Option(path, line, name, value and expand_variables(value), value, start, end)
+        for name, value in parse_options(code)
     ]
 
 

@@ -11,6 +11,8 @@ from engine_pins.formats.includes import Read, read_included
 from engine_pins.formats.requirements import RequirementsFile
 from engine_pins.formats.text import Edit, splice, to_lf
 
+_EXTRAS = r"\[[\w\s,.\\${}-]*\]"
+
 
 class Stripped(NamedTuple):
     data: bytes
@@ -30,10 +32,12 @@ def strip_constraints(
     """The file without the entries that these replace, and with the repins at its end."""
     file = read(path)
     moves = destination is not None and destination.parent != path.parent
-    stripper = _Stripper(read, [*overrides, *repins], keep_index_options, moves)
-    content = stripper.strip(file, (path,))
+    stripper = _Stripper(read, [*overrides, *repins], keep_index_options)
+    content = stripper.strip(file, (path,), moves=moves)
     # An override wins over a repin too: uv would apply the repin on top of it.
-    lines = [_constraint(repin) for repin in repins if not _is_replaced(repin, overrides)]
+    lines = [
+        _constraint(repin) for repin in repins if repin.name and not _is_replaced(repin, overrides)
+    ]
     if lines:
         content = with_lines_added(content, list(dict.fromkeys(lines)), file.text.newline)
     return Stripped(file.text.encode(content), tuple(stripper.removed))
@@ -43,45 +47,47 @@ def with_lines_added(content: str, lines: Sequence[str], newline: str) -> str:
     if content and not content.endswith(("\n", "\r")):
         content += newline
     # A dangling backslash would swallow the first new line.
-    if content.rstrip().endswith("\\") and not re.search(r"\\\s*\n\s*\n$", content):
+    if to_lf(content).removesuffix("\n").rstrip(" \t").endswith("\\"):
         content += newline
     return content + "".join(line + newline for line in lines)
 
 
 class _Stripper:
-    def __init__(self, read: Read, winners: list[Entry], keep_indexes: bool, moves: bool) -> None:
-        self.read, self.keep_indexes, self.moves = read, keep_indexes, moves
+    def __init__(self, read: Read, winners: list[Entry], keep_indexes: bool) -> None:
+        self.read, self.keep_indexes = read, keep_indexes
         self.winners: dict[str, list[Entry]] = {}
         for winner in winners:
             self.winners.setdefault(winner.name, []).append(winner)
         self.removed: list[Entry] = []
-        self.inlined: dict[Path, bool] = {}
+        self.inlined: set[Path] = set()
+        self.untouched: set[Path] = set()
 
-    def strip(self, file: RequirementsFile, trail: tuple[Path, ...]) -> str:
+    def strip(self, file: RequirementsFile, trail: tuple[Path, ...], *, moves: bool) -> str:
+        """`moves` says that the text is bound for another folder, where includes would break."""
         content = file.text.content
         edits = []
         for entry in file.entries:
-            if entry.name and _is_replaced(entry, self.winners.get(entry.name, ())):
+            if self._removes(entry):
                 self.removed.append(entry)
                 edits.append(Edit(entry.start, entry.block_end, ""))
             elif entry.extras:
-                bare = re.sub(r"\[[^\]]*\]", "", content[entry.start : entry.end], count=1)
+                bare = re.sub(_EXTRAS, "", content[entry.start : entry.end], count=1)
                 edits.append(Edit(entry.start, entry.end, bare))
         lines: dict[tuple[int, int], list[Option]] = {}
         for option in file.options:
             lines.setdefault((option.start, option.end), []).append(option)
         for (start, end), options in lines.items():
-            texts = [self._option(option, file, trail) for option in options]
+            texts = [self._option(option, file, trail, moves) for option in options]
             if any(text is not None for text in texts):
                 kept = [
-                    f"{option}{file.text.newline}" if text is None else text
+                    f"{_written(option)}{file.text.newline}" if text is None else text
                     for option, text in zip(options, texts, strict=True)
                 ]
                 edits.append(Edit(start, end, "".join(kept)))
         return splice(content, edits)
 
     def _option(
-        self, option: Option, file: RequirementsFile, trail: tuple[Path, ...]
+        self, option: Option, file: RequirementsFile, trail: tuple[Path, ...], moves: bool
     ) -> str | None:
         """What stands in the option's place, or None where it stays."""
         if option.name in INDEX_OPTIONS:
@@ -89,15 +95,35 @@ class _Stripper:
         if option.name not in INCLUDE_OPTIONS:
             return None
         included = read_included(option, self.read, trail)
+        deeper = (*trail, included.path)
         if included.path in self.inlined:
-            return "" if self.inlined[included.path] else None
-        content = self.strip(included, (*trail, included.path))
-        # A relative include would break in another folder, and would bring stripped pins back.
-        elsewhere = self.moves or file.path.parent != trail[0].parent
-        self.inlined[included.path] = elsewhere or content != included.text.content
-        if not self.inlined[included.path]:
+            return ""
+        if self._leaves_alone(included, deeper) and not moves:
             return None
-        return with_lines_added(to_lf(content), [], "\n").replace("\n", file.text.newline)
+        self.inlined.add(included.path)
+        moves = moves or included.path.parent != file.path.parent
+        content = to_lf(self.strip(included, deeper, moves=moves))
+        return with_lines_added(content, [], "\n").replace("\n", file.text.newline)
+
+    def _removes(self, entry: Entry) -> bool:
+        winners = self.winners.get(entry.name)
+        return bool(entry.name and winners and _is_replaced(entry, winners))
+
+    def _leaves_alone(self, file: RequirementsFile, trail: tuple[Path, ...]) -> bool:
+        """Whether nothing goes from this file or from any that it includes."""
+        if file.path in self.untouched:
+            return True
+        if any(entry.extras or self._removes(entry) for entry in file.entries):
+            return False
+        for option in file.options:
+            if option.name in INDEX_OPTIONS and not self.keep_indexes:
+                return False
+            if option.name in INCLUDE_OPTIONS:
+                included = read_included(option, self.read, trail)
+                if not self._leaves_alone(included, (*trail, included.path)):
+                    return False
+        self.untouched.add(file.path)
+        return True
 
 
 def _is_replaced(entry: Entry, winners: Sequence[Entry]) -> bool:
@@ -107,6 +133,10 @@ def _is_replaced(entry: Entry, winners: Sequence[Entry]) -> bool:
     from engine_pins.formats.markers import overlap
 
     return any(overlap(entry.marker, marker) for marker in markers)
+
+
+def _written(option: Option) -> str:
+    return f'{option.name} "{option.written}"' if " " in (option.written or "") else str(option)
 
 
 def _constraint(repin: Entry) -> str:

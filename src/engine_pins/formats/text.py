@@ -80,13 +80,12 @@ def decode(data: bytes, path: Path, *, coding_comment: bool = False) -> Text:
     """
     mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
     if coding_comment and not mark:
-        declared = re.match(rb"(?:[^\r\n]*(?:\r\n|\r|\n))??#[^\r\n]*?coding[:=]\s*([-\w.]+)", data)
-        if declared and _reads_ascii(declared[1].decode()):
-            encoding = declared[1].decode()
+        encoding = _declared_encoding(data) or encoding
     try:
         content = data[len(mark) :].decode(encoding, _error_handler(encoding))
     except UnicodeError as error:
-        raise InputError.at(path, 1, f"this is not valid {encoding} text") from error
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError.at(path, line, f"this is not valid {encoding} text") from error
     if "\0" in content:
         line = content.count("\n", 0, content.index("\0")) + 1
         raise InputError.at(path, line, "this is not text: it has a NUL byte", "save it as UTF-8")
@@ -125,13 +124,22 @@ def relative(path: Path, root: Path) -> str:
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 
-def _reads_ascii(encoding: str) -> bool:
-    """False for prose that only looks like a declaration, such as `# encoding: tiktoken`."""
-    sample = b"# a==1 \\n +-~{\n"
+def _declared_encoding(data: bytes) -> str | None:
+    """What a coding comment names, unless it is prose, such as `# encoding: tiktoken`."""
+    comments = [line for line in data[:4096].splitlines()[:2] if line.startswith(b"#")]
+    declared = re.search(rb"coding[:=][ \t]*([-\w.]+)", b"\n".join(comments)) if comments else None
+    if not declared:
+        return None
+    encoding, sample = declared[1].decode(), b"# a==1 \\n +-~{\n"
     try:
-        return sample.decode(encoding) == sample.decode() and encoding.lower() != "idna"
-    except (LookupError, UnicodeError):
-        return False
+        handler = _error_handler(encoding)
+        reads_ascii = sample.decode(encoding) == sample.decode()
+        is_lossless = (
+            reads_ascii and data.decode(encoding, handler).encode(encoding, handler) == data
+        )
+    except (LookupError, ValueError):
+        return None
+    return encoding if is_lossless else None
 
 
 def _error_handler(encoding: str) -> str:

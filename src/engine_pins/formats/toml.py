@@ -2,20 +2,33 @@
 
 import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from engine_pins.findings import InputError
 from engine_pins.formats.text import Text, printable, to_lf
 
-_KEY = r"""(?:[\w-]+|"[^"]*"|'[^']*')"""
-_DOTTED = rf"{_KEY}(?:[ \t]*\.[ \t]*{_KEY})*"
+MAX_KEY_PARTS = 64
+
+_TOKEN = (
+    r'"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}|"(?:[^"\\]|\\.)*+"'
+    r"|'''.*?'{3,5}|'[^']*'|#[^\n]*|[\[\]{}=,\n]|(?:[^\s\"'#\[\]{}=,]| (?=\d\d:))+"
+)
 
 KeyPath = tuple[str | int, ...]
 
 
 def load_toml(text: Text, path: Path) -> dict[str, Any]:
     content = printable(to_lf(text.content))
+    # tomllib's memory grows with the square of a dotted key's length.
+    if deep := re.search(
+        rf"\n[ \t\[]*+(?:[\w\"' -]++\.){{{MAX_KEY_PARTS}}}.*[=\]]", f"\n{content}"
+    ):
+        line = content.count("\n", 0, deep.start()) + 1
+        raise InputError.at(path, line, f"this key has over {MAX_KEY_PARTS} parts")
     try:
         return tomllib.loads(content)
     except tomllib.TOMLDecodeError as error:
@@ -28,42 +41,83 @@ def load_toml(text: Text, path: Path) -> dict[str, Any]:
 
 
 class KeyLines:
-    """Where the keys of a valid TOML text are. tomllib keeps no positions."""
+    """Where the keys and array items of a valid TOML text are. tomllib keeps no positions."""
 
     def __init__(self, text: Text) -> None:
-        self._lines = to_lf(text.content).split("\n")
         self._starts: dict[KeyPath, int] = {}
+        self._strings: dict[KeyPath, list[tuple[str, int]]] = {}
+        """The strings at or below each key, with their lines."""
+        self._lengths: dict[KeyPath, int] = {}
+        self._line = 1
+        self._tokens = self._read_tokens(to_lf(text.content))
         table: KeyPath = ()
-        lengths: dict[KeyPath, int] = {}
-        for number, line in enumerate(self._lines, 1):
-            if header := re.match(rf"\s*(\[\[?)\s*({_DOTTED})\s*\]\]?\s*(?:#|$)", line):
-                table = key = _split(header[2])
-                if header[1] == "[[":
-                    lengths[key] = lengths.get(key, 0) + 1
-                    table = key = (*key, lengths[key] - 1)
-            elif assignment := re.match(rf"\s*({_DOTTED})\s*=", line):
-                key = (*table, *_split(assignment[1]))
-            else:
-                continue
-            for length in range(1, len(key) + 1):
-                self._starts.setdefault(key[:length], number)
+        for token in self._tokens:
+            if token == "[":
+                table = self._header()
+            elif token != "\n":
+                self._assignment(table, token)
 
     def line(self, key: KeyPath, containing: str | None = None) -> int:
         """The line of the key or its nearest parent, or the line of its value with this text."""
-        known = key
-        while known and known not in self._starts:
-            known = known[:-1]
-        start = self._starts.get(known, 1)
-        if containing is None and known != key and isinstance(key[-1], str):
-            containing = key[-1]
-        if containing:
-            end = min((line for line in self._starts.values() if line > start), default=None)
-            lines = list(enumerate(self._lines[start - 1 : end and end - 1], start))
-            for needle in (f'"{containing}"', f"'{containing}'", containing):
-                if found := next((number for number, line in lines if needle in line), None):
-                    return found
-        return start
+        while key and key not in self._starts:
+            key = key[:-1]
+        strings = self._strings.get(key, []) if containing else []
+        equal = (line for text, line in strings if text == containing)
+        partial = (line for text, line in strings if containing and containing in text)
+        return next(equal, None) or next(partial, None) or self._starts.get(key, 1)
+
+    def _read_tokens(self, content: str) -> Iterator[str]:
+        for match in re.finditer(_TOKEN, content, re.DOTALL):
+            if not match[0].startswith("#"):
+                yield match[0]
+                self._line += match[0].count("\n")
+
+    def _header(self) -> KeyPath:
+        words = list(takewhile(lambda token: token != "]", self._tokens))
+        is_array = words[:1] == ["["]
+        if is_array:
+            next(self._tokens, None)
+        table: KeyPath = ()
+        for name in _names(words):
+            # Below an array of tables, a header means its last table.
+            last = (self._lengths[table] - 1,) if table in self._lengths else ()
+            table = (*table, *last, name)
+        if is_array:
+            self._lengths[table] = self._lengths.get(table, 0) + 1
+            table = (*table, self._lengths[table] - 1)
+        self._mark(table)
+        return table
+
+    def _assignment(self, table: KeyPath, first: str) -> None:
+        words = [first, *takewhile(lambda token: token != "=", self._tokens)]
+        self._value((*table, *_names(words)), next(self._tokens, ""))
+
+    def _value(self, key: KeyPath, first: str) -> None:
+        self._mark(key)
+        if first in ("[", "{"):
+            inside = takewhile(lambda token: token not in ("]", "}"), self._tokens)
+            for number, item in enumerate(token for token in inside if token not in (",", "\n")):
+                if first == "[":
+                    self._value((*key, number), item)
+                else:
+                    self._assignment(key, item)
+        elif first.startswith(("'", '"')):
+            for length in range(len(key) + 1):
+                self._strings.setdefault(key[:length], []).append((_unquoted(first), self._line))
+
+    def _mark(self, key: KeyPath) -> None:
+        for length in range(1, len(key) + 1):
+            self._starts.setdefault(key[:length], self._line)
 
 
-def _split(dotted: str) -> KeyPath:
-    return tuple(part.strip("\"'") for part in re.findall(_KEY, dotted))
+def _names(words: list[str]) -> list[str]:
+    """The parts of a dotted key."""
+    parts = (re.findall(r"""\A["'].*|[^.]+""", word) for word in words if word != "[")
+    return [_unquoted(name) for names in parts for name in names]
+
+
+def _unquoted(token: str) -> str:
+    if token.startswith('"') and "\\" in token:
+        with suppress(tomllib.TOMLDecodeError):
+            return str(tomllib.loads(f"text = {token}")["text"])
+    return token.strip(token[0]) if token.startswith(("'", '"')) else token

@@ -1,7 +1,8 @@
 """The entries of the two TOML lock formats: PEP 751's pylock and uv.lock."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -34,37 +35,62 @@ def _entries(
     document: _Table,
     read: Callable[[_Table, Entry], tuple[Entry, Iterable[_Table]]],
 ) -> tuple[Entry, ...]:
-    header = re.compile(rf"\s*\[\[\s*{table}\s*\]\]")
-    # The line below a table's header is the one that names the package.
-    lines = (n for n, line in enumerate(to_lf(text.content).split("\n"), 2) if header.match(line))
+    lines = _name_lines(to_lf(text.content), table)
     entries: list[Entry] = []
     dependents: dict[str, set[str]] = {}
     line = 1
     try:
         for package in document.get(table, ()):
             line = next(lines, line)
-            version = f"=={package['version']}" if "version" in package else ""
+            version = "==" + package["version"].strip() if "version" in package else ""
             entry, needs = read(package, Entry(path, line, normalise(package["name"]), (), version))
             _validate(entry)
             entries.append(entry)
             for dependency in needs:
                 dependents.setdefault(normalise(dependency["name"]), set()).add(entry.name)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        why = f"it has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-        raise InputError.at(path, line, f"can't read this package: {why}") from error
+    except (AttributeError, KeyError, RecursionError, SyntaxError, TypeError, ValueError) as error:
+        raise InputError.at(path, line, f"can't read this package: {_why(error)}") from error
     return tuple(
         entry._replace(via=tuple(sorted(dependents.get(entry.name, ())))) for entry in entries
     )
 
 
+def _name_lines(content: str, table: str) -> Iterator[int]:
+    """For each package, the line that names it, or else the line of its table's header."""
+    header = rf"(?m)^[ \t]*\[\[[ \t]*{table}[ \t]*\]\]"
+    down_to_name = r"(?:.*\n(?:(?![ \t]*\[).*\n)*?[ \t]*name[ \t]*=)?"
+    line, position = 1, 0
+    for match in re.finditer(header + down_to_name, content):
+        line, position = line + content.count("\n", position, match.end()), match.end()
+        yield line
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"it has no {error}"
+    if isinstance(error, ValueError):
+        return str(error).partition("\n")[0]
+    return "one of its values has the wrong type"
+
+
 def _validate(entry: Entry) -> None:
-    from packaging.markers import Marker
+    from packaging.utils import canonicalize_name
     from packaging.version import Version
 
+    canonicalize_name(entry.name, validate=True)
     if entry.specifier:
         Version(entry.specifier[2:])
-    if entry.marker:
-        Marker(entry.marker)
+    if entry.marker is not None:
+        _validate_marker(entry.marker)
+    if not isinstance(entry.url, str | None):
+        raise TypeError
+
+
+@cache
+def _validate_marker(marker: str) -> None:
+    from packaging.markers import Marker
+
+    Marker(marker)
 
 
 def _pylock_entry(package: _Table, entry: Entry) -> tuple[Entry, Iterable[_Table]]:

@@ -60,7 +60,7 @@ def _public(url: str) -> str:
     """Without the user name and password, whether or not their variables are set."""
     scheme, _, rest = url.partition("://")
     host, slash, path = rest.partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}".rstrip("/")
+    return redact(f"{scheme}://{host.rpartition('@')[2]}{slash}{path}".rstrip("/"))
 
 
 def _limit_lines(entries: Iterable[Entry]) -> Iterator[str]:

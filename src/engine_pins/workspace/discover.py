@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engine_pins.findings import InputError
 from engine_pins.formats.locks import lock_format
-from engine_pins.formats.text import read_text
+from engine_pins.formats.text import read_text, to_lf
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
 
@@ -20,6 +20,8 @@ def find_root(start: Path, config: Path | None = None) -> Path:
             return config.parent
         if config.parent.name == "depsets":
             return config.parent.parent
+    if config and config.name == "depsets" and _toml_files(config):
+        return config.parent
     for folder in (start, *start.parents):
         if native_configs(folder):
             return folder
@@ -71,5 +73,19 @@ def _toml_files(folder: Path) -> list[Path]:
 
 def _is_native(path: Path) -> bool:
     if path.name == "pyproject.toml":
-        return bool(re.search(r"(?m)^\s*\[\[?\s*tool\s*\.\s*pins\s*[.\]]", read_text(path).content))
+        return _has_pins_table(path)
     return path.suffix == ".toml" and lock_format(path) != "pylock"
+
+
+def _has_pins_table(path: Path) -> bool:
+    """By its header where it has one, so that a syntax error in the file is still reported."""
+    text = read_text(path)
+    content = re.sub(r"[ \t\"']", "", to_lf(text.content))
+    if re.search(r"(?m)^\[*tool\.pins[.\]=]", content):
+        return True
+    if not re.search(r"(?m)^pins[.=]", content):
+        return False
+    from engine_pins.formats.toml import load_toml
+
+    tool = load_toml(text, path).get("tool")
+    return isinstance(tool, dict) and "pins" in tool

@@ -34,7 +34,7 @@ def load_native(files: Files, paths: Sequence[Path]) -> Workspace:
         problems += error.problems
     problems += _outputs_that_are_inputs(specs, documents, files)
     if problems:
-        raise InputError(*problems, *_missing_inputs(specs, files))
+        raise InputError(*problems, *_input_problems(specs, files))
     listed = [item.tables["engines"] for item in documents if "engines" in item.tables]
     engines = dict.fromkeys(normalise(name) for names in listed for name in names)
     ignores = (
@@ -62,8 +62,11 @@ def read_documents(
             problems += error.problems
             continue
         if path.name == "pyproject.toml":
-            content, prefix = content.get("tool", {}).get("pins", {}), ("tool", "pins")
+            tool, prefix = content.get("tool"), ("tool", "pins")
+            content = tool.get("pins", {}) if isinstance(tool, dict) else {}
         document = Document(path, text, content if isinstance(content, dict) else {}, prefix)
+        if not isinstance(content, dict):
+            document.complain((), "`tool.pins` must be a table")
         for pattern in document.tables.get("include", ()):
             found = sorted(glob.glob(pattern, root_dir=files.root, recursive=True))
             if not found:
@@ -117,12 +120,21 @@ def _parents_first(depsets: dict[str, Depset]) -> list[Depset]:
 def _backends(depset: Depset, documents: list[Document]) -> dict[str, Document]:
     """Each backend of the depset, with the file that defines it. Its own file comes first."""
     own = depset.document
-    known = {name: item for item in (*documents, own) for name in item.tables["backends"]}
+    if not own.spoilt.isdisjoint([("backends",), (*depset.key, "backends")]):
+        return {}
     chosen = {}
     for name in depset.table.get("backends", own.tables["backends"] or ["default"]):
-        if name in known or (name == "default" and not own.tables["backends"]):
-            chosen[name] = known.get(name, own)
+        owners = [item for item in documents if name in item.tables["backends"]]
+        if own in owners or (name == "default" and not owners and not own.tables["backends"]):
+            chosen[name] = own
+        elif len(owners) == 1:
+            chosen[name] = owners[0]
+        elif owners:
+            places = " and ".join(item.path.name for item in owners)
+            message = f"backend `{name}` is defined in {places}"
+            own.complain((*depset.key, "backends"), message, "rename one, or define it here", name)
         else:
+            known = [known for item in documents for known in item.tables["backends"]]
             message, hint = f"no backend is named `{name}`", did_you_mean(name, known)
             own.complain((*depset.key, "backends"), message, hint, name)
     return chosen
@@ -160,13 +172,13 @@ def _outputs_that_are_inputs(
     ]
 
 
-def _missing_inputs(specs: list[LockSpec], files: Files) -> list[Finding]:
-    """Reading the inputs would find these, but a broken configuration never gets that far."""
+def _input_problems(specs: list[LockSpec], files: Files) -> tuple[Finding, ...]:
+    """Missing files and broken lines. A broken configuration never gets as far as reading them."""
+    from engine_pins.workspace.inputs import read_all_inputs
+
     outputs = {spec.output for spec in specs}
-    return [
-        bad_input(place.path, place.line, f"no such file: {files.name(path)}")
-        for spec in specs
-        for path in _inputs(spec)
-        if path not in outputs and not files.exists(path)
-        for place in [spec.mentions[path]]
-    ]
+    try:
+        read_all_inputs((spec for spec in specs if outputs.isdisjoint(_inputs(spec))), files)
+    except InputError as error:
+        return error.problems
+    return ()

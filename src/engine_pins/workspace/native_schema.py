@@ -46,7 +46,11 @@ def _list_of(rule: Rule, expected: str) -> Rule:
 
 
 def _platform(value: Any) -> str | None:
-    if isinstance(value, str) and re.fullmatch(r"\w[\w-]*", value) and Target(None, value).system:
+    if (
+        isinstance(value, str)
+        and re.fullmatch(r"[a-z][a-z0-9_-]*", value)
+        and Target(None, value).system
+    ):
         return None
     return 'a platform as uv names it, such as "x86_64-manylinux_2_28"'
 
@@ -67,6 +71,15 @@ def _table(value: Any) -> str | None:
     return None if isinstance(value, dict) else "a table"
 
 
+def _backend_names(value: Any) -> str | None:
+    return _NAMES(value) if value else "a list of one or more names"
+
+
+def _output(value: Any) -> str | None:
+    is_uv_lock = isinstance(value, str) and Path(value).name == "uv.lock"
+    return "another name than uv.lock, which `uv lock` writes" if is_uv_lock else _PATH(value)
+
+
 _PATH = _text(r"[^\0]+", "a path")
 _PATHS = _list_of(_PATH, 'a list of paths, such as ["a.txt"]')
 _NAME = _text(r"\w[\w.+-]*", "a name")
@@ -75,9 +88,11 @@ _PACKAGE = _text(PACKAGE_NAME, "a package name")
 _PACKAGES = _list_of(_PACKAGE, "a list of package names")
 
 SETTINGS: dict[str, Rule] = {
-    "python": _text(r"3\.\d{1,2}(\.\d{1,3})?", 'a version in quotes, such as "3.12"'),
+    "python": _text(r"(?a)3\.\d{1,2}(\.\d{1,3})?", 'a version in quotes, such as "3.12"'),
     "platform": _platform,
-    "accelerator": _text(r"[\w.]+", 'a name such as "cpu" or "cu130"'),
+    "accelerator": _text(
+        r"[a-z][a-z0-9_]*(\.[0-9]+)*", 'a lower-case name such as "cpu" or "cu130"'
+    ),
     "indexes": _tables,
     "constraints": _PATHS,
     "repins": _PATHS,
@@ -91,8 +106,8 @@ SETTINGS: dict[str, Rule] = {
 _DEPSET = {
     **SETTINGS,
     "requirements": _PATHS,
-    "output": _PATH,
-    "backends": _NAMES,
+    "output": _output,
+    "backends": _backend_names,
     "extends": _NAMES,
     "subset-of": _NAME,
 }
@@ -125,6 +140,8 @@ class Document:
     def __init__(self, path: Path, text: Text, content: Table, prefix: KeyPath = ()) -> None:
         self.path, self.prefix = path, prefix
         self.problems: list[Finding] = []
+        self.spoilt: set[KeyPath] = set()
+        """Keys that were misspelt or had a bad value. What follows from their lack is no news."""
         self._lines = KeyLines(text)
         self.tables = tables = self._checked((), content, _TOP)
         tables["defaults"] = self._settings(("defaults",), tables.get("defaults", {}), SETTINGS)
@@ -169,7 +186,7 @@ class Document:
             if name not in rules:
                 hint = did_you_mean(name, rules)
                 meant.update(re.findall("`(.*)`", hint or ""))
-                if not hint and name in SETTINGS:
+                if name in SETTINGS and not key:
                     hint = "settings go in [defaults], a backend or a depset"
                 where = f" in [{title}]" if title else ""
                 hint = hint or f"the keys here are {', '.join(rules)}"
@@ -178,6 +195,7 @@ class Document:
                 self.complain((*key, name), f"`{name}` must be {expected}")
             else:
                 valid[name] = value
+        self.spoilt.update((*key, name) for name in meant - valid.keys())
         for name in required:
             if name not in meant:
                 self.complain(key, f"[{title}] has no `{name}`")

@@ -1,5 +1,6 @@
 """Merging the settings of one depset on one backend into a LockSpec."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -70,8 +71,9 @@ class Settings:
         ]
         fallback = below[0].target if below else DEFAULT_TARGET
         cutoff = self._single("exclude-newer", below[0].exclude_newer if below else None)
-        output = self._path(self.depset.table["output"])
-        self.mentions[output] = self.depset.document.place((*self.depset.key, "output"))
+        output = self._path(
+            self.depset.table["output"], self.depset.document, (*self.depset.key, "output")
+        )
         return LockSpec(
             depset=self.depset.name,
             backend=self.backend,
@@ -109,16 +111,22 @@ class Settings:
         return [item for *_, table in self.levels for item in table.get(key, ())]
 
     def _paths(self, key: str) -> tuple[Path, ...]:
-        found = {
-            self._path(name): document.place((*level, key), name)
-            for document, level, table in self.levels
-            for name in table.get(key, ())
-        }
-        self.mentions.update(found)
-        return tuple(found)
+        return _unique(
+            [
+                self._path(name, document, (*level, key, number))
+                for document, level, table in self.levels
+                for number, name in enumerate(table.get(key, ()))
+            ]
+        )
 
-    def _path(self, name: str) -> Path:
-        return absolute(name.replace("{backend}", self.backend).replace("\\", "/"), self.root)
+    def _path(self, name: str, document: Document, key: KeyPath) -> Path:
+        name = name.replace("{backend}", self.backend).replace("\\", "/")
+        if placeholder := re.search(r"\$?\{\w+\}", name):
+            message = f"`{placeholder[0]}` means nothing in a path"
+            document.complain(key, message, "the one placeholder is `{backend}`")
+        path = absolute(name, self.root)
+        self.mentions[path] = document.place(key)
+        return path
 
 
 def _unique(items: list[Any]) -> tuple[Any, ...]:
