@@ -3,10 +3,12 @@
 import ast
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from engine_pins.findings import CouldNotLook
 from engine_pins.progress import Progress
 from engine_pins.scan.breaks import Symbol, spelled
 from engine_pins.scan.guards import MISSING_MODULE
@@ -14,7 +16,7 @@ from engine_pins.scan.memory import remembered
 from engine_pins.scan.python.scopes import module_scope
 from engine_pins.scan.python.source import Source, Unparsable, parse_source
 from engine_pins.scan.uses import Expression, Import, find_uses
-from engine_pins.scan.view.installation import Installation
+from engine_pins.scan.view.installation import Installation, in_parallel
 from engine_pins.scan.view.layout import Layout
 
 _TESTS = re.compile(r"(^|\.)(tests?|conftest|test_\w+)(\.|$)")
@@ -82,10 +84,25 @@ class Importer:
 
 
 def read_importer(installation: Installation, layout: Layout, progress: Progress) -> Importer:
-    listing = remembered(
-        installation, "imports", layout.archive.key, lambda: _list_imports(layout, progress)
-    )
-    return Importer(layout, *listing)
+    def list_imports() -> list[Any]:
+        listing = _list_imports(layout, progress)
+        _fetch_imported(installation, Importer(layout, *listing))
+        return listing
+
+    return Importer(layout, *remembered(installation, "imports", layout.archive.key, list_imports))
+
+
+def _fetch_imported(installation: Installation, importer: Importer) -> None:
+    """A release met for the first time is about to need these: fetch them side by side."""
+
+    def fetch(name: str) -> None:
+        # A failure shows again, and is reported, when the package is checked.
+        with suppress(CouldNotLook):
+            layout = installation.require(name)
+            taken = importer.symbols(layout.top_levels, layout.modules.get).values()
+            layout.prefetch({m for group in taken for s in group for m in (s.module, s.top_level)})
+
+    list(in_parallel(fetch, [n for n in installation.scanned if n not in installation.failures]))
 
 
 def _source(layout: Layout, module: str) -> Source:
