@@ -34,6 +34,8 @@ def compile_locks(
     before = files.fork()
     native = [spec for spec in specs if spec.source == "native"]
     due = [s for s in native if request.touches(s) or not is_current(s, inputs[s.output], files)]
+    # A bump has seen the pages of the versions that it settled on.
+    due = [spec for spec in due if spec.output not in request.versions]
     resolver.revalidate([problem_for(spec, inputs[spec.output], files, request) for spec in due])
 
     failures = _compile_all(specs, files, resolver, request, workers, progress)

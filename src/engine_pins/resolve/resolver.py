@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -25,6 +26,31 @@ if TYPE_CHECKING:
 _Sources = tuple[tuple[IndexSpec, ...], tuple[str, ...]]
 
 
+class _Fresh:
+    """What uv has seen online in this run. Revalidating pages is most of its time."""
+
+    def __init__(self) -> None:
+        self.pages: set[str] = set()
+        self._chosen: set[tuple[str, str | None]] = set()
+
+    def add(self, solution: Solution) -> None:
+        self.pages.update(solution.versions)
+        self._chosen.update(map(_pin, solution.entries))
+
+    def vouches_for(self, solution: Solution, problem: Problem, *, trial: bool) -> bool:
+        """Whether an offline solution stands.
+
+        Offline, uv silently passes over a release that its cache lacks. So each version must be
+        one that was asked for, or in a trial one that uv chose online.
+        """
+        expected = {_pin(entry) for entry in (*problem.preferences, *problem.constraints)}
+        return all(
+            entry.name in self.pages
+            and (_pin(entry) in expected or (trial and _pin(entry) in self._chosen))
+            for entry in solution.entries
+        )
+
+
 @contextmanager
 def open_resolver(access: Access) -> Iterator["Resolver"]:
     with scratch_folder() as folder:
@@ -40,7 +66,7 @@ class Resolver:
         self._guard = threading.RLock()
         self._index: Index | None = None
         self._routed: dict[object, Path] = {}
-        self._revalidated: dict[_Sources, set[str]] = {}
+        self._fresh: dict[_Sources, _Fresh] = {}
 
     @property
     def index(self) -> "Index":
@@ -52,10 +78,8 @@ class Resolver:
 
     def solve(self, problem: Problem, *, hashes: bool = False, trial: bool = False) -> Solution:
         """Raises NoSolution. A `trial` is a small variation on a problem solved in this run."""
-        revalidated = self._revalidated.setdefault(_sources(problem.spec), set())
-        if revalidated and not self.access.offline:
-            # Revalidating pages is most of uv's time. Its cache alone gives the same answer
-            # when every package stays where it was asked to, on a page that this run has seen.
+        fresh = self._fresh_for(problem.spec)
+        if fresh.pages and not self.access.offline:
             try:
                 solution = self._solve(problem, hashes, offline=True)
             except (CouldNotLook, InputError):
@@ -64,11 +88,10 @@ class Resolver:
                 if trial:
                     raise
             else:
-                asked = {_pin(entry) for entry in (*problem.preferences, *problem.constraints)}
-                if all(_pin(e) in asked and e.name in revalidated for e in solution.entries):
+                if fresh.vouches_for(solution, problem, trial=trial):
                     return solution
         solution = self._solve(problem, hashes, offline=False)
-        revalidated.update(solution.versions)
+        fresh.add(solution)
         return solution
 
     def attempt(self, problem: Problem, *, trial: bool = True) -> Solution | None:
@@ -78,22 +101,21 @@ class Resolver:
             return None
 
     def revalidate(self, problems: Sequence[Problem]) -> None:
-        """Fetch the pages of all these problems' pins in one go, so that none has to."""
-        groups: dict[_Sources, list[Problem]] = {}
-        for problem in problems:
-            groups.setdefault(_sources(problem.spec), []).append(problem)
-        for sources, group in groups.items():
+        """Fetch the pages of all these problems' pins up front, so that none has to."""
+        shared = Counter(_sources(problem.spec) for problem in problems)
+        for problem in sorted(problems, key=lambda problem: -len(problem.preferences)):
+            fresh, spec = self._fresh_for(problem.spec), problem.spec
             pins = {
                 entry.name: exact_pin(entry.name, entry.version)
-                for problem in reversed(group)
                 for entry in problem.preferences
-                if entry.version and entry.name not in self._revalidated.get(sources, ())
+                if entry.version and entry.name not in fresh.pages
             }
-            if len(group) > 1 and pins and not self.access.offline:
-                spec = replace(group[0].spec, uv_args=(*group[0].spec.uv_args, "--no-deps"))
+            if pins and shared[_sources(spec)] > 1 and not self.access.offline:
+                spec = replace(spec, uv_args=(*spec.uv_args, "--no-deps"))
                 with suppress(NoSolution, InputError):
-                    self._solve(Problem(spec, tuple(pins.values())), False, offline=False)
-                    self._revalidated.setdefault(sources, set()).update(pins)
+                    fresh.add(
+                        self._solve(Problem(spec, tuple(pins.values())), False, offline=False)
+                    )
 
     def pylock(self, problem: Problem, solution: Solution) -> tuple[str, Path]:
         """The solution as a pylock text, and the folder that its paths are relative to."""
@@ -114,6 +136,9 @@ class Resolver:
         solution = Solution(tuple(map(inputs.real_sources, written.entries)))
         self._verify_routes(problem.spec, solution)
         return solution
+
+    def _fresh_for(self, spec: LockSpec) -> _Fresh:
+        return self._fresh.setdefault(_sources(spec), _Fresh())
 
     def _inputs(self, problem: Problem) -> UvInputs:
         return UvInputs(problem, Path(mkdtemp(dir=self._folder)), self.access.root)
