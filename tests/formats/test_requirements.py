@@ -288,7 +288,7 @@ def test_an_entry_inside_another_format_is_never_an_option():
 )
 def test_a_very_long_line_is_one_entry_or_one_short_problem(start, repeated, end):
     """A pattern that takes quadratic time would need many minutes for one of these."""
-    file = parse(start + repeated * 300_000 + end)
+    file = parse(start + repeated * (400_000 // len(repeated)) + end)
     assert len(file.entries) + len(file.problems) == 1
     assert all(len(problem.message) < 400 for problem in file.problems)
 
@@ -300,6 +300,8 @@ def test_limits(tmp_path):
         read_requirements(tmp_path / "big.txt")
     with pytest.raises(InputError, match="over the limit of 500,000 lines"):
         parse("a\n" * (MAX_LINES + 1))
+    with pytest.raises(InputError, match="over the limit of 500,000 characters"):
+        parse("a" + ">=1," * 200_000)
     *listed, last = parse("not a requirement\n" * 100_000).problems
     assert (len(listed), last.message) == (MAX_PROBLEMS, "too many broken lines: stopped reading")
 

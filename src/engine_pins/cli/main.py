@@ -75,5 +75,6 @@ def main() -> None:
     Example:
       pins bump vllm 0.29.0 --dry-run
     """
-    # The interpreter's last collections cost as much as a short command's own work.
+    # Parsing makes many objects and few cycles, so collect rarely, and not at all on the way out.
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -14,7 +14,7 @@ _SOURCE = r"(?:(?:-[rc]|--override) [^\s,][^,\n]*+|[\w.\[\]-]++(?: \([^)\n]*\))?
 # Tools indent their annotations. At the margin or beside an entry, people write prose too.
 _ANNOTATION = rf" ?(?:via(?: +{_SOURCE}(?:, {_SOURCE})*)?|from (?=\S+[:/]\S)\S++)[ \t]*"
 _INDENTED_ANNOTATIONS = re.compile(
-    r"[ \t]+# (?:via(?!\S)|from ).*\n?(?:[ \t]+# (?: |via |from ).*\n?)*"
+    r"[ \t]+# (?:via(?!\S)|from ).*\n?(?:[ \t]+# (?: |via |from ).*\n?)*+"
 )
 _GENERATED_HEADER = (
     r"(?i)auto-?generated|^\W*(?:(?:this )?file (?:is|was) (?:\w+ )?(?:generated|compiled)\b"
@@ -54,16 +54,12 @@ def annotations_end(content: str, start: int) -> int:
 @lru_cache(maxsize=4096)  # The locks of one workspace repeat each other's annotations.
 def read_via(inline: str | None, annotations: str) -> tuple[str, ...]:
     """The sources that an entry's own comment and the annotation lines below it name."""
-    comments = [line.strip()[1:] for line in annotations.split("\n")]
     if inline and _is_annotation(inline):
-        comments.insert(0, inline)
-    sources: list[str] = []
-    for comment in comments:
-        if comment.startswith("  "):
-            sources.append(comment.strip())
-        elif comment.startswith((" via ", "via ")):
-            sources += comment.strip()[4:].strip().split(", ")
-    return tuple(item if " " in item else normalise(item.partition("[")[0]) for item in sources)
+        annotations = f"#{inline}\n{annotations}"
+    sources = ", ".join(re.findall(r"(?m)^[ \t]*#(?: ?via | {2}) *+(.*\S)", annotations)).split(
+        ", "
+    )
+    return tuple(map(_source, filter(None, sources)))
 
 
 def read_notes(above: Sequence[str], inline: str | None, *, at_top: bool) -> Notes:
@@ -80,6 +76,12 @@ def read_notes(above: Sequence[str], inline: str | None, *, at_top: bool) -> Not
             parts.append(text)
     reason = printable(" ".join(parts))
     return Notes(reason or None, auto, _until(reason))
+
+
+@lru_cache(maxsize=4096)
+def _source(text: str) -> str:
+    """A file as it is written, such as `-r a.in`, or a package by its normalised name."""
+    return text if " " in text else normalise(text.partition("[")[0])
 
 
 def _is_annotation(comment: str) -> bool:

@@ -17,6 +17,7 @@ from engine_pins.formats.requirement_line import BadLine, parse_options, parse_r
 from engine_pins.formats.text import Text, decode, read_bytes
 
 MAX_LINES = 500_000
+MAX_LINE_LENGTH = 500_000
 MAX_PROBLEMS = 100
 
 # A comment line never continues; any other line does when it ends in a backslash.
@@ -62,6 +63,9 @@ def parse_requirements_text(text: Text, path: Path) -> RequirementsFile:
     start, number = 0, 1
     while (line := _LOGICAL_LINE.match(content, start)) and line.end() > start:
         end = block_end = line.end()
+        if end - start > MAX_LINE_LENGTH:
+            message = f"this line is over the limit of {MAX_LINE_LENGTH:,} characters"
+            raise InputError.at(path, number, message)
         code, comment = _split_comment(line[0])
         try:
             if _is_option(code):
@@ -114,7 +118,7 @@ def _split_comment(line: str) -> tuple[str, str | None]:
 
 
 def _joined(text: str) -> str:
-    return re.sub(_CONTINUATION, "", text)
+    return re.sub(_CONTINUATION, "", text) if "\\" in text else text
 
 
 def _is_option(code: str) -> bool:
