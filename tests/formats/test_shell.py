@@ -26,13 +26,18 @@ class Recorder:
         return None
 
 
+def has_modern_bash():
+    probe = ["bash", "-c", "A=x; : ${A@Q}"]
+    return shutil.which("bash") and not subprocess.run(probe, capture_output=True).returncode
+
+
 def commands(script):
     recorder = Recorder()
     Shell(recorder).run(Traced.of_file(script, Path("a.sh")))
     return recorder.commands
 
 
-@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.skipif(not has_modern_bash(), reason="needs bash 4.4 or newer")
 @pytest.mark.parametrize(
     "script",
     [
@@ -44,6 +49,10 @@ def commands(script):
         r"""f() { local A=$1; shift; show "$A" "$@"; }; f a "b c" d""",
         r"""A='"x y" z'; eval "show $A" """,
         'A=x; B=$(cat <<EOF\n  "$A" \\$A \'${A}\' \\"\n  $A\nEOF\n); show "$B"',
+        r"""A=(1 2 3); A[1]="x y"; A[3]=z; A[0]+=w; show "${A[@]}" "${A[@]:1:2}" "${A[3]}" """,
+        r"""f() { show "${@:2}" ${*:1:1} "${@:9}"; }; f a "b c" d""",
+        r"""A=("it's" "b c"); eval "show ${A[*]@Q} $(printf '%q ' "${A[@]}")" """,
+        r"""A=x; N=A; S="-a  b"; read -ra B <<< "$S"; show ${!N} "${B[@]}" """,
         'show a\\\nb "c\\\nd" \\\n  e',
     ],
 )
@@ -72,6 +81,21 @@ def test_many_branches_do_not_multiply():
 
 def test_a_value_that_keeps_doubling_becomes_unknown():
     assert len(commands("A=x\n" + "A=$A$A\n" * 20 + "show $A")[0][1]) < 1000
+
+
+def test_one_command_can_not_grow_without_limit():
+    shown = commands("A=x\n" + "A=$A$A\n" * 15 + "show " + "$A" * 1000)[0][1]
+    assert len(shown) < 100_000
+
+
+def test_many_large_values_are_refused():
+    with pytest.raises(InputError, match="steps"):
+        commands("A=x\n" + "A=$A$A\n" * 15 + "".join(f"B{n}=$A\n" for n in range(1000)))
+
+
+def test_calls_past_the_depth_limit_are_refused_rather_than_dropped():
+    with pytest.raises(InputError, match="deep"):
+        commands("".join(f"f{n}() {{ f{n + 1}; }}\n" for n in range(40)) + "f0")
 
 
 def test_endless_calls_are_refused(monkeypatch):

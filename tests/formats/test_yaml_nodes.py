@@ -58,7 +58,8 @@ def chain(links, width):
         ("a: 1\n---\nb: 2\n", 3, "one YAML document"),
         pytest.param("[" * 50_000, 1, "nest", id="deep"),
         pytest.param(chain(200, 1), 100, "100 levels", id="deep through aliases"),
-        pytest.param(chain(9, 10), 7, "aliases expand", id="wide through aliases"),
+        pytest.param(chain(9, 10), 6, "aliases expand", id="wide through aliases"),
+        pytest.param(f"a: &a {'x' * 50_000}\nb: [{'*a,' * 50}]", 2, "aliases expand", id="long"),
     ],
 )
 def test_a_refusal_names_its_line(content, line, words):

@@ -9,9 +9,9 @@ from typing import Protocol, TypeVar
 from tree_sitter import Node
 
 from engine_pins.findings import InputError
+from engine_pins.formats.shell_command import Command, printed_by, read_command
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import (
-    MAX_VALUE_CHARACTERS,
     Expander,
     Value,
     Variables,
@@ -21,20 +21,11 @@ from engine_pins.formats.shell_words import (
 )
 
 MAX_STEPS = 100_000
-MAX_DEPTH = 12
+MAX_DEPTH = 30
 """Of calls, sourced files and scripts inside strings."""
 
 _TESTS = ("test_command", "list", "negated_command")
 _Reading = TypeVar("_Reading")
-
-
-@dataclass(frozen=True, slots=True)
-class Command:
-    words: Value
-    stdin: Traced | None = None
-    """A here-document or here-string."""
-    output: Traced | None = None
-    """The file that it is redirected to."""
 
 
 class Observer(Protocol):
@@ -55,6 +46,11 @@ class _Effort:
     running: list[object] = field(default_factory=list)
     called: set[object] = field(default_factory=set)
 
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > MAX_STEPS:
+            raise InputError.at(None, None, f"following it takes over {MAX_STEPS:,} steps")
+
 
 class Shell:
     def __init__(self, observer: Observer, variables: Variables | None = None) -> None:
@@ -64,12 +60,16 @@ class Shell:
         self._assigned_at: dict[str, Traced] = {}
         self._hidden: Variables = {}
         """What the running function's `local` names hide."""
+        self._exported = set(self.variables)
         self._export_all = False
         self._effort = _Effort()
 
-    def run(self, script: Traced, arguments: Value | None = None) -> None:
+    def run(self, script: Traced, arguments: Value = (), *, is_file: bool = False) -> None:
         """Follow a script in a child shell, and then the functions that it never calls."""
-        child = Shell(self.observer, {**self.variables, "@": (arguments,) if arguments else ()})
+        # A string may be passed on with more than the environment, as by `declare -p`.
+        names = self._exported & self.variables.keys() if is_file else self.variables
+        child = Shell(self.observer, {name: self.variables[name] for name in names})
+        child.variables["@"] = (arguments,) if arguments else ()
         child._functions, child._effort = dict(self._functions), self._effort
         child._enter(parse(script), script)
         for body, home in list(child._functions.values()):
@@ -78,7 +78,11 @@ class Shell:
 
     def _enter(self, node: Node, script: Traced) -> None:
         running, key = self._effort.running, (script, node.start_byte, node.type)
-        if key not in running and len(running) < MAX_DEPTH:
+        # A whole script has had to be found and parsed.
+        self._effort.spend(100 + len(script) // 100 if node.parent is None else 10)
+        if len(running) >= MAX_DEPTH:
+            raise InputError.at(None, None, f"its calls and sourced files go over {MAX_DEPTH} deep")
+        if key not in running:
             running.append(key)
             self._visit(node, script)
             running.pop()
@@ -92,9 +96,7 @@ class Shell:
         self._hidden = outer
 
     def _visit(self, node: Node, script: Traced) -> None:
-        self._effort.steps += 1
-        if self._effort.steps > MAX_STEPS:
-            raise InputError.at(None, None, f"following it takes over {MAX_STEPS:,} steps")
+        self._effort.spend(1)
         children = node.named_children
         match node.type:
             case "command":
@@ -165,34 +167,36 @@ class Shell:
 
     def _declare(self, node: Node, script: Traced) -> None:
         keyword = node.children[0].type
-        export = keyword == "export" or bool(re.match(r"\w+ +-\w*x", source_of(node, script).text))
+        switches = "".join(re.findall(r"\A\w+ +-(\w+)", source_of(node, script).text))
+        export = keyword == "export" or "x" in switches
         for child in node.named_children:
             name = source_of(child.child_by_field_name("name") or child, script)
             if keyword == "local":
                 self._hidden.setdefault(name.text, self.variables.get(name.text, ()))
             if child.type == "variable_assignment":
                 self._assign(child, script, export=export)
+                if "n" in switches and keyword != "export":
+                    target = Expander(script, self.variables).key(f"${name.text}")
+                    self.variables[name.text] = self.variables.get(target, ())
             elif export and (names := name.find_all(r"\A[\"']?\w+")):
                 bare = names[0].sub("[\"']", "")
-                self.observer.export(self._assigned_at.get(bare.text, bare))
+                self._export(self._assigned_at.get(bare.text, bare))
+
+    def _export(self, name: Traced) -> None:
+        self._exported.add(name.text)
+        self.observer.export(name)
 
     def _assign(self, node: Node, script: Traced, *, export: bool) -> None:
         name, value = source_of(node.children[0], script), node.child_by_field_name("value")
         appends = node.children[1].type == "+="
 
         def assigned(expander: Expander) -> Value:
-            old = (expander.lookup(name.text) or ()) if appends else ()
-            if value and value.type == "array":
-                new = (*old, *expander.words(value.named_children))
-            else:
-                new = (Traced.join([*old[:1], expander.string(value) if value else Traced()]),)
-            fits = sum(map(len, new)) + len(new) <= MAX_VALUE_CHARACTERS
-            return new if fits else (Traced.unknown(name.text, name.origin),)
+            return expander.assigned(name, value, appends=appends)
 
-        self.variables[name.text] = covering(self._readings(script, assigned))
+        self.variables[name.text.partition("[")[0]] = covering(self._readings(script, assigned))
         self._assigned_at[name.text] = name
         if export:
-            self.observer.export(name)
+            self._export(name)
 
     def _redirected(self, node: Node, script: Traced) -> None:
         body, redirects = node.child_by_field_name("body"), node.children_by_field_name("redirect")
@@ -210,6 +214,7 @@ class Shell:
                 self._visit(following, script)
 
     def _command(self, node: Node, redirects: Sequence[Node], script: Traced) -> None:
+        self._effort.spend(node.child_count)
         outer = {}
         for prefix in node.named_children:
             if prefix.type == "variable_assignment":
@@ -219,7 +224,9 @@ class Shell:
                 if is_prefix:
                     outer[name] = self.variables.get(name, ())
                 self._assign(prefix, script, export=is_prefix)
-        for command in self._readings(script, lambda expander: _read(node, redirects, expander)):
+        for command in self._readings(
+            script, lambda expander: read_command(node, redirects, expander)
+        ):
             if command.words:
                 self._dispatch(command)
         self.variables.update(outer)
@@ -243,20 +250,29 @@ class Shell:
         elif program == "set" and (switch := re.search(r"([-+])(\w*a|o allexp)", " ".join(texts))):
             self._export_all = switch[1] == "-"
         elif program == "printf" and texts[:1] == ["-v"]:
-            self.variables.update(dict.fromkeys(texts[1:2], ()))
+            printed = printed_by((command.words[0], *arguments[2:]))
+            self.variables.update(dict.fromkeys(texts[1:2], ((printed,),) if printed else ()))
         elif program in ("read", "mapfile", "readarray"):
             self.variables.update({text: () for text in texts if text.isidentifier()})
             if command.stdin and "-d" in texts:
                 self.variables[texts[-1]] = ((command.stdin,),)
+            elif command.stdin and re.search(r"(?:^| )-r?a \w+$", " ".join(texts)):
+                is_flags = command.stdin.text.startswith("-") and " " in command.stdin.text
+                words = tuple(command.stdin.find_all(r"\S+"))
+                self.variables[texts[-1]] = (words,) if is_flags else ()
         else:
             self.observer.command(command, self)
 
-    def _substitute(self, node: Node, script: Traced) -> Traced | None:
+    def _substitute(self, node: Node, expander: Expander) -> Traced | None:
+        script = expander.script
         for child in node.named_children:
             heredocs = [part for part in child.children if part.type == "heredoc_redirect"]
             if heredocs and re.match(r"cat\s*<<", source_of(child, script).text):
-                text = Expander(script, self.variables, self._substitute).heredoc(heredocs[0])
+                text = expander.heredoc(heredocs[0])
                 return text[: len(text.text.rstrip("\n"))]
+            is_alone = child.type == "command" and node.named_child_count == 1
+            if is_alone and source_of(child, script).text.startswith("printf "):
+                return printed_by(read_command(child, [], expander).words)
         before, self.variables = self.variables, dict(self.variables)
         self._visit(node, script)
         self.variables = before
@@ -270,26 +286,8 @@ class Shell:
             expander = Expander(script, self.variables, self._substitute, len(readings))
             readings.append(read(expander))
             choices = max(choices, expander.choices)
-            self._effort.steps += 1
+            self._effort.spend(1 + expander.spent // 20)
         return readings
-
-
-def _read(node: Node, redirects: Sequence[Node], expander: Expander) -> Command:
-    words = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-    stdin = output = None
-    pending = [*node.children_by_field_name("redirect"), *redirects]
-    for redirect in pending:
-        if redirect.type == "heredoc_redirect":
-            stdin = expander.heredoc(redirect)
-            words += redirect.children_by_field_name("argument")
-            pending += redirect.children_by_field_name("redirect")
-        elif redirect.type == "herestring_redirect":
-            stdin = expander.string(redirect.children[-1])
-        elif targets := redirect.children_by_field_name("destination"):
-            words += targets[1:]
-            if redirect.children[0].type in (">", ">>"):
-                output = expander.string(targets[0])
-    return Command(expander.words(words), stdin, output)
 
 
 def _until_name(prefix: Node, command: Node, script: Traced) -> str:

@@ -15,9 +15,14 @@ Value = tuple[Traced, ...]
 Variables = dict[str, tuple[Value, ...]]
 """The values that each variable may have, one for each way through the script."""
 
-MAX_VALUE_CHARACTERS = 200_000
+MAX_VALUE_CHARACTERS = 50_000
+"""What variables may add to one command or value. Past it, they count as unknown."""
 
+_WORD_COST = 10  # An element is as much work as this many characters.
 _WORD = re.compile(r"\S+")
+_PARAMETER = re.compile(
+    r"(?s)\$\{?(!?)(\w+|[@*])(?:\[([^]]*)\])?(?::(\d{1,6})(?::(\d{1,6}))?)?(@Q|:?[-=+?])?(.*?)\}?"
+)
 _BREAK = "\ue002"  # Ends a word.
 _QUOTED = "\ue003"  # Keeps a word that is otherwise empty.
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
@@ -45,7 +50,7 @@ class Expander:
         self,
         script: Traced,
         variables: Variables,
-        substitute: Callable[[Node, Traced], Traced | None] = lambda node, script: None,
+        substitute: Callable[[Node, "Expander"], Traced | None] = lambda node, expander: None,
         choice: int = 0,
     ) -> None:
         self.script = script
@@ -55,6 +60,8 @@ class Expander:
         self.choice = choice
         self.choices = 1
         """How many readings it takes to see every value of the variables met so far."""
+        self.spent = 0
+        """How many characters those variables have put in."""
 
     def words(self, nodes: Sequence[Node]) -> Value:
         pieces, end = [], None
@@ -64,10 +71,11 @@ class Expander:
                     pieces.append(self._mark(_BREAK, node))
                 pieces.append(self._expand(node, split=True))
                 end = node.end_byte
-        return tuple(word.sub(_QUOTED, "") for word in self._join(pieces).find_all(f"[^{_BREAK}]+"))
+        words = Traced.join(pieces).find_all(f"[^{_BREAK}]+")
+        return tuple(word.sub(_QUOTED, "") for word in words)
 
     def string(self, node: Node) -> Traced:
-        return self._join([self._expand(node, split=False)]).sub(_QUOTED, "").sub(_BREAK, " ")
+        return self._expand(node, split=False).sub(_QUOTED, "").sub(_BREAK, " ")
 
     def heredoc(self, redirect: Node) -> Traced:
         parts = {child.type: child for child in redirect.children}
@@ -91,17 +99,60 @@ class Expander:
         string = command.child_by_field_name("argument")
         if string is None or string.end_byte != len(script):
             return text
-        inner = Expander(script, self.variables, self.substitute, self.choice)
-        expanded = inner.string(string).sub(stand_in, '"')
-        self.choices = max(self.choices, inner.choices)
+        outer, self.script = self.script, script
+        expanded = self.string(string).sub(stand_in, '"')
+        self.script = outer
         return expanded
 
+    def assigned(self, name: Traced, node: Node | None, *, appends: bool) -> Value:
+        """A variable after `name=`, `name+=` or `name[key]=`. Keyed elements are also put apart."""
+        array, _, subscript = name.text.removesuffix("]").partition("[")
+        old = (self.lookup(array) or ()) if appends or subscript else ()
+        is_array = node is not None and node.type == "array"
+        items = self.words(node.named_children) if node and is_array else ()
+        new = self.string(node) if node and not is_array else Traced()
+        if self.spent > MAX_VALUE_CHARACTERS:
+            return (Traced.unknown(array, name.origin),)
+        if is_array:
+            return (*old, *(self._keyed(array, item) for item in items))
+        if not subscript:
+            return (Traced.join([*old[:1], new]),)
+        key = self.key(subscript)
+        if re.fullmatch(r"\d{1,6}", key) and int(key) < len(old):
+            before, item, after = old[: int(key)], old[int(key)], old[int(key) + 1 :]
+            return (*before, item + new if appends else new, *after)
+        (replaced,) = self.lookup(f"{array}[{key}]") or (Traced(),)
+        new = replaced + new if appends else new
+        self.variables[f"{array}[{key}]"] = ((new,),)
+        return (*(item for item in old if item != replaced), new)
+
+    def _keyed(self, array: str, item: Traced) -> Traced:
+        if key := re.match(r"\[([^]]+)\]=", item.text):
+            item = item[key.end() :]
+            self.variables[f"{array}[{key[1]}]"] = ((item,),)
+        return item
+
     def lookup(self, name: str) -> Value | None:
-        values = self.variables.get(name)
-        if not values:
+        return self._choose(self.variables.get(name, ()))
+
+    def key(self, subscript: str) -> str:
+        """A subscript without its quotes, and with the variables that hold only one name."""
+
+        def known(match: re.Match[str]) -> str:
+            values = self.variables.get(match[1], ())
+            text = " ".join(item.text[:100] for value in values for item in value)
+            # A number may be a counter, which arithmetic changes unseen.
+            return text if re.fullmatch(r"[A-Za-z_][-\w./]*", text) else match[0]
+
+        return re.sub(r"\$\{?(\w+)\}?", known, re.sub("[\"']", "", subscript))
+
+    def _choose(self, values: Sequence[Value]) -> Value | None:
+        if not values or self.spent > MAX_VALUE_CHARACTERS:
             return None
         self.choices = max(self.choices, len(values))
-        return values[min(self.choice, len(values) - 1)]
+        value = values[min(self.choice, len(values) - 1)]
+        self.spent += sum(map(len, value)) + _WORD_COST * len(value)
+        return value if self.spent <= MAX_VALUE_CHARACTERS else None
 
     def _expand(self, node: Node, *, split: bool) -> Traced:
         source = source_of(node, self.script)
@@ -117,7 +168,7 @@ class Expander:
             case "simple_expansion" | "expansion":
                 return self._parameter(node, split=split)
             case "command_substitution" | "process_substitution" | "arithmetic_expansion":
-                output = self.substitute(node, self.script)
+                output = self.substitute(node, self)
                 return self._unknown("", node) if output is None else _split(output, split)
         return source.unescaped(".")
 
@@ -131,18 +182,33 @@ class Expander:
                 pieces.append(self._expand(child, split=False))
                 position = child.end_byte
         pieces.append(self.script[position : node.end_byte - 1].unescaped(r'[$`"\\]'))
-        is_array = re.search(r"\$@|\[@\]", source_of(node, self.script).text)
+        is_array = re.search(r"\$\{?@|\[@\]", source_of(node, self.script).text)
         return Traced.join(pieces if is_array else [self._mark(_QUOTED, node), *pieces])
 
     def _parameter(self, node: Node, *, split: bool) -> Traced:
         text = source_of(node, self.script).text.strip()
-        parts = re.fullmatch(r"(?s)\$\{?(\w+|[@*])(?:\[([^]]*)\])?(:?[-=+?])?(.*?)\}?", text)
+        parts = _PARAMETER.fullmatch(text)
         if parts is None:
             return self._unknown("", node)
-        name, subscript, operator, rest = parts.groups()
-        if rest and not operator:
+        is_indirect, name, subscript, offset, length, operator, rest = parts.groups()
+        is_list = (subscript or name) in ("@", "*")
+        if (rest and not operator) or (offset and not is_list) or (is_indirect and subscript):
             return self._unknown(name, node)
-        value = self._elements(name, subscript, node, split=split)
+        if is_indirect:
+            name = self.key(f"${name}")
+        items = self._elements(name, subscript)
+        if items and offset:
+            items = items[max(int(offset) - (not subscript), 0) :][
+                : int(length) if length else None
+            ]
+        if items and operator == "@Q":
+            items = tuple(map(quoted, items))
+        if items and (subscript or name) == "@" and not split:
+            value: Traced | None = Traced.join(
+                (item or self._mark(_QUOTED, node) for item in items), _BREAK
+            )
+        else:
+            value = None if items is None else Traced.join(items, " ")
         is_empty = value is not None and not value and (operator or "").startswith(":")
         if operator and operator[-1] == "+":
             return Traced() if is_empty else self._operand(node, split=split)
@@ -153,24 +219,20 @@ class Expander:
             return default
         return self._unknown(name, node) if value is None else _split(value, split)
 
-    def _elements(
-        self, name: str, subscript: str | None, node: Node, *, split: bool
-    ) -> Traced | None:
-        if name in ("@", "*"):
-            name, subscript = "@", name
-        elif name.isdecimal():
+    def _elements(self, name: str, subscript: str | None) -> Value | None:
+        if name.isdecimal():
             name, subscript = "@", str(int(name[:6]) - 1)
-        value = self.lookup(name)
-        if value is None:
-            return None
-        if subscript == "@" and not split:
-            return Traced.join((item or self._mark(_QUOTED, node) for item in value), _BREAK)
-        if subscript in ("@", "*"):
-            return Traced.join(value, " ")
-        position = subscript or "0"
-        if not re.fullmatch(r"\d{1,6}", position):
-            return None
-        return value[int(position)] if int(position) < len(value) else Traced()
+        if (subscript or name) in ("@", "*"):
+            return self.lookup(name if subscript else "@")
+        key = self.key(subscript or "0")
+        if self.variables.get(f"{name}[{key}]"):
+            return self.lookup(f"{name}[{key}]")
+        if re.fullmatch(r"\d{1,6}", key):
+            value = self.lookup(name)
+            return value and value[int(key) : int(key) + 1]
+        # Any element may be meant. Only one with a flag tells what it is wherever it stands.
+        items = dict.fromkeys(item for value in self.variables.get(name, ()) for item in value)
+        return self._choose([(item,) for item in items if re.search(r"(?<!\S)--\w", item.text)])
 
     def _operand(self, node: Node, *, split: bool) -> Traced:
         """The `word` of `${name:-word}`."""
@@ -184,10 +246,6 @@ class Expander:
                     pieces.append(_split(piece, split and part.type == "word"))
                     position = part.end_byte
         return Traced.join(pieces)
-
-    def _join(self, pieces: Iterable[Traced]) -> Traced:
-        joined = Traced.join(pieces)
-        return joined if len(joined) <= MAX_VALUE_CHARACTERS else Traced.unknown("", joined.origin)
 
     def _mark(self, mark: str, node: Node) -> Traced:
         return Traced(mark, (self.script.origins[min(node.start_byte, len(self.script) - 1)],))
@@ -206,6 +264,14 @@ def split_words(text: Traced, variables: Variables) -> Value | None:
     if root.has_error or array is None or array.end_byte != len(script):
         return None
     return Expander(script, variables).words(array.named_children)
+
+
+def quoted(word: Traced) -> Traced:
+    """As a shell must be given it, to read the same word again."""
+    if not word:
+        return word
+    quote = Traced.at("'", word.origin)
+    return quote + word.sub("'", "'\\''") + quote
 
 
 def covering(values: Iterable[Value]) -> tuple[Value, ...]:

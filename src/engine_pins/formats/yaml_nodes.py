@@ -14,7 +14,8 @@ from engine_pins.findings import InputError
 from engine_pins.formats.text import Text
 
 MAX_DEPTH = 100
-MAX_ALIASED_NODES = 1_000_000
+MAX_ALIASED_NODES = 100_000
+"""A long string counts once for every 20 characters."""
 
 _MERGE_TAG = "tag:yaml.org,2002:merge"
 _NULL_TAG = "tag:yaml.org,2002:null"
@@ -129,7 +130,7 @@ class _LimitedComposer(Composer, Resolver):
         self.anchors.pop(event.anchor, None)
         self._extents.pop(event.anchor, None)
         before, deepest = self._written + self._aliased, self._deepest
-        self._written += 1
+        self._written += 1 + len(getattr(event, "value", "")) // 20
         self._depth = self._deepest = self._depth + 1
         self._check_limits(event)
         node = super().compose_node(parent, index)

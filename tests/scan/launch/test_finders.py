@@ -15,6 +15,15 @@ SHELL = {
     "underscores": "vllm serve m --old_flag 1",
     "array": 'A=(--port 1)\nA+=(\n  # note\n  --old-flag 1\n)\nvllm serve m "${A[@]}"',
     "guarded array": 'A=(--old-flag 1)\nvllm serve m ${A[@]+"${A[@]}"}',
+    "element": 'A=(--port 1)\nA[2]=--old-flag\nvllm serve m "${A[@]}"',
+    "keyed element": 'declare -A A=([p]="--port 1"\n[d]="--old-flag 1")\nvllm serve m ${A[d]}',
+    "job array": 'A=("--port 1"\n"--old-flag 1")\nvllm serve m ${A[$SLURM_ARRAY_TASK_ID]}',
+    "counter": 'A=(m "--old-flag 1")\nfor ((i=0; i<2; i++)); do\nvllm serve ${A[$i]}\ndone',
+    "name reference": 'A=(--old-flag 1)\nf() { local -n a=$1; vllm serve m "${a[@]}"; }\nf A',
+    "requoted": 'C=(vllm serve m --old-flag 1)\nprintf -v S "%q " "${C[@]}"\nsrun bash -c "$S"',
+    "module by path": "python /opt/vllm/entrypoints/openai/api_server.py --old-flag 1",
+    "docker create": "docker create vllm/vllm-openai m --old-flag 1",
+    "kubectl run": "kubectl run x --image=vllm/vllm-openai:v1 -- m --old-flag 1",
     "command in an array": 'C=(vllm serve m)\n[[ $X ]] && C+=(--old-flag 1)\nexec "${C[@]}"',
     "string": 'A="--port 1"\nA="$A --old-flag 1"\nvllm serve m $A',
     "eval": 'C="vllm serve \\"$M\\""\nC+=" --old-flag 1"\neval "$C"',
@@ -56,6 +65,29 @@ FILES = {
         "lib/args.sh": "A=(\n--old-flag 1)",
     },
     "called script": {"a.sh": "bash ./b.sh m --old-flag 1 # vllm", "b.sh": 'vllm serve "$@"'},
+    "sourcing a launcher": {
+        "job.sh": "A=(--old-flag 1)\n. ./mid.sh",
+        "mid.sh": ". ./lib.sh",
+        "lib.sh": 'vllm serve m "${A[@]}"',
+    },
+    "exported to a script": {"a.sh": "export A=--old-flag\n./b.sh", "b.sh": "vllm serve m $A"},
+    "entry point script": {
+        "Dockerfile": 'FROM x\nENTRYPOINT ["/run.sh"]\nCMD ["--old-flag", "1"]',
+        "run.sh": 'exec vllm serve m "$@"',
+    },
+    "mounted options file": {
+        "a.sh": "docker run -v $PWD/m.yaml:/etc/config.yaml vllm/vllm-openai "
+        "--config /etc/config.yaml",
+        "m.yaml": "old-flag: 1",
+    },
+    "json manifest": {
+        "a.json": '{"apiVersion": "v1", "image": "vllm/vllm-openai",\n\t"args": ["--old-flag"]}'
+    },
+    "compose override": {"c.yaml": "services:\n  vllm:\n    command: org/model --old-flag 1"},
+    "helm override": {
+        "values.yaml": "image: vllm/vllm-openai",
+        "values-prod.yaml": "extraArgs: [--max-num-seqs=1, --old-flag=1]",
+    },
     "no suffix": {"serve": "#!/usr/bin/env bash\nvllm serve m --old-flag 1"},
     "options file": {"a.sh": "vllm serve --config /etc/m.yaml", "x/m.yaml": "port: 1\nold-flag: 1"},
     "options file alone": {"m.yaml": "max-model-len: 1\nmax-num-seqs: 2\nold-flag: 1"},
@@ -217,6 +249,14 @@ NEAR_MISSES = {
     "marker value": {"a.sh": 'D=${D:-none}\n[ "$D" != none ] && A="--dtype $D"\nvllm serve m $A'},
     "replaced marker": {"a.sh": "D=any\ncase $D in any) D=$(x);; esac\nvllm serve m --dtype $D"},
     "marker in an if": {"a.sh": "D=any\nif [ $D = any ]; then D=half; fi\nvllm serve m --dtype $D"},
+    "other key": {"a.sh": "declare -A A=([r]=--old-flag [s]=m)\nK=s\nvllm serve ${A[$K]}"},
+    "other kind of element": {"a.sh": "declare -A A=([a]=8 [b]=half)\nvllm serve --dtype ${A[$K]}"},
+    "not exported": {"a.sh": "A=--old-flag\nbash b.sh m", "b.sh": "vllm serve m $A"},
+    "block comment": {"a.sh": ": <<'END'\nvllm serve m --old-flag\nEND"},
+    "no entry point": {
+        "Dockerfile": 'FROM vllm/vllm-openai\nENTRYPOINT []\nCMD ["app", "--old-flag"]',
+        "c.yaml": "image: vllm/vllm-openai\nentrypoint: []\ncommand: [app, --old-flag]",
+    },
     "inside a value": {"a.sh": "vllm serve m --served-model-name 'a --old-flag'"},
     "docker shell": {"a.sh": "docker run --entrypoint bash vllm/vllm-openai x.sh --old-flag"},
     "docker name": {"a.sh": "docker run --name vllm other/image --old-flag 1"},
@@ -241,6 +281,7 @@ VARIABLES = {
     "env": {"a.sh": "env VLLM_OLD=1 app"},
     "all exported": {"a.sh": "set -a\nVLLM_OLD=1"},
     "docker": {"a.sh": "docker run -e VLLM_OLD=1 image"},
+    "docker, joined": {"a.sh": "docker run -eVLLM_OLD=1 image"},
     "srun": {"a.sh": "srun --export=ALL,VLLM_OLD=1 app"},
     "sbatch": {"a.sbatch": "#!/bin/sh\n#SBATCH --export=ALL,VLLM_OLD=1"},
     "apptainer": {"a.sh": "export APPTAINERENV_VLLM_OLD=1"},
@@ -292,6 +333,26 @@ def test_a_removed_variable_is_found_where_it_is_set(scan, files):
     assert places(report) == [("unknown-env-var", *where_written(files, "VLLM_OLD"))]
 
 
+@pytest.mark.parametrize(
+    ("values", "is_reported"),
+    [
+        ("image: {repository: vllm/vllm-openai}\nextraArgs: [--never-seen]", True),
+        ("model:\n  vllmConfig:\n    extraArgs: [--never-seen]", True),
+        ("services:\n  a: {image: '${I:-vllm/vllm-openai}', command: --never-seen}", True),
+        ("image: vllm/vllm-openai\nmetrics:\n  extraArgs: [--never-seen]", False),
+        ("image: vllm/vllm-openai\ndownloadArgs: [--never-seen]", False),
+        ("vllm:\n  image: my/vllm-fork\n  extraArgs: [--never-seen]", False),
+    ],
+)
+def test_a_flag_that_never_existed_is_reported_only_in_the_servers_list(scan, values, is_reported):
+    assert bool(scan({"values.yaml": values}).findings) == is_reported
+
+
+def test_files_that_source_each_other_are_read_once(scan):
+    files = {"a.sh": ". b.sh\nvllm serve m $A", "b.sh": ". a.sh\nA=--old-flag"}
+    assert places(scan(files)) == [("unknown-flag", "b.sh", 2)]
+
+
 def test_a_variable_that_is_not_exported_is_the_scripts_own(scan):
     files = {"a.sh": "VLLM_OLD=1 B=2\necho $VLLM_OLD", "Dockerfile": "FROM x\nARG VLLM_OLD=1"}
     assert places(scan(files, previous="1.0")) == []
@@ -317,6 +378,18 @@ def test_a_file_saved_on_windows_reads_the_same(scan, idiom, mark, encoding):
         ({"m.yaml": "max-model-len: 1\n]"}, "m.yaml:2", "not valid YAML"),
         ({"a.sh": b"vllm serve m\0"}, "a.sh:1", "NUL byte"),
         ({"a.py": 'run(["vllm", "serve", "--port", "1"])'}, "a.py:1", "looks like a launch"),
+        ({"a.py": "#\n" + "run('vllm serve --port 1')\n" * 3}, "a.py:2", "(lines 2, 3, 4)"),
+        ({"a.yaml": "image: vllm/vllm-openai\nargs: [$(A)]"}, "1 launch argument in a.yaml", "A"),
+        (
+            {
+                "Dockerfile": "FROM vllm\nENV A=x\n"
+                + "ENV B=$A A=$A$A\n" * 15
+                + "ENV B=$A\n" * 99
+                + "CMD --port"
+            },
+            "Dockerfile:76",
+            "expand to over",
+        ),
         ({"a.sh": "vllm serve --config $C"}, "a.sh:1", "options file ${C} was not found"),
         ({"a.sh": "vllm serve --config m.yml", "m.yml": "a: 1\n]"}, "m.yml:2", "not valid YAML"),
         ({"a.sh": "vllm serve m --dtype $(x) $MORE"}, "2 launch arguments in a.sh", "${MORE}"),

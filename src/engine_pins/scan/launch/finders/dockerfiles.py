@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 import tree_sitter_containerfile
 from tree_sitter import Language, Parser
 
+from engine_pins.findings import InputError
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import Expander, Variables, source_of, split_words
 from engine_pins.scan.launch.finders.scripts import Scripts
+from engine_pins.scan.launch.finders.search import MAX_CHARACTERS
 
 
 @dataclass(slots=True)
@@ -26,6 +28,7 @@ def read_dockerfile(source: Traced, scripts: Scripts) -> None:
     parser = Parser(Language(tree_sitter_containerfile.language()))
     stage = before_first = _Stage()
     stages: dict[str, _Stage] = {}
+    expanded = 0
     for node in parser.parse(source.for_parser()).root_node.named_children:
         body = source_of(node, source).sub(r"\A\w+\s*", "")
         match node.type.removesuffix("_instruction"):
@@ -38,11 +41,15 @@ def read_dockerfile(source: Traced, scripts: Scripts) -> None:
                     stages[names[2].text if names[2:] else str(len(stages))] = stage
             case "arg" | "env" as instruction:
                 for name, value in _assignments(body, stage.variables):
+                    if (expanded := expanded + len(value)) > MAX_CHARACTERS:
+                        why = f"its variables expand to over {MAX_CHARACTERS:,} characters"
+                        raise InputError.at(name.origin.path, name.origin.line, why)
                     stage.variables[name.text] = ((value,),)
                     if instruction == "env":
                         scripts.search.add_variable(name)
             case "entrypoint":
-                stage.entry_point = _words(body)
+                # Even an empty one replaces the image's.
+                stage.image, stage.entry_point = None, _words(body)
             case "cmd":
                 stage.command = _words(body)
             case "run" | "copy" if scripts.search.looks_like_launch(body.text):

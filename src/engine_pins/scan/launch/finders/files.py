@@ -1,6 +1,7 @@
 """Send each file to the finder for its kind, and list what looks like a launch but isn't read."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,8 +17,6 @@ from engine_pins.scan.launch.finders.scripts import Scripts
 from engine_pins.scan.launch.finders.search import Search
 from engine_pins.scan.launch.finders.yaml_text import without_templates
 
-MAX_CHARACTERS = 2_000_000
-
 _TEMPLATE = r"(?:\.(?:j2|jinja2?|tpl|tmpl|template|gotmpl|in|example))?"
 _KINDS = {
     "yaml": rf".*\.ya?ml{_TEMPLATE}",
@@ -32,50 +31,88 @@ _KINDS = {
 }
 _KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
 _MANY_WORD_KEY = re.compile(r"(?m)^[a-z\d]+(?:-[a-z\d]+){2,}:")
+_SCRIPT_NAME = re.compile(r"(?<![-\w.])[-\w.]+\.(?:sh|bash|slurm|sbatch)\b")
+_MOUNT = re.compile(r"(?<![-\w./])([-\w./]+\.\w+):(/[-\w./]+)")
 _SHEBANG = re.compile(r"#!.*\b(?:ba|z|k|da)?sh\b|#SBATCH")
 
 
 def search_files(search: Search, paths: Sequence[Path], progress: Progress) -> None:
-    scripts = Scripts(search, lambda text: read_nested_yaml(text, scripts))
-    suspects: list[Location] = []
+    finder = _Finder(search)
     for done, path in enumerate(paths, 1):
         match = _KIND.fullmatch(path.name.lower())
         if match and match.lastgroup != "prose":
-            suspects += _search_file(scripts, path, match.lastgroup or "")
+            finder.search_file(path, match.lastgroup or "")
         progress("Finding launches", done, len(paths))
-    for line in suspects:
-        if line not in search.understood:
-            search.skip(
-                line, f"this looks like a launch of {search.engine.name}, in a form not read"
-            )
+    finder.search_callers()
+    finder.list_suspects()
 
 
-def _search_file(scripts: Scripts, path: Path, kind: str) -> list[Location]:
-    """Returns the lines that look like launches."""
-    search, content = scripts.search, ""
-    search.embedded = {}
-    try:
-        content = search.read(path)
-        mentions = search.mentions_engine(content) or (
-            kind == "yaml" and search.mentions_engine(search.files.name(path))
+class _Finder:
+    def __init__(self, search: Search) -> None:
+        self.search = search
+        self.scripts: Scripts = Scripts(search, lambda text: read_nested_yaml(text, self.scripts))
+        self._read: dict[Path, None] = {}
+        self._callers: dict[str, list[tuple[Path, str]]] = defaultdict(list)
+        """The files that never mention the engine, by the names of those that they build on."""
+        self._suspects: dict[Path, list[int]] = {}
+        """The lines that look like launches."""
+
+    def search_file(self, path: Path, kind: str, *, is_caller: bool = False) -> None:
+        search, content = self.search, ""
+        try:
+            content = search.read(path)
+            if kind == "bare":
+                kind = "shell" if _SHEBANG.match(content) else "other"
+            elif path.suffix == ".json" and '"apiVersion"' in content:
+                kind = "yaml"
+            if not (is_caller or self._is_worth_reading(path, kind, content)):
+                for name in _builds_on(path, content) if kind != "other" else ():
+                    self._callers[name].append((path, kind))
+                return
+            if kind != "other":
+                self._read[path] = None
+                search.embedded = {}
+                search.mounts = {inside: outside for outside, inside in _MOUNT.findall(content)}
+                _read(self.scripts, search.traced(content, path), kind)
+        except (InputError, RecursionError) as error:
+            is_unread = not content and kind not in ("bare", "other")
+            if is_caller or is_unread or _may_hold_launch(search, content):
+                line = error.problems[0].line if isinstance(error, InputError) else None
+                why = str(error) if isinstance(error, InputError) else "it is nested too deeply"
+                search.skip(Location(path, line), f"not searched for launches: {why}")
+            return
+        reads = re.findall(rf"\$[{{(]?({search.engine.variable_prefix}\w+)(?!\w*:?[-=])", content)
+        search.own_variables.update(reads)
+        self._suspects[path] = _suspects(search, content, kind)
+
+    def search_callers(self) -> None:
+        names = [path.name for path in self._read]
+        for name in names:
+            for path, kind in self._callers.pop(name, ()):
+                if path not in self._read:
+                    self.search_file(path, kind, is_caller=True)
+                    names.append(path.name)
+
+    def list_suspects(self) -> None:
+        search = self.search
+        for path, suspects in self._suspects.items():
+            if lines := [n for n in suspects if Location(path, n) not in search.understood]:
+                why = f"this looks like a launch of {search.engine.name}, in a form not read"
+                more = f" (lines {', '.join(map(str, lines))})" if lines[1:] else ""
+                search.skip(Location(path, lines[0]), why + more)
+
+    def _is_worth_reading(self, path: Path, kind: str, content: str) -> bool:
+        mentions = self.search.mentions_engine
+        return mentions(content) or (
+            kind == "yaml"
+            and bool(mentions(self.search.files.name(path)) or _MANY_WORD_KEY.search(content))
         )
-        if not (mentions or (kind == "yaml" and _MANY_WORD_KEY.search(content))):
-            return []
-        if kind == "bare":
-            kind = "shell" if _SHEBANG.match(content) else "other"
-        if kind != "other":
-            if len(content) > MAX_CHARACTERS:
-                raise InputError.at(path, None, f"it is over {MAX_CHARACTERS:,} characters long")
-            _read(scripts, Traced.of_file(content, path), kind)
-    except (InputError, RecursionError) as error:
-        if _may_hold_launch(search, content) or (not content and kind not in ("bare", "other")):
-            line = error.problems[0].line if isinstance(error, InputError) else None
-            why = str(error) if isinstance(error, InputError) else "it is nested too deeply"
-            search.skip(Location(path, line), f"not searched for launches: {why}")
-        return []
-    reads = re.findall(rf"\$[{{(]?({search.engine.variable_prefix}\w+)(?!\w*:?[-=])", content)
-    search.own_variables.update(reads)
-    return _suspects(search, path, content, kind)
+
+
+def _builds_on(path: Path, content: str) -> set[str]:
+    """The scripts that a file may source or call, and the chart values that it may override."""
+    is_override = "values" in path.name and "extraArgs" in content
+    return {*_SCRIPT_NAME.findall(content), *(["values.yaml"] if is_override else [])}
 
 
 def _read(scripts: Scripts, source: Traced, kind: str) -> None:
@@ -126,12 +163,12 @@ def _may_hold_launch(search: Search, content: str) -> bool:
     )
 
 
-def _suspects(search: Search, path: Path, content: str, kind: str) -> list[Location]:
+def _suspects(search: Search, content: str, kind: str) -> list[int]:
     if not search.looks_like_launch(content):
         return []
     lines = to_lf(content).split("\n")
     return [
-        Location(path, number)
+        number
         for number, line in enumerate(lines, 1)
         # Elsewhere than in a command, the words are as often prose: ask for a flag close by.
         if search.looks_like_launch(re.split(r"(?:^|\s)(?:#|//)", line)[0])

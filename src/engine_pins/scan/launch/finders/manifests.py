@@ -14,12 +14,14 @@ from engine_pins.scan.launch.finders.scripts import Scripts
 from engine_pins.scan.launch.finders.yaml_text import YamlText
 
 _ARGUMENTS = re.compile(r"(?i)(?:args|arguments|flags)$")
+_SERVER_ARGUMENTS = re.compile(r"(?i)(?:extra|additional)[-_]?args")
 _PROSE = re.compile(r"(?i)name|title|description|summary|notes?|guide|help|message|body|label")
 _OTHER_PROGRAM = re.compile(
     r"(?i)router|proxy|gateway|sidecar|controller|docker|build|bench|eval|client|pip\b|slurm|srun"
     r"|sbatch|sglang|tgi|trtllm|tensorrt|probe|healthcheck|hooks|lint"
     r"|text-generation|text-embeddings|llama.?cpp|lmdeploy|aphrodite|tritonserver"
 )
+_FLAG_OR_MODEL = re.compile(r"-|\w[-\w]*/[-\w.]+(?<!\.sh)(?<!\.py)\Z")
 _NAMES_A_PROGRAM = re.compile(r"(?i)name|type|.*(?:command|engine|runtime|backend|framework)")
 
 
@@ -53,14 +55,7 @@ class Manifest:
         if id(node) in self._seen:
             return
         self._seen.add(id(node))
-        if self.search.mentions_engine(key) and not _OTHER_PROGRAM.search(key):
-            is_its_own = (
-                key.lower().startswith(self.search.engine.name)
-                or scope.certainty is Certainty.LIKELY
-            )
-            scope = replace(scope, certainty=Certainty.LIKELY if is_its_own else Certainty.GUESS)
-        elif _OTHER_PROGRAM.search(key):
-            scope = replace(scope, certainty=None)
+        scope = replace(scope, certainty=self._certainty_under(key, scope.certainty))
         if _ARGUMENTS.search(key) and self._argument_list(node, scope):
             return
         if isinstance(node, yaml.MappingNode):
@@ -70,10 +65,26 @@ class Manifest:
         else:
             self._string(key, self.yaml.text(node), scope)
 
+    def _certainty_under(self, key: str, above: Certainty | None) -> Certainty | None:
+        name = self.search.engine.name
+        if _OTHER_PROGRAM.search(key):
+            return None
+        if key.lower() in (name, f"{name}config"):
+            return Certainty.ENGINE
+        if above is Certainty.ENGINE and not _SERVER_ARGUMENTS.fullmatch(key):
+            # A chart's image says little of the other programs that it configures.
+            return Certainty.LIKELY
+        if self.search.mentions_engine(key):
+            is_its_own = key.lower().startswith(name) or above is Certainty.LIKELY
+            return Certainty.LIKELY if is_its_own else Certainty.GUESS
+        return above
+
     def _mapping(self, key: str, node: yaml.Node, scope: _Scope) -> None:
         members = pairs(node)
         scope = replace(scope, variables={**scope.variables, **self._environment(node)})
         image = self._image(node)
+        if image and scope.is_compose:
+            image = self._item(image, scope)[0]
         scope = replace(scope, certainty=self._certainty(key, node, image, scope))
         done = self._container(node, image, scope)
         for name, (key_node, value) in members.items():
@@ -89,8 +100,8 @@ class Manifest:
     ) -> Certainty | None:
         """Whose arguments these are, going by the image, else by what the mapping calls itself."""
         engine = self.search.engine
-        if image and engine.judge_image(image.shown):
-            return Certainty.LIKELY
+        if image and (certainty := engine.judge_image(image.shown)):
+            return Certainty.LIKELY if "command" in pairs(node) else certainty
         labels = [
             (scalar(value) or "").lower()
             for name, (_, value) in pairs(node).items()
@@ -116,11 +127,15 @@ class Manifest:
         command, arguments = (self._words(part, scope) for part in (first, second))
         if command is None or arguments is None:
             return ()
+        if is_compose and first is not None and first.value in ("", []):
+            # Even an empty entry point replaces the image's.
+            image = None
         launched = self.scripts.run_container(image, command, arguments, scope.variables)
-        has_only_flags = not command and arguments and arguments[0].text.startswith("-")
-        if has_only_flags and scope.certainty and not launched:
+        has_no_program = not command and arguments and _FLAG_OR_MODEL.match(arguments[0].text)
+        if has_no_program and scope.certainty and not launched:
             # The image is a private one, or is named elsewhere.
-            self.search.add_arguments(arguments[0], arguments, scope.certainty)
+            certainty = Certainty.GUESS if scope.certainty is Certainty.GUESS else Certainty.LIKELY
+            self.search.add_arguments(arguments[0], arguments, certainty)
         return keys
 
     def _words(self, node: yaml.Node | None, scope: _Scope) -> list[Traced] | None:
@@ -189,7 +204,7 @@ class Manifest:
         if not is_script and not re.search(r"\$\{?\w+.*\bserve\b", text.text):
             return
         if _PROSE.fullmatch(key) or "```" in text.text:
-            self.search.understood.update(text.lines)
+            self.search.pass_over(text)
         else:
             self.scripts.run(text.sub(r"\$\$", "$") if scope.is_compose else text, scope.variables)
 

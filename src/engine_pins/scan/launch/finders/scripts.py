@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
-from engine_pins.formats.shell import Command, Shell
+from engine_pins.formats.shell import Shell
+from engine_pins.formats.shell_command import Command
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import Variables
 from engine_pins.scan.launch.engine import Certainty
@@ -15,6 +16,7 @@ _ONLY_MENTIONS = re.compile(
 )
 _SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh")
 _RUNTIMES = ("docker", "podman", "nerdctl", "apptainer", "singularity")
+_FILE_TOOLS = ("cp", "mv", "rm", "ln", "cat", "chmod", "scp", "rsync", "test", "shellcheck")
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 
 
@@ -58,7 +60,7 @@ class Scripts:
         if _ONLY_MENTIONS.fullmatch(programs[0]) and not (
             command.output and command.output.text.endswith(_SCRIPT_SUFFIXES)
         ):
-            self.search.understood.update(line for word in words for line in word.lines)
+            self.search.pass_over(Traced.join([*words, command.stdin or Traced()], " "))
             return
         self._add_variables(words, programs)
         if command.stdin:
@@ -73,18 +75,22 @@ class Scripts:
                 return
             if self.search.looks_like_launch(word.text):
                 shell.run(word.sub(r"\A--[-\w]+=", ""))
-            elif word.text.endswith(_SCRIPT_SUFFIXES) and words[position + 1 :]:
+            elif word.text.endswith(_SCRIPT_SUFFIXES) and programs[0] not in _FILE_TOOLS:
                 script = self.load(word)
                 if script and self.search.mentions_engine(script.text):
-                    shell.run(script, tuple(words[position + 1 :]))
-        if {*_RUNTIMES} & {*programs} and "run" in programs:
-            self._run_runtime(words[programs.index("run") + 1 :])
+                    shell.run(script, tuple(words[position + 1 :]), is_file=True)
+        verb = next((verb for verb in ("run", "create") if verb in programs), None)
+        if verb and {*_RUNTIMES} & {*programs}:
+            self._run_runtime(words[programs.index(verb) + 1 :])
+        elif {"kubectl", "run", "--"} <= {*programs} and "--command" not in programs:
+            for image in Traced.join(words, " ").find_all(r"(?<=--image[= ])\S+"):
+                self._run_image(image, words[programs.index("--") + 1 :])
 
     def _add_variables(self, words: Sequence[Traced], programs: Sequence[str]) -> None:
         for position, word in enumerate(words):
             is_listed = position and programs[position - 1] in ("-e", "--env", "--export", "-x")
-            if is_listed or word.text.startswith(("--env=", "--export=")):
-                for item in word.sub(r"\A--\w+=", "").find_all(r"[^,]+"):
+            if is_listed or re.match(r"--env=|--export=|-e[A-Z]", word.text):
+                for item in word.sub(r"\A(?:--\w+=|-e)", "").find_all(r"[^,]+"):
                     self.search.add_variable(item)
             elif "=" in word.text and {"env", "sudo"} & {*programs[:position]}:
                 self.search.add_variable(word)
@@ -103,7 +109,7 @@ class Scripts:
             if not name.endswith((".md", ".txt", ".py")) and "python" not in programs[0]:
                 shell.run(text)
         elif re.search(r"(?i)usage|example", text.text):
-            self.search.understood.update(text.lines)
+            self.search.pass_over(text)
         else:
             shell.run(text)
 

@@ -14,6 +14,8 @@ from engine_pins.scan.launch.engine import Certainty, Engine, Launch
 from engine_pins.scan.launch.finders.yaml_text import YamlText
 from engine_pins.workspace.files import Files
 
+MAX_CHARACTERS = 2_000_000
+
 
 class Search:
     def __init__(self, engine: Engine, files: Files, paths: Sequence[Path]) -> None:
@@ -28,6 +30,8 @@ class Search:
         """Lines whose command was followed, whether or not it launched anything."""
         self.embedded: dict[str, Traced] = {}
         """Files that the file at hand creates, as a ConfigMap or a here-document does."""
+        self.mounts: dict[str, str] = {}
+        """The files that it mounts into a container, by their path there."""
         self.unchecked: list[Unchecked] = []
         self._staged = files.changed
         self._by_name: dict[str, list[Path]] = defaultdict(list)
@@ -38,11 +42,21 @@ class Search:
         # Not through `files`, which would keep every file of the repository in memory.
         return decode(self._staged.get(path) or read_bytes(path), path).content
 
+    def traced(self, content: str, path: Path) -> Traced:
+        if len(content) > MAX_CHARACTERS:
+            raise InputError.at(path, None, f"it is over {MAX_CHARACTERS:,} characters long")
+        return Traced.of_file(content, path)
+
     def mentions_engine(self, text: str) -> bool:
         return self.engine.name in text.lower()
 
     def looks_like_launch(self, text: str) -> bool:
         return bool(re.search(self.engine.command_pattern, text))
+
+    def pass_over(self, text: Traced) -> None:
+        """Text that at most speaks of a launch."""
+        if self.mentions_engine(text.text):
+            self.understood.update(text.lines)
 
     def add_command(self, words: Sequence[Traced]) -> bool:
         """Record a command if it launches the engine, however many launchers come first."""
@@ -55,7 +69,7 @@ class Search:
 
     def add_arguments(self, program: Traced, words: Sequence[Traced], certainty: Certainty) -> None:
         # `--port` and `--fix` could be anyone's.
-        telling = r"--\w+[-_]" if certainty is Certainty.GUESS else "-"
+        telling = {Certainty.GUESS: r"--\w+[-_]", Certainty.ENGINE: ""}.get(certainty, "-")
         if any(re.match(telling, word.text) for word in words):
             self._add(Launch(program, tuple(words), certainty))
 
@@ -70,7 +84,7 @@ class Search:
 
     def load(self, name: Traced) -> Traced | None:
         """The file that a script names. Its folder at run time is often not the one it has here."""
-        written = name.known_end
+        written = self.mounts.get(name.text, name.known_end)
         filename = written.rpartition("/")[2]
         if filename in self.embedded:
             return self.embedded[filename]
@@ -83,7 +97,7 @@ class Search:
         elif path is None and len(candidates) == 1 and _may_be(candidates[0], written):
             path = candidates[0]
         try:
-            return Traced.of_file(self.read(path), path) if path else None
+            return self.traced(self.read(path), path) if path else None
         except InputError as error:
             self.skip(Location(path or folder), str(error))
             return None

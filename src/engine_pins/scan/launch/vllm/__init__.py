@@ -19,6 +19,12 @@ def find_start(words: Sequence[str]) -> Start | None:
                 return Start(after, Certainty.ENGINE)
             if re.fullmatch(r"(?i)\$\{\w*vllm\w*\}", program):
                 return Start(after, Certainty.LIKELY)
+        elif module := re.search(
+            r"(?:\A-m|(?:\A|/))(vllm[./]entrypoints[./][\w./]*api_server)", word
+        ):
+            is_run = word.startswith("-m") or (position and "python" in words[position - 1])
+            if is_run:
+                return Start(position + 1, Certainty.ENGINE, module[1].replace("/", "."))
         elif word in ("-m", "-um") and following != "vllm.entrypoints.cli.main":
             if following.startswith("vllm.entrypoints."):
                 return Start(after, Certainty.ENGINE, following)
