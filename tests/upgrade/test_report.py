@@ -59,6 +59,18 @@ def test_the_verdict_comes_first(fields, words):
     assert words in render_report(replace(DONE, **fields), ROOT).split("\n\n")[1]
 
 
+def test_a_workspace_without_backends_gets_no_heading_for_one():
+    report = Report(changes=(Change("vllm", "1", "2", LOCK, "default"),))
+    assert "## Version changes\n\n| package" in render_report(replace(DONE, report=report), ROOT)
+
+
+def test_long_lists_are_cut_to_fit_a_pull_request():
+    findings = tuple(replace(FLAG, line=line, hint="x" * 900) for line in range(1, 101))
+    markdown = render_report(replace(DONE, report=Report(findings)), ROOT)
+    assert len(markdown) < 20_000
+    assert f"And {100 - markdown.count('- [ ]')} more" in markdown
+
+
 def with_text(text):
     finding = Finding("blocker", "error", text, "a", ROOT / f"a{text}", 1, text, text)
     change = Change(text, f"1{text}", f"2{text}", LOCK, text, text)

@@ -1,6 +1,7 @@
 """A bump as the description of its pull request."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from engine_pins.findings import Change, Finding
@@ -9,7 +10,7 @@ from engine_pins.upgrade.markdown import code, escape, prose, table
 from engine_pins.upgrade.plan import Plan, Record
 
 # GitHub refuses a description of over 65,536 characters.
-MAX_LISTED = 100
+MAX_LIST_CHARACTERS = 15_000
 
 
 def render_report(plan: Plan, root: Path) -> str:
@@ -72,6 +73,8 @@ def _version_changes(changes: Iterable[Change]) -> str:
     sections: dict[str, list[str]] = {}
     for backend, own in sorted(backends.items()):
         sections.setdefault(_moves(list(own.values())), []).append(backend)
+    if backends.keys() == {"default"}:
+        return "".join(sections)
     return "\n\n".join(
         f"### {escape(', '.join(names))}\n\n{body}" for body, names in sections.items()
     )
@@ -136,9 +139,10 @@ def _unchecked(plan: Plan) -> Iterator[str]:
 
 
 def _listed(items: Sequence[str]) -> str:
-    rest = len(items) - MAX_LISTED
+    shown = sum(total <= MAX_LIST_CHARACTERS for total in accumulate(map(len, items)))
+    rest = len(items) - shown
     more = [f"- And {rest} more; `--format json` lists them all."] if rest > 0 else []
-    return "\n".join([*items[:MAX_LISTED], *more])
+    return "\n".join([*items[:shown], *more])
 
 
 def _count(number: int, noun: str) -> str:

@@ -1,5 +1,10 @@
+from dataclasses import replace
+
 import pytest
 from support.fake_engine import add_releases, engine_files
+
+from engine_pins.scan.launch import vllm
+from engine_pins.scan.launch.run import ENGINES
 
 
 @pytest.fixture(autouse=True)
@@ -220,3 +225,15 @@ def test_a_finding_stands_when_earlier_releases_cannot_be_read(scan, index):
     assert [found.message for found in report.findings] == ["vllm 2.0 has no flag `--old-flag`"]
     assert "which release" in report.unchecked[0].what
     assert not report.could_not_look
+
+
+def test_a_release_that_never_says_a_name_is_not_parsed_for_it(serve, monkeypatch):
+    parsed = []
+
+    def read_options(source, entry):
+        parsed.append(source)
+        return vllm.ENGINE.read_options(source, entry)
+
+    monkeypatch.setitem(ENGINES, "vllm", replace(vllm.ENGINE, read_options=read_options))
+    assert [code for code, *_ in serve("--never-seen")] == ["unknown-flag"]
+    assert len(parsed) == 1

@@ -47,6 +47,8 @@ def test_the_oldest_and_the_newest_release_are_read_in_full(real_index):
         assert not options.gaps
         assert options.find("--compilation-config", ["pass_config"]).config
         assert "VLLM_LOGGING_LEVEL" in options.variables
+        assert all(releases.may_have(version, n) for n in (*options.flags, *options.variables))
+        assert not releases.may_have(version, "--never-was-a-flag")
 
 
 def test_a_recipe_gets_its_stale_keys_with_their_replacements(check):

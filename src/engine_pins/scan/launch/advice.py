@@ -1,13 +1,13 @@
 """Word a finding: what is wrong, since which release, and what to write instead."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
 from engine_pins.findings import Finding, Severity, did_you_mean
 from engine_pins.formats.shell_text import Traced
-from engine_pins.scan.launch.engine import Option, Options
-from engine_pins.scan.launch.releases import Releases, Removal
+from engine_pins.scan.launch.engine import Option
+from engine_pins.scan.launch.releases import Find, Releases, Removal
 
 _WARNINGS = ("deprecated", "unknown-env-var")
 _NEAR_MISS = 0.9
@@ -32,8 +32,8 @@ class Advisor:
         hint = option.advice and f"{self.release} says: {option.advice}"
         return self.finding("deprecated", word, f"{subject} is deprecated in {self.release}", hint)
 
-    def removal(self, find: Callable[[Options], Option | None]) -> Removal | None:
-        return self.releases.removal(self.version, find)
+    def removal(self, name: str, find: Find) -> Removal | None:
+        return self.releases.removal(self.version, name, find)
 
     def missing(
         self, code: str, word: Traced, subject: str, removal: Removal | None, hint: str | None

@@ -97,7 +97,7 @@ class LaunchCheck:
             return
         dotted = f"{name}." if argument.keys else name
         removal = self.advisor.removal(
-            lambda old: old.shorthands.get(dotted) or old.flags.get(name)
+            name, lambda old: old.shorthands.get(dotted) or old.flags.get(name)
         )
         if not (is_certain or removal or near_miss(name, tuple(flags), "--")):
             self.foreign.append(argument.word[: len(name)])
@@ -139,7 +139,9 @@ class LaunchCheck:
                 yield self.advisor.finding("bad-flag-value", value, message, hint)
         elif option.numeric and is_known(value) and _is_no_number(value.text):
             message = f"{subject} takes a number in {self.advisor.release}, not `{value.text}`"
-            was = is_object and self.advisor.removal(lambda old: _json_flag(old, argument.name))
+            was = is_object and self.advisor.removal(
+                argument.name, lambda old: _json_flag(old, argument.name)
+            )
             advice = f"since {was.removed_in}, JSON goes to `{was.option.name}`" if was else None
             yield self.advisor.finding("bad-flag-value", value, message, advice)
         else:
@@ -180,7 +182,7 @@ class LaunchCheck:
     def _unknown_key(
         self, word: Traced, flag: str, keys: tuple[str, ...], siblings: tuple[str, ...]
     ) -> Finding:
-        removal = self.advisor.removal(lambda old: old.find(flag, keys))
+        removal = self.advisor.removal(keys[-1], lambda old: old.find(flag, keys))
         hint = nearest_name(keys[-1], siblings, was_removed=removal is not None)
         if elsewhere := self._place_of(flag, keys):
             hint = f"it belongs at `{elsewhere}`"
@@ -211,7 +213,8 @@ class LaunchCheck:
 
         subject = f"value `{value.text}` for `{'.'.join((flag, *keys))}`"
         hint = choices_hint(value.text, option.choices or ())
-        removal = self.advisor.removal(accepted)
+        # The members of an enum are declared far from the option that takes them.
+        removal = self.advisor.removal("" if option.normalised else value.text, accepted)
         yield self.advisor.missing("bad-flag-value", value, subject, removal, hint)
 
 

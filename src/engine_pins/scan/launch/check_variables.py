@@ -33,7 +33,7 @@ class VariablesCheck:
         if not (had or intended or farewell):
             self.foreign += [] if is_own else [word]
         elif farewell or not advisor.releases.reads_variable(advisor.version, name):
-            removal = advisor.removal(lambda old: old.variables.get(name))
+            removal = advisor.removal(name, lambda old: old.variables.get(name))
             hint = nearest_name(name, known, was_removed=bool(had or removal))
             if intended and not (had or removal):
                 hint = f"did you mean `{intended}`?"

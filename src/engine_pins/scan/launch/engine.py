@@ -109,5 +109,7 @@ class Engine:
     judge_image: Callable[[str], Certainty | None]
     """Whether a container of this image, given only arguments, runs the engine's server."""
     read_options: Callable[[Source, str], Options]
+    read_declarations: Callable[[Source], str]
+    """The text in which its options are declared. A name that isn't in it is no option."""
     read_stray_variables: Callable[[Source], Sequence[str]]
     """Variables that it reads without declaring them. This may read the whole release."""

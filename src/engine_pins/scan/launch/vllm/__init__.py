@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from engine_pins.scan.launch.engine import Certainty, Engine, Start
-from engine_pins.scan.launch.vllm.options import read_options
+from engine_pins.scan.launch.vllm.options import read_declarations, read_options
 from engine_pins.scan.launch.vllm.variables import PREFIX, read_stray_variables
 
 _OTHER_TOOLS = "router|proxy|gateway|operator|controller|bench|exporter|client|sim|webui|sidecar"
@@ -51,5 +51,6 @@ ENGINE = Engine(
     find_start=find_start,
     judge_image=judge_image,
     read_options=read_options,
+    read_declarations=read_declarations,
     read_stray_variables=read_stray_variables,
 )

@@ -1,6 +1,7 @@
 """Put together the options of one vLLM entry point from its parser, configs and variables."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -14,14 +15,20 @@ from engine_pins.scan.launch.vllm.variables import read_farewells, read_variable
 
 _BOOLEAN = "BooleanOptionalAction"
 _NO_VALUE = (_BOOLEAN, "store_true", "store_false", "store_const", "count", "version", "help")
+_DECLARING = re.compile(r"vllm/(?:config.*|envs|engine/arg.*|entrypoints/.*(?:args|/serve))\.py")
+
+
+def read_declarations(source: Source) -> str:
+    paths = list(filter(_DECLARING.fullmatch, source.names))
+    source.prefetch(paths)
+    return b"\n".join(map(source.read, paths)).decode(errors="replace")
 
 
 def read_options(source: Source, entry: str) -> Options:
     modules = Modules(source)
     if entry != SERVER and not {entry, f"{entry}.__main__"} & modules.paths.keys():
         return Options(entry_exists=False)
-    likely = ("vllm/config", "vllm/envs", "vllm/engine/arg")
-    source.prefetch([path for path in modules.paths.values() if path.startswith(likely)])
+    source.prefetch(list(filter(_DECLARING.fullmatch, source.names)))
     configs = Configs(modules)
     trace = ParserTrace(configs)
     if entry == SERVER:
