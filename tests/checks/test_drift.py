@@ -43,6 +43,8 @@ def test_no_false_alarms(project):
         pip install "vllm>=0.20" vllm-omni==0.1.0  # vllm==0.1.0
         docker pull vllm/vllm-openai:latest lmcache/vllm-openai:v0.3.9
         echo "needs vllm<0.20"
+        echo "usage: VLLM_VERSION=0.20.0 $0" >&2
+        pip install "vllm>=0.10.*"
     """
     files = {"a.sh": script, "engine.in": "vllm==0.31.0", "README.md": "VLLM_VERSION=0.1.0"}
     assert drift(project, files, locked=("0.27.1+cpu", "0.28.0")) == ()

@@ -45,6 +45,8 @@ MOVES = {
         ENGINE = "@@"
         VLLM_REQUIRES = ["tensordict", "vllm>=0.8.5,<=@@"]
         setup(version="0.27.1", extras_require={"a": ["vllm==@@"], "b": [f"vllm=={ENGINE}"]})
+        setup(description="A plugin", install_requires=["vllm>=@@"], extras={"help": ["vllm==@@"]})
+        setup(description="vllm>=0.27.1", version=print("needs", "vllm>=0.27.1"))
         if vllm.__version__ >= "0.27.1": pass
     ''',
     "setup.cfg": """
@@ -68,6 +70,13 @@ MOVES = {
             ray "vllm[audio]==@@" \\
             vllm==${VLLM_VERSION} && echo "needs vllm>=0.27.1"
     """,
+    "docker/split.Dockerfile": """
+        ARG BASE=vllm/vllm-openai OTHER=acme/web
+        ARG BASE_TAG=v@@
+        FROM ${BASE}:${BASE_TAG}
+        FROM $BASE:v@@
+        FROM $OTHER:v0.27.1
+    """,
     "run.sbatch": """
         #!/bin/bash
         #SBATCH --container-image=docker://vllm/vllm-openai:v@@
@@ -75,6 +84,7 @@ MOVES = {
         : "${VLLM_VERSION:=@@}"
         IMAGE="${IMAGE:-vllm/vllm-openai:v@@}"
         VLLM_REF="${1:-v@@}"
+        echo "VLLM_VERSION=@@" >> "$GITHUB_ENV"
         [ "$VLLM_VER" = "v0.27.1" ] || [ $VLLM_VER = v0.27.1 ] || [[ ${VLLM_VER} = v0.27.1 ]]
         docker build --build-arg VLLM_VERSION=@@ . && ./install --vllm-version @@
         python -c 'import vllm; assert vllm.__version__ >= "0.27.1"'
@@ -166,6 +176,9 @@ WHEEL = "https://example.org/vllm/releases/download/v0.27.1/vllm-0.27.1+cu130-cp
         ("a.sh", "VLLM_VER=v0.6.6.post1+Gaudi-1.20.0", 1),
         ("a.sh", "VLLM_ROCM_VERSION=0.27.1", 1),
         ("a.sh", "VLLM_VERSION=0.20.0", 1),
+        ("a.sh", 'echo "upgraded from vllm/vllm-openai:v0.27.1"', 1),
+        ("a.sh", "pip install 'vllm>=0.27.*'", 1),
+        ("Pipfile", 'vllm = "~=1"', 1),
         ("a.sh", "srun --container-image=/images/trainer-v0271-cu13.sqsh", 1),
         ("a.sh", "helm install vllm chart \\\n  --set image.tag=v0.27.1", 2),
         ("a.sh", "apptainer run vllm_0.27.1.sif", 1),
@@ -186,6 +199,7 @@ WHEEL = "https://example.org/vllm/releases/download/v0.27.1/vllm-0.27.1+cu130-cp
         ("requirements.txt", f"vllm @ {WHEEL}", 1),
         ("requirements.txt", "vllm==0.27.1+rocm700", 1),
         ("requirements.txt", "vllm==0.31.0", 1),
+        ("requirements.txt", "vllm<=0.27.\\\n1", 1),
         ("requirements.txt", "a==1\nvllm==0.27.1 \\\n  --hash=sha256:abc", 2),
         ("requirements.txt", "vllm==0.27.1\n    # via -r requirements.in", 1),
         ("poetry.lock", '[[package]]\nname = "vllm"\nversion = "0.27.1"', 3),
@@ -217,6 +231,14 @@ def test_skipped_and_held_sites_stay(project):
     project.write({"a.in": "vllm==0.27.1\n", "a.sh": "VLLM_TAG=0.27.1\nVLLM_REF=0.27.1\n"})
     changed, _ = bump(project.root, skip=[project.root / "a.in"], is_ignored=lambda f: f.line == 2)
     assert changed == {"a.sh": b"VLLM_TAG=0.29.0\nVLLM_REF=0.27.1\n"}
+
+
+def test_a_range_follows_one_of_several_old_versions(project):
+    project.write({"a.in": "vllm>=0.10.0,<=0.27.1\n", "b.in": "vllm>=0.10.0,<0.11\n"})
+    assert bump(project.root, old=("0.10.0", OLD))[0] == {
+        "a.in": b"vllm>=0.10.0,<=0.29.0\n",
+        "b.in": b"vllm>=0.29.0,<0.30\n",
+    }
 
 
 def test_patterns_come_from_the_package_name(project):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from engine_pins.findings import Finding, Report
-from engine_pins.formats.entry import normalise
+from engine_pins.formats.entry import normalise, specifier_set
 from engine_pins.formats.text import Edit
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
@@ -80,7 +80,7 @@ def _is_behind(site: Site, old: list[str], new: str) -> bool:
     if site.version:
         return not same_version(site.version, new)
     if site.kind == "requirement":
-        return _moved(site.value, old, new) != site.value
+        return _moved(site.value, site, old, new) != site.value
     if site.kind == "hint":
         return any(spells(site.value, version) for version in old)
     return site.kind == "foreign" and not spells(site.value, new)
@@ -100,17 +100,16 @@ def _edit(site: Site, files: Files, old: list[str], new: str) -> Edit:
     if site.kind == "requirement":
         written = files.parsed(site.path, site_text).content[site.start : site.end]
         specifier, mark, comment = written.partition("#")
-        return Edit(site.start, site.end, _moved(specifier, old, new) + mark + comment)
+        return Edit(site.start, site.end, _moved(specifier, site, old, new) + mark + comment)
     return Edit(site.start, site.end, new)
 
 
-def _moved(specifier: str, old: list[str], new: str) -> str:
+def _moved(written: str, site: Site, old: list[str], new: str) -> str:
     from engine_pins.formats.specifiers import move_specifier
 
-    specifier = specifier if old else move_specifier(specifier, None, new)
-    for version in old:
-        specifier = move_specifier(specifier, version, new)
-    return specifier
+    # Of several old versions a range follows one, or its floor would rise to meet its cap.
+    allowed = specifier_set(site.value).filter(old, prereleases=True)
+    return move_specifier(written, max(allowed, key=as_version, default=None), new)
 
 
 def _manual_edit(site: Site, why: str, package: str, new: str) -> Finding:

@@ -12,7 +12,7 @@ from engine_pins.findings import InputError, Unchecked
 from engine_pins.formats.entry import normalise
 from engine_pins.formats.text import Text, decode, read_bytes
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.sites.site import Site, read_source
+from engine_pins.workspace.sites.site import Site, Source, read_source
 from engine_pins.workspace.sites.versions import squashed
 from engine_pins.workspace.walk import walk
 
@@ -76,7 +76,8 @@ def find_sites(
         try:
             data = staged.get(path) or files.seen.get(path) or _candidate_bytes(path)
             if _holds(data, names) and (_kind(path.name) != "code" or _holds(data, old)):
-                _add_sites(found.sites, path, site_text(data, path), package)
+                source = read_source(path, site_text(data, path), package, wants_hints=bool(old))
+                _add_sites(found.sites, source)
         except InputError as error:
             problem = error.problems[0]
             place = files.name(path) + (f":{problem.line}" if problem.line else "")
@@ -116,28 +117,30 @@ def _holds(data: bytes, words: Collection[str]) -> bool:
     return any(word.encode() in lowered for word in words)
 
 
-def _add_sites(sites: list[Site], path: Path, text: Text, package: str) -> None:
+def _add_sites(sites: list[Site], source: Source) -> None:
     """Adds as it goes, so that what was found before an error stays. No two sites overlap."""
     taken: set[int] = set()
-    for site in _read_sites(path, text, package):
+    for site in _read_sites(source):
         span = range(site.start, site.end)
         if taken.isdisjoint(span):
             taken.update(span)
             sites.append(site)
 
 
-def _read_sites(path: Path, text: Text, package: str) -> Iterator[Site]:
-    kind = _kind(path.name)
+def _read_sites(source: Source) -> Iterator[Site]:
+    kind = _kind(source.path.name)
     module, function = _READERS[kind]
     read = getattr(import_module(f"{__package__}.{module}"), function)
     hints = []
-    for site in read(read_source(path, text, package)):
+    for site in read(source):
         if kind == "code":
             if site.kind in ("requirement", "version") and site.version:
                 doubt = site.doubt or "`pins` does not edit this kind of file"
                 yield site._replace(kind="hint", doubt=doubt)
         elif site.kind == "hint":
             hints.append(site)
+        elif site.kind == "version" and source.is_message(site.start):
+            hints.append(site._replace(kind="hint", doubt="it is only printed"))
         else:
             yield site
     yield from hints

@@ -22,9 +22,24 @@ _IMAGE = (
 
 
 def image_sites(source: Source) -> Iterator[Site]:
-    for image in source.search(_IMAGE):
+    repositories = _repository_variables(source)
+    lines = "|".join([source.name, *repositories]) if repositories else ""
+    for image in source.search(_IMAGE, lines):
+        variable = re.fullmatch(r"\$[{( ]*(?:env\.)?(\w+)[ })]*", image[1])
+        repository = repositories.get(variable[1], image[1]) if variable else image[1]
         span = image.span(2 if image[2] else 3)
-        yield from tag_sites(source, image[1], span, has_digest=bool(image[3]))
+        yield from tag_sites(source, repository, span, has_digest=bool(image[3]))
+
+
+def _repository_variables(source: Source) -> dict[str, str]:
+    """`BASE=vllm/vllm-openai`, for a later `$BASE:v0.27.1`."""
+    if "$" not in source.code:
+        return {}
+    setting = (
+        r"""\b(\w++)[ \t]*(?:[:?]?=|: )[ \t]*["']?(?:\$\{\w+:-)?"""
+        rf"""(\w[\w./-]*/{source.name}[\w-]*+)(?![^\s"'}}])"""
+    )
+    return {found[1]: found[2] for found in source.search(setting, f"/{source.name}")}
 
 
 def tag_sites(

@@ -32,8 +32,8 @@ def _has_split_site(source: Source) -> bool:
     """Most files show no sign of one, and are spared the parser and its import."""
     signs = (
         r"""(?:tag|Tag|TAG)["']?:\s+(?:\*|\S*\d)""",
-        r"""(?:version|appVersion|ref)["']?:\s+(?:\*|["']?v?\d+\.\d)""",
-        rf"{source.name}(?::\s+[-\[]|[\w-]*(?i:ver|versions?|tag|ref|release|branch|commit)"
+        r"""\b(?:version|appVersion|ref)["']?:\s+(?:\*|["']?v?\d+\.\d)""",
+        rf"{source.name}(?::\s+[-\[]|[\w-]*(?i:(?<!ser)ver|versions?|tag|ref|release|branch|commit)"
         r"""["']?(?::\s*[\n\[{]|\s*[\n,}]))""",
     )
     return any(re.search(sign, source.code) for sign in signs)

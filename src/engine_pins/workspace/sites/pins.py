@@ -3,11 +3,16 @@
 import re
 from collections.abc import Iterator
 
+from engine_pins.formats.entry import specifier_set
 from engine_pins.workspace.sites.site import VERSION, Site, Source
 
 _CLAUSE = rf"(?:===?|[!~<>]=|[<>]) *v?(?:{VERSION}|\d+)(?:\.\*|\+[\w.]+)?"
 _INSTALLER = r"\b(?:pip[\d.x]*|uvx?|poetry|pdm|conda|mamba|micromamba|pixi|(?i:\w*install\w*))\b"
 _PACKAGE_LIST = r"(?i:packages|pkgs|deps|dependencies|requirements)\w*\s*[:?+]?[=:]"
+_TALK = (
+    r"\b(?:echo|printf|grep|sed|print|raise)(?![\w-]|[\"']? *[=:])"
+    r"""|\b(?:description|help)["']? *[=:] *\(?f?(?:"[^"]*|'[^']*|[^"'\[]*)$"""
+)
 # What may stand before a requirement that is a whole value: a list's bracket, or an assignment.
 _STARTS_VALUE = r"""(?:^\s*|[\[(,=]\s*|:-|: +)f?["']?$"""
 
@@ -36,6 +41,10 @@ def requirement_site(
     source: Source, shown: str, span: tuple[int, int], doubt: str | None = None
 ) -> Site:
     specifier = re.sub(r"[\s\\()]", "", source.code[slice(*span)])
+    try:
+        specifier_set("" if doubt else specifier)
+    except ValueError:
+        return source.site("foreign", shown, span, specifier, "this is not a standard specifier")
     if "+" in specifier:
         doubt = doubt or "not every release has this build"
     return source.site("requirement", shown, span, specifier, doubt)
@@ -46,7 +55,7 @@ def _is_installed(source: Source, found: re.Match[str]) -> bool:
     start, end = source.statement(found.start())
     before, after = source.code[start : found.start()], source.code[found.end() : end]
     command = re.split(r"&&|\|\||[;|]\s(?!\w+ *(?:[=!<>]|in\b))", before)[-1]
-    if re.search(r"\b(?:echo|printf|grep|sed|print|raise|description|help)(?![\w-])", command):
+    if re.search(_TALK, command):
         return False
     if re.fullmatch(r"""\s*- +["']?""", before):
         # A bullet in a description looks the same as an item of a YAML list.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from engine_pins.workspace.sites.pins import requirement_site
 from engine_pins.workspace.sites.scripts import script_sites
 from engine_pins.workspace.sites.site import VERSION, Site, Source, blank
 from engine_pins.workspace.sites.variables import version_sites
@@ -34,7 +35,7 @@ def _table_sites(source: Source) -> Iterator[Site]:
         if found[1] not in (None, "version"):
             yield source.site("foreign", shown, span, value, "it is installed from a repository")
         elif re.fullmatch(rf"(?:\s*(?:[=!~<>]=|[<>])\s*(?:{VERSION}|\d+)\s*(?:,|$))+", value):
-            yield source.site("requirement", shown, span, value.replace(" ", ""))
+            yield requirement_site(source, shown, span)
         elif re.fullmatch(VERSION, value):
             yield from version_sites(source, source.package, span)
         elif re.match(r"[\^~=]*\d", value):

@@ -62,5 +62,7 @@ def _entry_sites(source: Source, entry: Entry, is_compiled: bool) -> Iterator[Si
         doubt = "its hashes belong to this version"
     elif "$" in specifier[1]:
         doubt = "its version comes from the environment"
+    elif re.search(r"[^\s,]\\ ?\n[^\s,]", specifier[1]):
+        doubt = "a backslash splits its version"
     site = requirement_site(source, str(entry), specifier.span(1), doubt)
     yield site._replace(line=entry.line, value=entry.specifier)

@@ -21,10 +21,11 @@ def script_sites(source: Source) -> Iterator[Site]:
             yield from followed_sites(source, site)
         yield site
     yield from variable_sites(source)
-    yield from _checkouts(source)
     yield from _fallbacks(source)
-    yield from _helm_settings(source)
-    yield from _file_names(source)
+    if source.wants_hints:
+        yield from _checkouts(source)
+        yield from _helm_settings(source)
+        yield from _file_names(source)
 
 
 def _checkouts(source: Source) -> Iterator[Site]:

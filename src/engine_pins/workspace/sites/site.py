@@ -59,6 +59,8 @@ class Source:
     package: str
     code: str
     """The content with its comments blanked and each line ended by LF, at the same offsets."""
+    wants_hints: bool
+    """Only a bump has an old version for a hint to spell."""
 
     @cached_property
     def name(self) -> str:
@@ -108,6 +110,11 @@ class Source:
         rest = re.compile(r"(?:.*\\\s*\n)*.*").match(code, offset)
         return start, rest.end() if rest else offset
 
+    def is_message(self, offset: int) -> bool:
+        """In an `echo` of one string that goes to no file, pipe or command."""
+        echo = r"""\s*@?echo +(?:"(?:[^"$`]|\$(?!\())*+"|'[^']*')(?: *>&2)?\s*"""
+        return re.compile(echo).fullmatch(self.code, *self.statement(offset)) is not None
+
     def site(
         self,
         kind: Kind,
@@ -129,7 +136,7 @@ def words(identifier: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*|\d+", identifier)]
 
 
-def read_source(path: Path, text: Text, package: str) -> Source:
+def read_source(path: Path, text: Text, package: str, *, wants_hints: bool) -> Source:
     code = text.content.replace("\r\n", " \n").replace("\r", "\n")
     if path.suffix == ".py":
         code = re.sub(r"""(?ms)^[ \t]*r?("{3}|'{3}).*?\1""", lambda doc: blank(doc[0]), code)
@@ -138,7 +145,7 @@ def read_source(path: Path, text: Text, package: str) -> Source:
         r"""(?m)^(?!#SBATCH)(?=.*#)((?:[^#"'\n]++|"[^"\n]*"|'[^'\n]*'|["']|(?<=\S)#)*+)(#.*)"""
     )
     code = re.sub(comment, lambda line: line[1] + " " * len(line[2]), code)
-    return Source(path, text, normalise(package), code)
+    return Source(path, text, normalise(package), code, wants_hints)
 
 
 def blank(text: str) -> str:

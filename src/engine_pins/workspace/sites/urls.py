@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from engine_pins.workspace.sites.site import VERSION, Site, Source
 
-_DOUBT = "the build and platform tags in such an address change between releases"
+_DOUBT = "more than the version can change in such an address, as a build or platform tag does"
 
 
 def url_sites(source: Source) -> Iterator[Site]:

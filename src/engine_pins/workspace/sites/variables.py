@@ -78,7 +78,8 @@ def followed_sites(source: Source, use: Site) -> Iterator[Site]:
     if not variable or source.mentions(variable[0]):
         return
     name = re.escape(variable[0])
-    uses = (word[0] for word in source.search(r"(?:\{\{ *|\S)++", name))
+    words = source.search(r"(?:\{\{ *|\S)++", name)
+    uses = (word[0] for word in words if word.end() <= use.start or use.end <= word.start())
     expansion = re.compile(rf"\$[{{( ]*(?:\w+\.)*{name}\b")
     is_shared = any(expansion.search(word) and not source.mentions(word) for word in uses)
     doubt = "other things use this variable too" if is_shared else None
