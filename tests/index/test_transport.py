@@ -101,6 +101,7 @@ def test_a_remembered_page_does_not_hide_that_the_index_is_down(index, new_run):
     "body",
     [
         b'{"files": [',
+        b'<html><body><a href="app-0.9.zip">app-0.9.zip</a><a href="app-1.',
         b'{"files": [3]}',
         b'{"message": "log in"}',
         b'{"meta": {"api-version": "2.0"}, "files": []}',

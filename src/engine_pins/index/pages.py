@@ -136,6 +136,9 @@ def _json_links(page: Any) -> Iterator[Link]:
 def _html_links(body: bytes) -> Iterator[Link]:
     from pypi_simple import UnsupportedRepoVersionError, parse_links_stream
 
+    # A proxy can pass half a page on as a whole reply, and HTML's parser would not mind.
+    if re.search(rb"(?i)<(?:html|a )", body) and not re.search(rb"(?i)>\s*\Z|</html>", body):
+        raise ValueError("cut short")
     try:
         anchors = list(parse_links_stream([body.decode("utf-8", "replace")]))
     except (UnsupportedRepoVersionError, AssertionError) as error:
