@@ -71,6 +71,12 @@ def test_agree(project, pins, first, second, disagree):
     assert pins("check", "--agree", "first.txt", "lock.txt").codes == ["locks-disagree"] * disagree
 
 
+def test_a_url_neither_agrees_nor_disagrees(project, pins):
+    project.write({"a.txt": "lib==1\n", "b.txt": "lib @ git+https://git.example/lib@0123\n"})
+    run = pins("check", "--agree", "a.txt", "b.txt")
+    assert (run.code, "lib" in [item["what"] for item in run.json["unchecked"]]) == (0, True)
+
+
 def test_a_disagreement_among_many_formats_is_one_finding(project, pins):
     project.write(
         {"a.txt": "lib==1\n", "b.txt": "lib==2\n", "pylock.toml": pylock('version = "2"')}

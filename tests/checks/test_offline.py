@@ -170,6 +170,7 @@ CUDA_13 = "nvidia-cudnn-cu13==9.1\n    # via torch\n"
         ("cpu", "2.6.0", f"nvidia-cublas-cu12==12 ; {WINDOWS}\n    # via torch\n", False),
         ("cu130", "2.6.0+cu130", CUDA_13, False),
         ("cu130", "2.6.0", CUDA_12, False),
+        ("cu12", "2.6.0", CUDA_12, False),
         ("rocm6.3", "2.6.0+rocm6.3.4", "", False),
     ],
 )
@@ -184,9 +185,25 @@ def test_torch_must_be_built_for_the_accelerator(
 def test_a_torch_that_shows_no_build_is_not_passed_in_silence(native, pins):
     files = {"app.in": "torch\n", "lock.txt": "torch==2.6.0\n    # via -r app.in\n"}
     native(files, 'accelerator = "cpu"')
-    assert "built for cpu" in pins("check").json["unchecked"][0]["what"]
+    assert "built for cpu" in pins("check").stdout
+    native(files, 'accelerator = "tpu"')
+    assert "built for tpu" in pins("check").stdout
     native(files, 'accelerator = "cpu"', platform="aarch64-manylinux_2_28")
-    assert pins("check").json["unchecked"] == []
+    assert "built for" not in pins("check").stdout
+
+
+@pytest.mark.parametrize("label", ["+cpu", "%2Bcpu"])
+def test_a_wheels_address_tells_its_build(native, pins, label):
+    torch = f"torch @ https://files.example/torch-2.6.0{label}-cp312-cp312-linux_x86_64.whl\n"
+    for accelerator, codes in (("cu130", ["wrong-backend-build"]), ("cpu", [])):
+        native({"app.in": torch, "lock.txt": torch}, f'accelerator = "{accelerator}"')
+        assert pins("check").codes == codes
+
+
+def test_nccl_alone_does_not_make_torch_a_cuda_build(native, pins):
+    files = {"app.in": "torch\n", "lock.txt": "nvidia-nccl-cu12==2\ntorch==2.6.0\nxgboost==3\n"}
+    native(files, 'accelerator = "cpu"', platform="aarch64-manylinux_2_28")
+    assert pins("check").codes == []
 
 
 LAYERS = """
@@ -233,6 +250,13 @@ def test_one_cause_is_one_finding_that_names_its_locks(layers, pins):
     layers({"bounds.txt": "lib<2\n"})
     [finding] = pins("check").findings
     assert all(name in finding["message"] for name in ("lock.txt", "top.txt", "part.txt"))
+
+
+def test_a_broken_base_is_not_blamed_on_its_layers(layers, pins):
+    layers({"lock.txt": APP + LIB + LIB.replace("2.0", "1.0")})
+    assert found(pins("check")) == [("duplicate-pin", "lib", "lock.txt", 5)]
+    layers({"app.in": "app\nlib\n", "lock.txt": ""})
+    assert found(pins("check")) == [("stale-lock", None, "lock.txt", None)]
 
 
 def test_an_ignore_for_one_lock_leaves_the_others(layers, pins):

@@ -49,9 +49,22 @@ def test_other_things_that_stop_a_release(native, published, pins, release, word
 def test_without_the_index_the_files_still_answer(native, pins):
     native({"bounds.txt": "lib<3\n"})
     run = pins("why", "lib", "--offline", format="text")
-    assert run.code == 3
+    assert run.code == 0
     assert "bound lib<3 at bounds.txt:1" in run.stdout
-    assert "could not check: the next release of lib" in run.stdout
+    assert "not checked: the next release of lib" in run.stdout
+
+
+def test_an_index_that_fails_is_exit_3(native, published, pins):
+    native()
+    published.fail(500)
+    run = pins("why", "lib")
+    assert (run.code, run.json["locks"][0]["version"]) == (3, "2.0")
+
+
+def test_a_floor_in_the_requirements_holds_nothing(native, pins):
+    native({"app.in": "app\nlib>=1\nlib>=1,<3\n", "bounds.txt": "lib>=2\n"})
+    [lock] = pins("why", "lib", "--offline").json["locks"]
+    assert [line["holds"] for line in lock["lines"]] == [False, True, True]
 
 
 def test_a_package_that_is_in_no_lock(native, pins):

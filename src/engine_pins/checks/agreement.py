@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from engine_pins.checks.subject import Result, Scope, Sighting, Subject, listed, pin, place
+from engine_pins.checks.subject import Gap, Result, Scope, Sighting, Subject, listed, pin, place
 from engine_pins.formats.entry import Entry, specifier_set
 from engine_pins.formats.markers import overlap
 
@@ -17,6 +17,8 @@ def check_layers(scope: Scope) -> Iterator[Result]:
             if held.name in subject.overrides:
                 continue
             for locked, sure in subject.excluded_by(held):
+                if _is_also_held(locked, held, subject):
+                    continue
                 holder = first_holder.setdefault(
                     f"{pin(held)} {pin(locked)}", place(held, scope.files)
                 )
@@ -25,13 +27,19 @@ def check_layers(scope: Scope) -> Iterator[Result]:
         yield from _beyond_the_source(subject, scope)
 
 
+def _is_also_held(locked: Entry, held: Entry, subject: Subject) -> bool:
+    """The parent pins the package twice, which is its own finding."""
+    twin = (held.path, held.name, held.marker, locked.version)
+    return any((it.path, it.name, it.marker, it.version) == twin for it in subject.held)
+
+
 def _beyond_the_source(subject: Subject, scope: Scope) -> Iterator[Sighting]:
     source = scope.workspace.by_output.get(subject.spec.subset_of or subject.lock.path)
     if source is None or source is subject.spec or source.target != subject.spec.target:
         return
     lock = scope.files.lock(source.output)
     # Other overrides can bring other dependencies.
-    if lock is None or not set(subject.spec.overrides) <= {*source.overrides}:
+    if not (lock and lock.entries) or not set(subject.spec.overrides) <= {*source.overrides}:
         return
     for entry in subject.entries:
         if entry.name and entry.name not in lock.by_name and entry.name not in source.omit:
@@ -51,6 +59,8 @@ def check_all_agree(scope: Scope) -> Iterator[Result]:
         holders = [subject for subject in scope.subjects if name in subject.installed]
         if len({_release(entry) for it in holders for entry in it.installed[name]}) < 2:
             continue
+        if len(holders) > 1 and not all(e.version for it in holders for e in it.installed[name]):
+            yield Gap(name or "unnamed entries", "agreement, where a lock gives no version")
         clashes = (
             (second, entry)
             for first, second in combinations(holders, 2)

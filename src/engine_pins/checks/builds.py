@@ -23,6 +23,9 @@ def check_builds(scope: Scope) -> Iterator[Result]:
     for subject in scope.subjects:
         accelerator = subject.spec.target.accelerator or ""
         if not (wanted := _build(accelerator)):
+            if accelerator and "torch" in subject.installed:
+                why = "only cpu, cuda, rocm and xpu builds can be told apart"
+                yield Gap(f"whether torch is built for {accelerator}", why)
             continue
         for name in _TORCH_FAMILY:
             entries = subject.installed.get(name, ())
@@ -41,7 +44,7 @@ def _build(tag: str) -> _Build | None:
 
 
 def _judge(entry: Entry, wanted: _Build, subject: Subject) -> Iterator[Result]:
-    tag = (entry.version or "").partition("+")[2]
+    tag = _local_label(entry)
     if tagged := _build(tag):
         if not _fits(tagged, wanted):
             yield _wrong(entry, f"a {tag} build", subject)
@@ -50,12 +53,18 @@ def _judge(entry: Entry, wanted: _Build, subject: Subject) -> Iterator[Result]:
     elif libraries := _cuda_libraries(entry, subject):
         needed = _cuda_major(libraries)
         # A wheel that brings its own CUDA runs on a newer driver, but not on an older one.
-        if wanted.family != "cu" or needed > int(wanted.version[:-1] or needed):
+        if wanted.family != "cu" or needed > int(wanted.version[:2] or needed):
             cuda = f"CUDA {needed}" if needed else "CUDA"
             yield _wrong(entry, f"a {cuda} build (it brings {listed(libraries, 2)})", subject)
     elif _untagged_is_doubtful(wanted, subject):
         what = f"whether {pin(entry)} is built for {subject.spec.target.accelerator}"
         yield Gap(what, "neither its version nor its dependencies name an accelerator")
+
+
+def _local_label(entry: Entry) -> str:
+    """Of its version, or of the wheel that its URL names."""
+    label = re.search(r"\d(?:\+|%2[Bb])([\w.]+)(?:$|-[^/]*\.whl)", entry.version or entry.url or "")
+    return label[1] if label else ""
 
 
 def _fits(build: _Build, wanted: _Build) -> bool:
@@ -65,13 +74,13 @@ def _fits(build: _Build, wanted: _Build) -> bool:
 
 
 def _cuda_libraries(torch: Entry, subject: Subject) -> list[str]:
-    """Those that this torch brings. Without annotations, any in the lock are taken to be its."""
+    """Those that this torch brings. Without annotations, all but NCCL, which others need too."""
     annotated = any(entry.via for entry in subject.entries)
     return [
         entry.name
         for entry in subject.entries
         if re.match(_CUDA_LIBRARY, entry.name)
-        and ("torch" in entry.via or not annotated)
+        and ("torch" in entry.via if annotated else "nccl" not in entry.name)
         and overlap(entry.marker, torch.marker, subject.spec.target)
     ]
 

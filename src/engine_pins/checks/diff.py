@@ -52,14 +52,16 @@ def _kind(old: tuple[Entry, ...], new: tuple[Entry, ...]) -> Kind:
     if {(it.specifier, it.url) for it in old} == {(it.specifier, it.url) for it in new}:
         return "hash-only" if _placed(old) == _placed(new) else "marker"
     try:
-        before, after = (
-            sorted({Version(Version(it.version or "").public) for it in entries}, reverse=True)
-            for entries in (old, new)
-        )
+        before, after = (_highest_and_lowest(entries) for entries in (old, new))
     except InvalidVersion:
         return "changed"
     # Another build, such as `+cpu` for `+cu130`, is neither up nor down.
     return "changed" if before == after else "up" if after > before else "down"
+
+
+def _highest_and_lowest(forks: tuple[Entry, ...]) -> tuple[Version, Version]:
+    versions = [Version(Version(entry.version or "").public) for entry in forks]
+    return max(versions), min(versions)
 
 
 def _placed(entries: tuple[Entry, ...]) -> set[tuple[str, str]]:

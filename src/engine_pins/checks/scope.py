@@ -36,7 +36,8 @@ def read_scope(workspace: Workspace, files: Files, named: Sequence[Path] = ()) -
 def _subject(spec: LockSpec, files: Files) -> Subject | None:
     inputs = read_inputs(spec, files)
     lock = files.lock(spec.output)
-    if lock is None:
+    # An emptied file is one fault, not one for each requirement.
+    if lock is None or (len(inputs.requirements) > 1 and not files.read(spec.output).strip()):
         return None
     return Subject(files.name(spec.output), spec, lock, inputs, held_entries(spec, inputs, files))
 

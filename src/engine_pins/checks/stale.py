@@ -16,7 +16,7 @@ _SIGNS_OF_AN_EDIT = (
 
 def check_stale(scope: Scope) -> Iterator[Result]:
     for spec in scope.absent:
-        message = "never compiled: {locks}"
+        message = "missing or empty: {locks}"
         finding = Finding("stale-lock", "error", message, path=spec.output, hint=COMPILE)
         yield Sighting(finding, spec.output)
     for subject in scope.subjects:

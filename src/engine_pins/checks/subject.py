@@ -92,7 +92,7 @@ class Scope:
     files: Files
     subjects: tuple[Subject, ...]
     absent: tuple[LockSpec, ...] = ()
-    """Locks that the workspace declares and that don't exist."""
+    """Locks that the workspace declares and that are missing or blank."""
     whole: bool = True
     """The run is about the workspace, not about some locks that were named."""
 

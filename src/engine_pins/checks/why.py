@@ -18,7 +18,10 @@ class Line:
 
     @property
     def holds(self) -> bool:
-        return self.kind != "stripped" and bool(self.entry.specifier or self.entry.url)
+        """A requirement's floor doesn't: it only asks for the package."""
+        clauses = filter(None, self.entry.specifier.split(","))
+        narrows = any(self.kind != "requirement" or clause[0] != ">" for clause in clauses)
+        return self.kind != "stripped" and (narrows or bool(self.entry.url))
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def command(run: Invocation, package: str) -> Outcome:
     """Show a package's version in each lock, what holds it there, and what stops the next release.
 
-    Only the last part needs the index.
+    Only the last part needs the index; with --offline it is told if the cache can.
 
     \b
     Example:
@@ -36,7 +36,7 @@ def command(run: Invocation, package: str) -> Outcome:
 
     workspace, files = run.workspace()
     scope, name = read_scope(workspace, files), normalise(package)
-    gaps = [Gap(files.name(spec.output), "it was never compiled") for spec in scope.absent]
+    gaps = [Gap(files.name(spec.output), "it is missing or empty") for spec in scope.absent]
     index = Index(load_access(workspace.root, offline=run.offline))
     stories: list[tuple[Presence, Outlook | None]] = []
     for presence in presences(name, scope):
@@ -44,11 +44,12 @@ def command(run: Invocation, package: str) -> Outcome:
         try:
             ahead = outlook(presence, index, files, run.progress)
         except CouldNotLook as error:
-            gaps.append(
-                Gap(f"the next release of {name}", error.unchecked.why, could_not_look=True)
-            )
+            gaps.append(Gap(f"the next release of {name}", error.unchecked.why, True))
         gaps += ahead.gaps if ahead else ()
         stories.append((presence, ahead))
+    if index.access.offline:
+        # This command passes no verdict, and whoever asks offline asks for what is at hand.
+        gaps = [gap._replace(could_not_look=False) for gap in gaps]
     return Outcome(
         Report(unchecked=tuple(one_per_reason(gaps))),
         _text(stories, files) if stories else _absence(name, scope),
