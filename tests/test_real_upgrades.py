@@ -32,7 +32,7 @@ def bounds(project):
     return sorted(map(str, entries(project, "overrides/bounds.txt").values()))
 
 
-def test_the_easy_case_repins_click_and_later_drops_its_bound(project):
+def test_the_easy_case_repins_click_and_later_drops_its_cap(project):
     assert layered(project, "easy").pins("bump", "vllm", "0.29.0").code == 0
 
     assert list(entries(project, "overrides/repins.txt")) == ["click"]
@@ -43,7 +43,8 @@ def test_the_easy_case_repins_click_and_later_drops_its_bound(project):
 
     assert "--exclude-newer 2026-10-0" in project.pins("bump", "vllm", "0.31.0").stderr
     assert project.pins("bump", "vllm", "0.31.0", "--exclude-newer", "2026-10-06").code == 0
-    assert bounds(project) == []
+    # The cap goes. This release imports a model that the locked transformers 5.15.1 lacks.
+    assert bounds(project) == ["transformers>=5.16"]
     assert project.json("check").findings == []
 
 

@@ -50,7 +50,7 @@ def is_current(spec: LockSpec, inputs: Inputs, files: Files) -> bool:
 
 def _sources(spec: LockSpec, inputs: Inputs) -> Iterator[str]:
     for priority, index in enumerate(spec.indexes):
-        yield f"index {priority} {_public(index.url)} {sorted(index.packages)}"
+        yield f"index {priority} {_public(index.written or index.url)} {sorted(index.packages)}"
     for option in inputs.options:
         if option.name in INDEX_OPTIONS:
             yield redact(f"index {option}")

@@ -51,8 +51,9 @@ def read_inputs(spec: LockSpec, files: Files) -> Inputs:
     wanted = reader.read(spec.requirements)
     repins = reader.read(spec.repins).everything
     bounds = reader.read(spec.bounds).everything
-    overrides = reader.read(spec.overrides, "overrides").everything
-    overrides += _without(reader.read(spec.inherited_overrides).everything, overrides, spec)
+    overriding = reader.read(spec.overrides, "overrides")
+    inherited = reader.read(spec.inherited_overrides).entries
+    overrides = overriding.entries + _without(inherited, overriding.entries, spec)
 
     rules = {rule.constraints: rule.by for rule in spec.strips}
     constraints: list[Entry] = []
@@ -61,12 +62,13 @@ def read_inputs(spec: LockSpec, files: Files) -> Inputs:
         (reader.read([path], "constraints").everything, rules.get(path, ()))
         for path in spec.constraints
     ]
-    # A `-c` line in a requirements file names constraints too.
+    # A `-c` line in a requirements or overrides file names constraints too.
     native_rule = (*spec.overrides, *spec.inherited_overrides, *spec.repins)
-    groups.append((wanted.constraints, native_rule if spec.source == "native" else ()))
+    included = (*wanted.constraints, *overriding.constraints)
+    groups.append((included, native_rule if spec.source == "native" else ()))
     for listed, by in groups:
         entries = tuple(entry for entry in listed if entry.path not in spec.held_to)
-        kept = _without(entries, reader.read(by).everything, spec)
+        kept = _without(entries, reader.read(by).entries, spec)
         constraints += kept
         stripped += sorted(set(entries) - set(kept), key=lambda entry: (entry.path, entry.line))
     if spec.source == "native":
@@ -106,7 +108,7 @@ def held_entries(spec: LockSpec, inputs: Inputs, files: Files) -> tuple[Entry, .
     rules = {rule.constraints: rule.by for rule in spec.strips}
     held: list[Entry] = []
     for lock in filter(None, map(files.lock, spec.held_to)):
-        by_hook = _Reader(spec, files).read(rules.get(lock.path, ())).everything
+        by_hook = _Reader(spec, files).read(rules.get(lock.path, ())).entries
         winners = inputs.overrides if spec.source == "native" else by_hook
         held += _without(tuple(entry for entry in lock.entries if entry.name), winners, spec)
     return tuple(held)

@@ -23,6 +23,8 @@ class IndexSpec:
     packages: tuple[str, ...] = ()
     """If any: the index serves these alone, and they come from nowhere else."""
     kind: Literal["extra", "default", "find-links"] = "extra"
+    written: str | None = field(default=None, repr=False)
+    """The URL before `${VAR}` was expanded, which is what a lock may show."""
 
 
 @dataclass(frozen=True, slots=True)

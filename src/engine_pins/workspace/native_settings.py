@@ -65,7 +65,9 @@ class Settings:
         winners = _unique([*paths["overrides"], *inherited_overrides, *repins])
         indexes = [
             IndexSpec(
-                expand_variables(item["url"]), tuple(map(normalise, item.get("packages", ())))
+                expand_variables(item["url"]),
+                tuple(map(normalise, item.get("packages", ()))),
+                written=item["url"],
             )
             for item in self._list("indexes")
         ]
