@@ -23,7 +23,7 @@ class IndexSpec:
     packages: tuple[str, ...] = ()
     """If any: the index serves these alone, and they come from nowhere else."""
     kind: Literal["extra", "default", "find-links"] = "extra"
-    written: str | None = field(default=None, repr=False)
+    written: str | None = field(default=None, repr=False, compare=False)
     """The URL before `${VAR}` was expanded, which is what a lock may show."""
 
 
