@@ -67,3 +67,12 @@ def test_it_never_overwrites(project):
     assert before["depsets/main.in"] == b"app\n"
     assert project.pins("init").code == 2
     assert project.snapshot() == before
+
+
+def test_a_layer_with_no_target_takes_that_of_the_lock_below(project):
+    project.write({"a.in": "lib\n", "b.in": "app\n"})
+    uv(project.root, "pip compile a.in -o a.txt --python-version 3.9 --python-platform macos")
+    uv(project.root, "pip compile a.in b.in -c a.txt -o b.txt")
+    assert project.pins("init").code == 0
+    assert project.read("depsets/pins.toml").count("python = ") == 1
+    assert project.read("depsets/pins.toml").count("platform = ") == 1

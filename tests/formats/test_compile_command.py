@@ -46,8 +46,8 @@ def test_options_that_run_a_program_or_write_elsewhere_never_reach_uv():
     [
         ("a.in --config-file other.toml", "not an option that `pins` passes"),
         ("a.in -C key=value", "not an option that `pins` passes"),
-        ("a.in && make", "not a file's name"),
-        ("a.in $(date)", "not a file's name"),
+        ("a.in && make", "needs a shell"),
+        ("a.in > a.txt", "not a file's name"),
         ("-- --upgrade", "not a file's name"),
         ("- -o a.txt", "through a pipe"),
         ("https://user:secret@host.example/a.in", "`https://host.example/a.in` is a remote file"),

@@ -226,3 +226,73 @@ def test_a_hook_that_fails_or_makes_nothing_stops_the_run(project, hook, line, m
     assert (run.code, run.findings[0]["line"]) == (2, line)
     assert message in run.findings[0]["message"]
     assert "a.txt" not in project.snapshot()
+
+
+BACKEND = """
+    import os
+
+    def prepare_metadata_for_build_wheel(folder, config_settings=None):
+        for made in ("src/mine.egg-info", f"{folder}/mine-1.dist-info"):
+            os.makedirs(made, exist_ok=True)
+            with open(f"{made}/METADATA", "w") as file:
+                file.write("Metadata-Version: 2.1\\nName: mine\\nVersion: 1\\nRequires-Dist: lib")
+        with open("src/version.py", "w") as file:
+            file.write("built")
+        return "mine-1.dist-info"
+
+    prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
+"""
+
+
+@pytest.mark.parametrize(
+    "command", ["lock", "pip compile pyproject.toml -o a.txt", "pip compile a.in -o a.txt"]
+)
+def test_a_build_for_metadata_writes_nothing_in_the_repository(project, command):
+    table = """
+        [project]
+        name = "mine"
+        dynamic = ["version", "dependencies"]
+        [build-system]
+        requires = []
+        build-backend = "backend"
+        backend-path = ["."]
+    """
+    project.write(
+        {"pyproject.toml": table, "backend.py": BACKEND, "a.in": "-e .\n", "src/x.py": ""}
+    )
+    uv(project.root, command)
+    made = {"src/version.py": "", "src/mine.egg-info/METADATA": ""}
+    before = project.write({".gitignore": "version.py\n*.egg-info\n", **made}).snapshot()
+    assert project.pins("compile", "--check").code == 0
+    assert project.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "is_locked"),
+    [
+        ("a_py312.txt", "", False),
+        ("a.txt", "--python python3.12", False),
+        ("a.txt", "--python 3.12", True),
+        ("a.txt", "--python-version 3.12", True),
+    ],
+)
+def test_an_interpreter_is_not_taken_for_its_first_patch(project, index, name, options, is_locked):
+    index.add("redis", "1.0", ["lib; python_full_version == '3.12.0'"])
+    project.write({"a.in": "redis\n", name: uv_header(f"a.in -o {name} {options}")})
+    assert project.pins("compile").code == 0
+    assert ("lib==" in project.read(name)) is is_locked
+
+
+def test_a_python_that_is_not_installed_matters_only_where_it_is_required(project):
+    table = '[project]\nname = "mine"\nversion = "1"\nrequires-python = ">={}"\n'
+    uv(project.write({"pyproject.toml": table.format("3.9")}).root, "lock")
+    assert project.write({".python-version": "3.98\n"}).pins("compile").code == 0
+    [finding] = project.write({"pyproject.toml": table.format("3.98")}).json("compile").findings
+    assert (finding["path"], "Python >=3.98" in finding["message"]) == ("pyproject.toml", True)
+
+
+def test_a_path_with_spaces_is_read_from_the_unquoted_header(project):
+    header = uv_header("my dir/a b.in c.in --output-file=my dir/a b.txt")
+    project.write({"my dir/a b.in": "lib\n", "c.in": "", "my dir/a b.txt": header})
+    assert project.pins("compile").code == 0
+    assert project.read("my dir/a b.txt") == header + "lib==2.0\n    # via -r my dir/a b.in\n"

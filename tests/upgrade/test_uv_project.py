@@ -212,3 +212,16 @@ def test_a_real_project_moves_two_packages_or_names_what_blocks_it(art):
     assert report.has_errors
     assert set(moved(bump(art, "0.16.0", package="vllm"))) == {"vllm", "flashinfer-python"}
     uv(art.root, "lock --check")
+
+
+def test_a_project_that_comes_by_path_is_edited_and_can_block(locked):
+    side = HEAD.replace("mine", "side") + 'dependencies = ["app==1.0", "lib<2"]\n'
+    root = HEAD + 'dependencies = ["side"]\n[tool.uv.sources]\nside = { path = "side" }\n'
+    project = locked({"pyproject.toml": root, "side/pyproject.toml": side})
+    run = project.json("bump", "app", "2.0", "--no-scan", "--exclude-newer", "2026-12-01")
+    [blocker] = run.findings
+    assert (blocker["package"], blocker["path"]) == ("lib", "side/pyproject.toml")
+    assert "--move lib --exclude-newer 2026-12-01" in blocker["hint"]
+    assert moved(bump(project, "2.0", "lib"))["app"] == ("1.0", "2.0")
+    assert '["app==2.0", "lib<3"]' in project.read("side/pyproject.toml")
+    uv(project.root, "lock --check")

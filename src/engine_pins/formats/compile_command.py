@@ -45,11 +45,13 @@ _UV_OPTIONS = {
 # These say how one run went, or belong to one machine. The lock is the same without them.
 _PASSING_OPTIONS = _table(
     "python upgrade-package upgrade-group refresh-package cache-dir color link-mode cert"
-    " client-cert keyring-provider allow-insecure-host trusted-host resolver max-rounds newline",
+    " client-cert keyring-provider allow-insecure-host trusted-host resolver max-rounds newline"
+    " preview-features",
     "upgrade no-upgrade refresh no-cache quiet verbose offline no-progress native-tls system-certs"
     " system managed-python no-managed-python no-python-downloads preview rebuild reuse-hashes"
     " no-reuse-hashes build-isolation emit-trusted-host no-emit-trusted-host emit-options"
-    " no-emit-options allow-unsafe no-allow-unsafe",
+    " no-emit-options allow-unsafe no-allow-unsafe no-color no-preview no-system no-offline"
+    " no-refresh no-native-tls no-system-certs",
 )
 _ALIASES = {
     "-c": "--constraints",

@@ -13,6 +13,9 @@ from pathlib import Path
 from engine_pins.findings import InputError
 from engine_pins.resolve.scratch import scratch_folder
 from engine_pins.resolve.uv import NoSolution
+from engine_pins.workspace.walk import walk
+
+_LARGEST_COPY = 256 * 1024
 
 
 class Mirror:
@@ -32,22 +35,31 @@ class Mirror:
 
 @contextmanager
 def mirror_of(
-    reach: Iterable[Path], contents: Mapping[Path, bytes], hidden: Collection[Path] = ()
+    reach: Iterable[Path],
+    contents: Mapping[Path, bytes],
+    hidden: Collection[Path],
+    built: Collection[Path],
 ) -> Iterator[Mirror]:
-    """These contents, among links to all else in the folder that holds every path in `reach`."""
-    top = Path(os.path.commonpath(list(reach)))
+    """These contents, among links to all else in the folder that holds every path in `reach`.
+
+    A build writes among its sources, so the projects in `built` are copied, not linked.
+    """
+    top = Path(os.path.commonpath([*reach, *built]))
+    copied = {*built, *(path.parent for project in built for path in walk(project))}
     with scratch_folder() as base:
         mirror = Mirror(base.resolve())
-        folders = {top, *(parent for path in (*contents, *hidden) for parent in path.parents)}
+        folders = {parent for path in (*contents, *hidden, *copied) for parent in path.parents}
+        folders |= {top, *copied}
         for folder in folders:
             mirror.path(folder).mkdir(parents=True, exist_ok=True)
         for path, data in contents.items():
             mirror.path(path).write_bytes(data)
         for folder in folders:
             if folder.is_relative_to(top) and folder.is_dir():
+                place = _copy if any(map(folder.is_relative_to, built)) else _link
                 for path in folder.iterdir():
                     if path not in hidden and not mirror.path(path).exists():
-                        _link(path, mirror.path(path))
+                        place(path, mirror.path(path))
         try:
             yield mirror
         except NoSolution as error:
@@ -58,6 +70,13 @@ def mirror_of(
                 for problem in error.problems
             )
             raise InputError(*problems) from error
+
+
+def _copy(real: Path, copy: Path) -> None:
+    if real.is_file() and real.stat().st_size <= _LARGEST_COPY and os.access(real, os.R_OK):
+        shutil.copy2(real, copy)
+    elif not real.name.endswith((".egg-info", "__pycache__")):
+        _link(real, copy)
 
 
 def _link(real: Path, link: Path) -> None:

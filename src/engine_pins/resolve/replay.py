@@ -1,8 +1,10 @@
 """Remaking another tool's lock as that tool would, from the staged files."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.markers import Marker
@@ -21,14 +23,17 @@ from engine_pins.resolve.uv import Uv
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import read_inputs
 from engine_pins.workspace.model import LockSpec
-from engine_pins.workspace.project_inputs import PROJECT_FILES
+from engine_pins.workspace.project_inputs import PROJECT_FILES, needs_a_build
 from engine_pins.workspace.recipe import Recipe, Relax
 from engine_pins.workspace.sources.draft import path_of
+from engine_pins.workspace.sources.uv_project import local_projects
 from engine_pins.workspace.sources.uv_settings import read_settings
 
 # `pins` sees to these itself.
 _REPLACED = ("--output-file", "--directory", "--no-config", "--header", "--no-header")
 _PIP_COMPILE_LAYOUT = ("--no-emit-package", "--emit-index-url", "--emit-find-links")
+_LATE_PATCH = 99
+_NO_PYTHON = r"No interpreter found for (.+?) in "
 
 
 def replay(
@@ -39,12 +44,18 @@ def replay(
     if recipe is None:
         raise ValueError(f"{spec.output} is a native lock")
     moves = [*(f"--upgrade-package={item}" for item in upgrades), *["--upgrade"] * upgrade_all]
-    if recipe.relax:
-        content = _relaxed(spec, recipe.relax, files)
-    elif recipe.command:
-        content = _compiled(spec, recipe, recipe.command, files.fork(), uv, moves)
-    else:
-        content = _locked(spec, recipe, files, uv, moves)
+    try:
+        if recipe.relax:
+            content = _relaxed(spec, recipe.relax, files)
+        elif recipe.command:
+            content = _compiled(spec, recipe, recipe.command, files.fork(), uv, moves)
+        else:
+            content = _locked(spec, recipe, files, uv, moves)
+    except InputError as error:
+        # uv's own complaints name no file.
+        path, line = spec.origin.path, spec.origin.line
+        placed = (p if p.path else replace(p, path=path, line=line) for p in error.problems)
+        raise InputError(*placed) from error
     old = files.text(spec.output) if files.exists(spec.output) else Text("")
     return old.encode(to_lf(content).replace("\n", old.newline))
 
@@ -64,11 +75,23 @@ def _locked(spec: LockSpec, recipe: Recipe, files: Files, uv: Uv, moves: list[st
     paths = (*spec.requirements, spec.output, *filter(None, [recipe.settings]))
     contents = {path: _utf8(files.text(path)) for path in paths if files.exists(path)}
     reach = [files.root, *paths, *_paths_upward(spec, recipe, files)]
-    # The lock is the same for any Python, and the one that this file names may not be installed.
-    hidden = [spec.output, *(item / ".python-version" for item in (recipe.folder, files.root))]
-    with mirror_of(reach, {**files.changed, **contents}, hidden) as mirror:
-        uv.run(["lock", *moves], cwd=mirror.path(recipe.folder), project_settings=True)
-        return mirror.with_real_paths(mirror.path(spec.output).read_text(encoding="utf-8"))
+    built = _built(spec.requirements, files)
+
+    def lock(*hidden: Path) -> str:
+        with mirror_of(reach, files.changed | contents, [spec.output, *hidden], built) as mirror:
+            uv.run(["lock", *moves], cwd=mirror.path(recipe.folder), project_settings=True)
+            return mirror.with_real_paths(mirror.path(spec.output).read_text(encoding="utf-8"))
+
+    # pyenv finds its Python by .python-version. But the lock is the same for any Python, so where
+    # that one is not installed, another will do.
+    for hidden in ((), [item / ".python-version" for item in (recipe.folder, files.root)]):
+        try:
+            return lock(*hidden)
+        except InputError as error:
+            if not (missing := re.search(_NO_PYTHON, str(error))):
+                raise
+    message = f"`uv lock` needs {missing[1]}, and finds none"
+    raise InputError.at(None, None, message, "install one, as with `uv python install`")
 
 
 def _compiled(
@@ -85,7 +108,12 @@ def _compiled(
     ]
     upward = [path_of(word, recipe.folder) for word in written if word.startswith("..")]
     reach = [files.root, recipe.folder, *upward, *_paths_upward(spec, recipe, files)]
-    with mirror_of(reach, {**files.changed, **contents}, [spec.output]) as mirror:
+    projects = [path for path in spec.requirements if path.name in PROJECT_FILES]
+    projects += [
+        path_of(entry.url, recipe.folder) / "setup.py" for entry in flat.entries if entry.url
+    ]
+    built = _built(projects, files)
+    with mirror_of(reach, files.changed | contents, [spec.output], built) as mirror:
         output = mirror.path(spec.output)
         arguments = [*spell(list(_flags(spec, command, mirror))), *moves, f"--output-file={output}"]
         arguments += [_mirrored(source, mirror) for source in command.sources]
@@ -145,9 +173,23 @@ def _flags(spec: LockSpec, command: CompileCommand, mirror: Mirror) -> Iterator[
     if is_pip_compile and not {"--strip-extras", "--no-strip-extras"} & dict(command.flags).keys():
         yield "--no-strip-extras", None
     if command.python and not command.value("--python-version"):
-        yield "--python-version", command.python
+        yield "--python-version", _python_of_run(command, command.python)
     if command.python or spec.target.python:
         yield "--python", sys.executable
+
+
+def _python_of_run(command: CompileCommand, version: str) -> str:
+    """uv takes `3.11` for 3.11.0, but a lock that a real interpreter made saw its patch level."""
+    if version == command.value("--python") or version.count(".") > 1:
+        return version
+    if command.switch("--universal"):
+        return version
+    is_running = version == "{}.{}".format(*sys.version_info)
+    return f"{version}.{sys.version_info.micro if is_running else _LATE_PATCH}"
+
+
+def _built(projects: Iterable[Path], files: Files) -> list[Path]:
+    return [folder for folder in local_projects(projects, files) if needs_a_build(folder, files)]
 
 
 def _mirrored(word: str, mirror: Mirror) -> str:

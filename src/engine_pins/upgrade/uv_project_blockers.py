@@ -17,6 +17,7 @@ from engine_pins.index.client import Index
 from engine_pins.resolve.chains import Cause, Chains, excludes, tidy
 from engine_pins.resolve.problem import Problem, without_version
 from engine_pins.resolve.put_back import put_back
+from engine_pins.upgrade.blockers import move_command
 from engine_pins.upgrade.plan import Goal
 from engine_pins.upgrade.uv_project_trials import DROPPED, Edits, Trial, Trials, is_auto_bound
 
@@ -27,7 +28,7 @@ class Blockers:
     def __init__(self, trials: Trials, index: Index, goal: Goal) -> None:
         self._trials, self._index, self._goal = trials, index, goal
         self._others = [item for item in trials.declared if item.entry.name != goal.package]
-        self._warnings: list[Finding] = []
+        self._warnings: dict[tuple[Declared, str], Finding] = {}
         self.causes: dict[Declared, Cause | None] = {}
 
     @property
@@ -70,7 +71,8 @@ class Blockers:
             broken = []
             for name, requirement in _broken_by(item.entry, after):
                 if name != self._goal.package and name not in before.solution.versions:
-                    self._warnings.append(_newcomer_broken(item.entry, name, requirement))
+                    warning = _newcomer_broken(item.entry, name, requirement)
+                    self._warnings.setdefault((item, name), warning)
                 elif name not in already:
                     broken.append((name, requirement))
             if broken:
@@ -101,9 +103,7 @@ class Blockers:
 
     def findings(self) -> Iterator[Finding]:
         goal, refused = self._goal, self.refused
-        names = sorted({*goal.move, *(item.entry.name for item in refused)})
-        moves = "".join(f" --move {name}" for name in names)
-        hint = f"to lift it, run `pins bump {goal.package} {goal.version}{moves}`"
+        hint = f"to lift it, run `{move_command(goal, {item.entry.name for item in refused})}`"
         for item in sorted(self.causes, key=lambda item: (item.entry.path, item.entry.line)):
             cause = self.causes[item] or Cause(goal.package, goal.version)
             message = cause.blocked_by(item.entry)
@@ -111,7 +111,7 @@ class Blockers:
                 yield item.entry.finding("blocker", "error", message, hint)
             else:
                 yield item.entry.finding("blocker", "note", message)
-        yield from self._warnings
+        yield from self._warnings.values()
 
     def _without_retreats(self, start: Trial) -> Trial:
         """Freed of its pin, a package may go back to a release too old to declare its caps."""
@@ -135,7 +135,7 @@ class Blockers:
 
     @cached_property
     def _sure_requirements(self) -> dict[str, SpecifierSet]:
-        project, goal = self._trials.projects[0], self._goal
+        project, goal = self._trials.root, self._goal
         settings = project.table("tool", "uv")
         restated = str(settings.get("dependency-metadata", ""))
         if {"conflicts", "exclude-dependencies"} & settings.keys() or goal.package in restated:

@@ -17,6 +17,7 @@ from engine_pins.resolve.replay import replay
 from engine_pins.resolve.uv import NoSolution, Uv
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import LockSpec
+from engine_pins.workspace.sources.uv_project import local_projects
 
 Edits = Mapping[Declared, str]
 """The new text of each declaration, or DROPPED."""
@@ -64,7 +65,7 @@ class Trials:
     ) -> None:
         self.spec, self.files, self.goal = spec, files, goal
         self._uv, self._progress = uv, progress
-        self.projects = [files.parsed(path, parse_pyproject) for path in spec.requirements]
+        self.root = files.parsed(spec.origin.path, parse_pyproject)
         self.old = Trial(spec.output, files.read(spec.output) if files.exists(spec.output) else b"")
         self.edits: dict[Declared, str] = {}
         self.bounds: list[Entry] = []
@@ -75,10 +76,16 @@ class Trials:
 
     @cached_property
     def declared(self) -> list[Declared]:
-        """uv takes overrides and constraints from the workspace's root alone."""
-        root, *members = self.projects
-        wanted = (item for member in members for item in member.declared)
-        return [*root.declared, *(i for i in wanted if i.section not in ("override", "constraint"))]
+        """uv takes overrides and constraints from the root alone, and groups from members alone."""
+        declared, files = list(self.root.declared), self.files
+        for folder in local_projects(self.spec.requirements, files)[1:]:
+            path = folder / "pyproject.toml"
+            is_member = path in self.spec.requirements
+            if is_member or (path.is_relative_to(files.root) and files.exists(path)):
+                sections = ("dependencies", "extra", *["group"] * is_member)
+                listed = files.parsed(path, parse_pyproject).declared
+                declared += [item for item in listed if item.section in sections]
+        return declared
 
     def attempt(
         self, edits: Edits | None = None, pins: Sequence[Entry] = (), start: Trial | None = None
@@ -104,14 +111,10 @@ class Trials:
         return trial if trial.inputs == self._inputs({}) else self.attempt(start=trial)
 
     def stage(self, files: Files, edits: Edits, trial: Trial | None) -> None:
-        for path in self.spec.requirements:
-            strings = {
-                item.key: text or None
-                for item, text in self._changed(edits).items()
-                if item.entry.path == path
-            }
-            if strings:
-                files.stage(path, with_strings(files.text(path), strings))
+        changed = self._changed(edits)
+        for path in {item.entry.path for item in changed}:
+            strings = {i.key: text or None for i, text in changed.items() if i.entry.path == path}
+            files.stage(path, with_strings(files.text(path), strings))
         if self.bounds:
             lines = [(str(bound), f"{AUTO_MARK}; {bound.reason}") for bound in self.bounds]
             path = self.spec.origin.path

@@ -10,6 +10,7 @@ from engine_pins.formats.includes import flatten
 from engine_pins.formats.pyproject import Pyproject, parse_pyproject, table_at
 from engine_pins.formats.setuptools_files import Declarations, read_setup_cfg, read_setup_py
 from engine_pins.formats.text import absolute
+from engine_pins.formats.toml import load_toml
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import LockSpec
 
@@ -55,6 +56,15 @@ def requested_groups(command: CompileCommand, folder: Path) -> dict[Path, list[s
         file = file or f"{command.value('--project') or '.'}/pyproject.toml"
         groups.setdefault(absolute(file.replace("\\", "/"), folder), []).append(name)
     return groups
+
+
+def needs_a_build(folder: Path, files: Files) -> bool:
+    """Whether uv may have to build the project in this folder to learn its metadata."""
+    path, *setup_files = (folder / name for name in PROJECT_FILES)
+    document = load_toml(files.text(path), path) if files.exists(path) else {}
+    if "project" in document:
+        return bool(table_at(document, "project").get("dynamic"))
+    return "build-system" in document or any(map(files.exists, setup_files))
 
 
 def _declarations(path: Path, files: Files) -> Declarations:

@@ -134,3 +134,18 @@ def test_the_layers_of_a_ray_fork_are_understood(build):
     assert (len(specs), llm.target) == (8, Target("3.11", None, build))
     assert (llm_test.parents, ray.subset_of) == ((base.output,), base.output)
     assert (llm.subset_of, base.generated) == (llm_test.output, base.constraints)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["; touch x", " && touch x", " --python-version $(cat v)", " --extra `id`", "  # by make"],
+)
+def test_a_header_that_needs_a_shell_is_unchecked(project, rest):
+    workspace, specs = found(project.write({"a.txt": uv_header(f"a.in -o a.txt{rest}")}).root)
+    assert (specs, [item.what for item in workspace.notes.unchecked]) == ({}, ["a.txt"])
+
+
+def test_a_hook_cannot_name_a_lock_outside_the_repository(project):
+    project.write({".pre-commit-config.yaml": HOOKS.replace("a.txt", "../a.txt")})
+    workspace, specs = found(project.root)
+    assert (specs, len(workspace.notes.unchecked)) == ({}, 1)

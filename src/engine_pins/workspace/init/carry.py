@@ -74,10 +74,12 @@ class Carrier:
 
     def _with_target(self, spec: LockSpec) -> LockSpec:
         """A native lock is for one stated target, never for all or for the machine at hand."""
+        running = replace(DEFAULT_TARGET, python="{}.{}".format(*sys.version_info))
+        usual = self.carried[spec.held_to[0]].target if spec.held_to else running
         target = replace(
             spec.target,
-            python=spec.target.python or "{}.{}".format(*sys.version_info),
-            platform=spec.target.platform or DEFAULT_TARGET.platform,
+            python=spec.target.python or usual.python,
+            platform=spec.target.platform or usual.platform,
         )
         if target != spec.target and not spec.held_to:
             message = f"{self._files.name(spec.output)} had no full target, and is now for {target}"

@@ -46,7 +46,9 @@ def load_compiled(lock: Path, files: Files, remarks: Remarks) -> Draft | None:
         return None
     origin = Location(lock, header.line)
     try:
-        command = header.command()
+        command = header.command(
+            lambda word: any(os.path.isfile(path_of(word, folder)) for folder in lock.parents)
+        )
         folder = _folder_of_run(lock, command, files)
         command = with_default_sources(command, folder, files)
     except UnusableCommand as error:

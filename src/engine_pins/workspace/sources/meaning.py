@@ -219,7 +219,7 @@ def _with_python_of_name(
     named = re.search(r"(?i)(?<![a-z])(?:py|python|cp)-?3[._]?(\d{1,2})(?!\d)", output.name)
     if not named or not recipe.command or command.switch("--universal"):
         return command, recipe
-    flag = ("--python-version", f"3.{named[1]}")
+    flag = ("--python", f"python3.{named[1]}")
     own = replace(recipe.command, flags=(*recipe.command.flags, flag))
     return replace(command, flags=(*command.flags, flag)), replace(recipe, command=own)
 

@@ -44,8 +44,12 @@ def load_uv_hooks(config: Path, files: Files, remarks: Remarks) -> list[Draft]:
             remarks.skip(_named_output(words, config), origin, error)
             continue
         folder = path_of(command.value("--directory") or ".", config.parent)
-        if output := command.value("--output-file"):
-            lock = path_of(output, folder)
+        if not (output := command.value("--output-file")):
+            continue
+        lock = path_of(output, folder)
+        if not any(map(lock.is_relative_to, (files.root, config.parent))):
+            remarks.skip(lock, origin, "it lies outside the repository")
+        else:
             mentions = {path_of(word, folder): Location(config, line) for word, line in lines}
             recipe = Recipe(folder, command, _header(lock, words, command, files))
             drafts.append(Draft("compiled", lock, origin, recipe, mentions=mentions))

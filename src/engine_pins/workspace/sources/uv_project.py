@@ -1,14 +1,15 @@
 """A uv project: a pyproject.toml with its uv.lock, and the members of its workspace."""
 
 import glob
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from engine_pins.findings import Location
 from engine_pins.formats.compile_command import RESOLUTION_OPTIONS, spell
 from engine_pins.formats.entry import normalise
-from engine_pins.formats.pyproject import Pyproject, parse_pyproject
+from engine_pins.formats.pyproject import Pyproject, parse_pyproject, table_at
 from engine_pins.formats.target import Target
 from engine_pins.formats.text import absolute
 from engine_pins.workspace.files import Files
@@ -48,6 +49,19 @@ def sources_of(project: Pyproject) -> dict[str, list[Mapping[str, Any]]]:
         normalise(name): _tables(value)
         for name, value in project.table("tool", "uv", "sources").items()
     }
+
+
+def local_projects(projects: Iterable[Path], files: Files) -> list[Path]:
+    """The folders of these project files, and those that their `path` sources lead to."""
+    folders = list(dict.fromkeys(path.parent for path in projects))
+    for folder in folders:
+        if files.exists(path := folder / "pyproject.toml"):
+            sources = table_at(read_settings(path, files), "sources").values()
+            for source in chain(*map(_tables, sources)):
+                other = absolute(str(source.get("path", ".")), folder)
+                if other.is_dir() and other not in folders:
+                    folders.append(other)
+    return folders
 
 
 def _members(project: Pyproject, files: Files) -> list[Path]:
