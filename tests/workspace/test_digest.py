@@ -127,3 +127,17 @@ def test_the_sources_digest_follows_the_indexes_alone(project):
     assert after({"app.in": "other\n"}) == first
     assert after({"app.in": "--extra-index-url https://example.test\n"}) != first
     assert after({**FILES, CONFIG: FILES[CONFIG].replace("/cpu", "/cu130")}) != first
+
+
+def test_the_digests_of_released_locks_never_change(project):
+    """Users have these in their locks. Other values would make every stored lock stale."""
+    lock = FILES["app.txt"] + "loop==1 ; sys_platform != 'win32' \\\n    --hash=sha256:bb\n"
+    files = Files(project.write({**FILES, "app.txt": lock}).root)
+    spec = load_workspace(files).locks[-1]
+    inputs, stored = read_inputs(spec, files), files.lock(spec.output)
+
+    assert (
+        inputs_digest(spec, inputs, files, stored),
+        contents_digest(stored.entries),
+        sources_digest(spec, inputs),
+    ) == 

@@ -64,6 +64,12 @@ def digest(lines: Iterable[str]) -> str:
 
 def contents_digest(entries: Iterable[Entry]) -> str:
     return digest(
-        f"{entry.name}{entry.specifier} {entry.url} {entry.marker} {''.join(entry.options.split())}"
+        f"{entry.name}{entry.specifier} {entry.url} {marker_key(entry)} "
+        + "".join(entry.options.split())
         for entry in entries
     )
+
+
+def marker_key(entry: Entry) -> str:
+    """Blind to quotes and spaces, which uv, packaging and people each write their own way."""
+    return "".join((entry.marker or "").replace("'", '"').split())

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from engine_pins.findings import redact
 from engine_pins.formats.entry import INDEX_OPTIONS, Entry
-from engine_pins.formats.lock_header import contents_digest, digest
+from engine_pins.formats.lock_header import contents_digest, digest, marker_key
 from engine_pins.formats.locks import Lock
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import Inputs, held_entries
@@ -69,6 +69,6 @@ def _limit_lines(entries: Iterable[Entry]) -> Iterator[str]:
 
 def _meaning(entry: Entry) -> str:
     specifier = ",".join(sorted(entry.specifier.split(",")))
-    marker = "".join((entry.marker or "").replace("'", '"').split())
+    marker = marker_key(entry)
     url = redact(entry.url) if entry.url else ""
     return f"{entry.name} {sorted(entry.extras)} {specifier} {url} {entry.editable} {marker}"
