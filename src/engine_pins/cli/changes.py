@@ -26,6 +26,11 @@ def written_line(paths: Iterable[Path], root: Path, verb: str = "Wrote") -> str:
     return f"{verb} {count(len(names), 'file')}: {', '.join(names)}"
 
 
+def _pin(package: str, version: str) -> str:
+    """A package from a URL or a path has that for its version."""
+    return f"{package}=={version}" if version[0].isdigit() else f"{package} @ {version}"
+
+
 def _section(changes: Iterable[Change]) -> str:
     import textwrap
 
@@ -33,7 +38,7 @@ def _section(changes: Iterable[Change]) -> str:
     moved = [item for item in changes if item.old and item.new and item.old != item.new]
     rows = [(item.package, f"{item.old} -> {item.new}", item.why or "") for item in moved]
     lists = {
-        "added": [f"{item.package}=={item.new}" for item in changes if not item.old],
+        "added": [_pin(item.package, item.new) for item in changes if item.new and not item.old],
         "removed": [item.package for item in changes if not item.new],
         "new hashes": [item.package for item in changes if item.old == item.new],
     }

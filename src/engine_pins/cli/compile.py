@@ -66,6 +66,8 @@ def command(
     request = Request(wanted, upgrade_all, refresh_hashes, resolve_all=check)
     with open_resolver(load_access(workspace.root, offline=run.offline)) as resolver:
         report = compile_locks(specs, files, resolver, request, workers=jobs, progress=run.progress)
+    if not report.has_errors:
+        report += refresh.beyond_sources(specs, files)
     if report.has_errors:
         return Outcome(notes + replace(report, changes=()), summary="Nothing was written.")
     report = notes + report + refresh.unmoved_upgrades(specs, files, wanted, report)

@@ -26,7 +26,7 @@ class Cause:
     def __str__(self) -> str:
         """`vllm 0.29.0 needs click>=8.4.2 through huggingface-hub`."""
         if not self.need:
-            return f"{self.root} {self.version} is ruled out{self._clash}"
+            return f"{self.root} {self.version} is locked, and {self.clash}"
         return f"{self.root} {self.version} needs {self._chain}{self._clash}"
 
     def blocked_by(self, pin: Entry) -> str:

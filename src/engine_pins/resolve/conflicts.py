@@ -1,13 +1,13 @@
 """Turning a failed resolve into the files and lines that are in conflict."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from engine_pins.findings import Finding
-from engine_pins.formats.entry import Entry, specifier_set
+from engine_pins.formats.entry import Entry, normalise, specifier_set
 from engine_pins.formats.markers import applies
 from engine_pins.formats.text import relative
-from engine_pins.resolve.chains import Chains, excludes
+from engine_pins.resolve.chains import Chains, excludes, tidy
 from engine_pins.resolve.problem import Problem, Solution, without_version
 from engine_pins.resolve.put_back import put_back
 from engine_pins.resolve.resolver import Resolver
@@ -33,8 +33,10 @@ def explain_conflict(
 
     blockers: list[Entry] = []
     forced = relaxed
-    # Overrides first, since they win; then what was asked for; then what limits it.
-    for entries in (problem.overrides, problem.requirements, problem.constraints):
+    # Overrides first, since they win; then what the command and the requirements ask for.
+    asked = [entry for entry in problem.constraints if not entry.line]
+    written = [entry for entry in problem.constraints if entry.line]
+    for entries in (problem.overrides, asked, problem.requirements, written):
         limits = [e for e in entries if e.specifier and applies(e.marker, problem.spec.target)]
 
         def attempt(pins: Sequence[Entry], base: Problem = forced) -> Solution | None:
@@ -92,8 +94,31 @@ def _unusable_requirements(
     if findings:
         return findings
     _, stuck = put_back(suspects, attempt, lambda *_: False, Solution())
-    findings = [no_solution(resolver, relaxed, failure, entry) for entry in stuck]
+    for entry in stuck:
+        rest = [other for other in suspects if other not in stuck]
+        rivals = _rivals(entry, rest, attempt)
+        findings.append(no_solution(resolver, relaxed, failure, entry))
+        findings += [_conflict(resolver, relaxed, rival, entry) for rival in rivals]
     return findings or [no_solution(resolver, relaxed, failure)]
+
+
+def _rivals(
+    entry: Entry, others: Sequence[Entry], attempt: Callable[[Sequence[Entry]], Solution | None]
+) -> list[Entry]:
+    """Those of the others that don't resolve beside the entry; none if it fails alone."""
+    alone = attempt([entry])
+    if alone is None:
+        return []
+    return put_back(others, lambda some: attempt([entry, *some]), lambda *_: False, alone)[1]
+
+
+def _conflict(resolver: Resolver, problem: Problem, first: Entry, second: Entry) -> Finding:
+    def placed(entry: Entry) -> str:
+        place = f"{relative(entry.path, resolver.access.root)}:{entry.line}"
+        return f"{entry} ({place if entry.line else 'asked for'})"
+
+    message = f"{placed(first)} conflicts with {placed(second)}"
+    return finding_at(first, problem, "no-solution", message, None)
 
 
 class _Explainer:
@@ -108,23 +133,39 @@ class _Explainer:
         if why := why_unavailable(self.resolver.index, problem.spec, pin):
             return [finding_at(pin, problem, "no-solution", *why)]
         other, message = self._opponent(pin)
-        if other is None:
-            try:
-                self.resolver.solve(self.forced.limited([pin]), trial=True)
-            except NoSolution as narrower:
-                failure = narrower
-            return [no_solution(self.resolver, problem, failure, pin)]
+        if other is None or other[:3] == pin[:3]:
+            return self._without_opponent(pin, failure)
         hint = (
             f"`pins bump {other.name} {other.version}` moves it"
             if movable and other.version
             else None
         )
         blocker = finding_at(pin, problem, "blocker", message, hint)
-        conflict = f"{other} ({self._place(other)}) conflicts with {pin} ({self._place(pin)})"
         return [
-            replace(finding_at(other, problem, "no-solution", conflict, None), package=pin.name),
+            replace(_conflict(self.resolver, problem, other, pin), package=pin.name),
             replace(blocker, severity="note" if movable else "error"),
         ]
+
+    def _without_opponent(self, pin: Entry, failure: NoSolution) -> list[Finding]:
+        """The pinned release needs what can't be had, or several lines rule it out together."""
+        resolver, problem = self.resolver, self.problem
+        chains = Chains(resolver.index, problem, self.solution)
+        overridden = {entry.name for entry in problem.overrides}
+        for need in chains.requirements(pin.name, pin.version, pin.extras) if pin.version else ():
+            wanted = Entry(pin.path, pin.line, normalise(need.name), specifier=tidy(need.specifier))
+            if need.url or wanted.name in overridden:
+                continue
+            if why := why_unavailable(resolver.index, problem.spec, wanted):
+                message = f"{pin} needs {wanted}, but for backend {problem.spec.backend} {why[0]}"
+                return [finding_at(pin, problem, "no-solution", message, why[1])]
+        try:
+            resolver.solve(self.forced.limited([pin]), trial=True)
+        except NoSolution as narrower:
+            failure = narrower
+        free = replace(self.forced, constraints=())
+        rivals = _rivals(pin, self.forced.constraints, lambda s: resolver.attempt(free.limited(s)))
+        conflicts = (_conflict(resolver, problem, rival, pin) for rival in rivals)
+        return [no_solution(resolver, problem, failure, pin), *conflicts]
 
     def _opponent(self, pin: Entry) -> tuple[Entry | None, str]:
         """The line that rules the pin out, and how."""
@@ -140,7 +181,3 @@ class _Explainer:
                 lines = [e for e in (*in_force, *roots) if e.name == cause.root]
                 return next(iter(lines), None), cause.blocked_by(pin)
         return None, ""
-
-    def _place(self, entry: Entry) -> str:
-        root = self.resolver.access.root
-        return f"{relative(entry.path, root)}:{entry.line}" if entry.line else "asked for"

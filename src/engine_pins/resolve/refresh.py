@@ -60,6 +60,26 @@ def stale_locks(specs: Sequence[LockSpec], disk: Files, compiled: Files, report:
     return Report(tuple(findings))
 
 
+def beyond_sources(specs: Sequence[LockSpec], files: Files) -> Report:
+    """uv only constrains a subset by its source, and would let it take any other package."""
+    findings: dict[tuple[str, str], Finding] = {}
+    for spec in (spec for spec in specs if spec.source == "native" and spec.subset_of):
+        lock, source = files.lock(spec.output), files.lock(spec.subset_of or spec.output)
+        if lock is None or source is None:
+            continue
+        held = {*source.by_name, *dict(source.header.omitted if source.header else ())}
+        asked = {entry.name: entry for entry in read_inputs(spec, files).requirements}
+        for name in sorted(lock.by_name.keys() - held):
+            message = (
+                f"{name} is not in {files.name(source.path)}, of which {spec.depset} is a subset"
+            )
+            hint = "add it to the source's requirements, or use `extends`"
+            place = asked.get(name, spec.origin)
+            finding = Finding("no-solution", "error", message, name, place.path, place.line, hint)
+            findings.setdefault((spec.depset, name), finding)
+    return Report(tuple(findings.values()))
+
+
 def unmoved_upgrades(
     specs: Sequence[LockSpec], files: Files, upgrades: Mapping[str, str], report: Report
 ) -> Report:

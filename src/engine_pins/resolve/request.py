@@ -55,16 +55,17 @@ def held_pins(spec: LockSpec, inputs: Inputs, files: Files) -> list[Entry]:
 def _old_pins(
     spec: LockSpec, inputs: Inputs, lock: Lock | None, refresh_hashes: bool
 ) -> list[Entry]:
-    """uv reuses these hashes unchecked, so drop them wherever they may be another file's."""
+    """uv reuses these hashes unchecked, so keep only those that pins took from these indexes."""
     if lock is None:
         return []
     header = lock.header
-    if header:
-        is_edited = header.contents != contents_digest(lock.entries)
-        refresh_hashes |= is_edited or header.sources != sources_digest(spec, inputs)
-    unknown_source = () if header else {name for index in spec.indexes for name in index.packages}
+    is_trusted = (
+        header is not None
+        and header.contents == contents_digest(lock.entries)
+        and header.sources == sources_digest(spec, inputs)
+    )
     pins = [
-        entry._replace(options="") if refresh_hashes or entry.name in unknown_source else entry
+        entry if is_trusted and not refresh_hashes else entry._replace(options="")
         for entry in lock.entries
         # A lock loses a URL's credentials, so only a commit is worth preferring.
         if entry.version or (entry.url or "").startswith("git+")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from packaging.version import Version
 
@@ -13,10 +12,7 @@ from engine_pins.resolve.resolver import Resolver
 from engine_pins.resolve.scheduler import side_by_side
 from engine_pins.upgrade.plan import Goal
 from engine_pins.upgrade.settle import Settled, Wishes, settle
-from engine_pins.upgrade.stacks import Stack
-
-Place = tuple[Path, str]
-"""A file, and a package whose version it fixes."""
+from engine_pins.upgrade.stacks import Place, Stack
 
 
 @dataclass(frozen=True)
@@ -57,11 +53,7 @@ def agree(
 
     def wishes_for(stack: Stack) -> Wishes:
         own = wishes.get(stack, Wishes())
-        pins = {
-            exact_pin(name, v)
-            for (path, name), v in agreed.items()
-            if stack.is_bound_by(path, name)
-        }
+        pins = {exact_pin(place.name, v) for place, v in agreed.items() if stack.is_bound_by(place)}
         return replace(own, limits=(*own.limits, *sorted(pins)))
 
     def is_due(stack: Stack) -> bool:
@@ -91,8 +83,8 @@ def agree(
             break
         for stack in due:
             for place, version in list(agreed.items()):
-                refused = exact_pin(place[1], version)
-                was_asked = stack.is_bound_by(*place) and refused in given[stack].limits
+                refused = exact_pin(place.name, version)
+                was_asked = stack.is_bound_by(place) and refused in given[stack].limits
                 if was_asked and not settled[stack].solution.meets(refused):
                     offer = _counter_offer(settled[stack], refused, resolver)
                     if (place, offer) in offered:
@@ -114,17 +106,19 @@ def _moves(settled: Settled, stacks: Sequence[Stack]) -> Iterator[tuple[Place, s
     """The new versions that this stack would write where another stack reads them."""
     stack, versions = settled.stack, settled.solution.versions
     for pin in settled.moved:
-        for home in stack.homes(pin):
-            if pin.version or home != pin.path:
-                yield (home, pin.name), public(versions[pin.name])
+        for home in stack.homes(pin, settled.solution):
+            if pin.version or home.path != pin.path:
+                yield home, public(versions[pin.name])
     for repin in settled.needless:
         if repin.name in versions:
-            yield (repin.path, repin.name), public(versions[repin.name])
-    for path, old in stack.locked.items():
-        if any(path in other.locked for other in stacks if other is not stack):
-            for name, version in old.items():
-                if versions.get(name, version) != version and stack.is_bound_by(path, name):
-                    yield (path, name), public(versions[name])
+            yield stack.place(repin), public(versions[repin.name])
+    for spec in stack.members:
+        if any(spec.output in other.locked for other in stacks if other is not stack):
+            old = stack.locked[spec.output]
+            for name in sorted(stack.reach(spec, settled.solution).intersection(versions)):
+                place = Place(spec.output, name)
+                if versions[name] != old.get(name) and stack.is_bound_by(place):
+                    yield place, public(versions[name])
 
 
 def _counter_offer(settled: Settled, refused: Entry, resolver: Resolver) -> str:

@@ -44,6 +44,8 @@ def blocker_message(settled: Settled, pin: Entry, goal: Goal) -> str:
     if why := why_unavailable(settled.chains.index, settled.problem.spec, pin):
         return f"{blocks}: {why[0]}"
     version = settled.solution.versions[pin.name]
+    if any(not e.line and e.name == pin.name for e in settled.problem.constraints):
+        return f"{blocks}, which takes {pin.name} to {version}"
     return f"{blocks}: no release that it allows resolves with the rest, and {version} does"
 
 
@@ -54,7 +56,9 @@ def why_moved(settled: Settled, pin: Entry, goal: Goal) -> str:
     cause = settled.chains.cause(pin)
     if cause and cause.root == goal.package:
         return str(cause)
-    return f"{goal.package} {goal.version} moves it" + (f": {cause}" if cause else "")
+    moves = f"{goal.package} {goal.version} moves it"
+    why = cause or (why_unavailable(settled.chains.index, settled.problem.spec, pin) or [None])[0]
+    return f"{moves}: {why}" if why else moves
 
 
 def move_command(goal: Goal, names: set[str]) -> str:

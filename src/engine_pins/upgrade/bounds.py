@@ -104,7 +104,8 @@ class Bounds:
         stack, solution = settled.stack, settled.solution
         allowed = {self.goal.package: SpecifierSet(f"=={self.goal.version}")}
         for pin in (*stack.requirements, *stack.limits, *stack.on_target(stack.overrides)):
-            if pin not in stack.movable and pin not in settled.moved and solution.meets(pin):
+            may_move = pin in stack.movable or pin in settled.moved or pin.name in self.goal.move
+            if not may_move and solution.meets(pin):
                 allowed[pin.name] = allowed.get(pin.name, SpecifierSet()) & pin.specifier
         index = self.index.for_lock(settled.problem.spec)
         extras = solution.by_name[importer][-1].extras

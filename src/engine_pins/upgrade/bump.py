@@ -15,11 +15,12 @@ from engine_pins.upgrade.agree import Agreement, agree
 from engine_pins.upgrade.blockers import blocker_findings
 from engine_pins.upgrade.declared import change_declarations
 from engine_pins.upgrade.edits import Edits
+from engine_pins.upgrade.overrides import presumed_versions
 from engine_pins.upgrade.plan import Goal, Plan, Record
 from engine_pins.upgrade.repins import Recorder
 from engine_pins.upgrade.settle import Unsolvable, Wishes
 from engine_pins.upgrade.stacks import Stack, stacks_of
-from engine_pins.upgrade.version import choose_version, old_versions
+from engine_pins.upgrade.version import check_moves, choose_version, old_versions
 from engine_pins.workspace.discover import load_workspace
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
@@ -57,6 +58,8 @@ class Bump:
         self.digests = relock.input_digests(workspace, files)
         self.before = beyond_locks.installations(workspace, files)
         self.old = old_versions(goal.package, workspace, self.stacks, files)
+        check_moves(goal.move, workspace, files)
+        self.presumed = {s.top.output: presumed_versions(s, resolver) for s in self.stacks}
         if goal.exclude_newer:
             from engine_pins.workspace.cutoff import stage_cutoff
 
@@ -168,12 +171,19 @@ class Bump:
     def _reload(self) -> None:
         """The edits so far may have changed the configuration itself."""
         self.workspace = load_workspace(self.files, self.workspace.chosen_config)
-        self.stacks = stacks_of(self.workspace, self.files)
+        self.stacks = [
+            replace(stack, presumed=self.presumed.get(stack.top.output, {}))
+            for stack in stacks_of(self.workspace, self.files)
+        ]
 
-    def _views(self, goal: Goal) -> list[Index]:
+    def _views(self, goal: Goal) -> dict[str, Index]:
+        """The index as each lock that holds the package sees it."""
+        index = self.resolver.index
         specs = [stack.top for stack in self.stacks if stack.holds(goal.package)]
-        views = [self.resolver.index.for_lock(spec) for spec in specs or self.workspace.locks[:1]]
-        return views or [self.resolver.index.with_options(exclude_newer=goal.exclude_newer)]
+        views = {
+            self.files.name(s.output): index.for_lock(s) for s in specs or self.workspace.locks[:1]
+        }
+        return views or {"": index.with_options(exclude_newer=goal.exclude_newer)}
 
     def _add(self, findings: Iterable[Finding]) -> None:
         found = Report(tuple(findings))

@@ -23,7 +23,13 @@ def change_declarations(
     for stack in stacks:
         # An override that keeps one backend behind the others is a deliberate pin instead.
         overrides = [e for e in stack.on_target(stack.overrides) if not newest or e.allows(newest)]
-        for entry in (*stack.requirements, *overrides):
+        # A line for a platform that no backend has moves with the rest, if it was with them.
+        elsewhere = [
+            entry
+            for entry in stack.inputs[stack.top.output].requirements
+            if entry.name == goal.package and entry.marker and newest and entry.version == newest
+        ]
+        for entry in (*stack.requirements, *overrides, *elsewhere):
             if entry.name == goal.package and entry.path not in stack.locked:
                 declarations.setdefault(entry, stack)
 

@@ -46,7 +46,7 @@ def relock(
             given = {e.name for e in stack.inputs[spec.output].requirements if e.path in spec.needs}
             own = forked | given | stack.parts_from_top(spec)
             chosen = {n: v for n, v in settled.solution.versions.items() if n not in own}
-            versions.setdefault(spec.output, chosen)
+            versions[spec.output] = chosen | versions.get(spec.output, {})
     digests = input_digests(workspace, files)
     touched = {path for path, digest in digests.items() if digest != digests_before.get(path)}
     specs = downstream(workspace, (s for s in workspace.locks if s.output in {*versions, *touched}))

@@ -10,13 +10,13 @@ from engine_pins.formats.entry import Entry
 from engine_pins.formats.target import Target
 from engine_pins.resolve.problem import exact_pin
 from engine_pins.resolve.resolver import Resolver
-from engine_pins.upgrade.agree import Agreement, Place
+from engine_pins.upgrade.agree import Agreement
 from engine_pins.upgrade.blockers import blocker_findings, why_moved
 from engine_pins.upgrade.declared import cannot_edit, hashes_of, is_generated
 from engine_pins.upgrade.edits import Edits
 from engine_pins.upgrade.plan import Goal, Record
 from engine_pins.upgrade.settle import Settled, Unsolvable, Wishes, settle
-from engine_pins.upgrade.stacks import Stack
+from engine_pins.upgrade.stacks import Place, Stack
 
 _MARKER_VARIABLES = ("python_version", "sys_platform", "platform_machine")
 
@@ -46,24 +46,29 @@ class Recorder:
         )
         moves: dict[Place, dict[Entry, list[Settled]]] = {}
         for item in settled:
-            disputed = [
-                pin for pin in item.needless if (pin.path, pin.name) in self.agreement.split
-            ]
+            disputed = [p for p in item.needless if item.stack.place(p) in self.agreement.split]
             for pin in (*item.moved, *disputed):
-                for home in item.stack.homes(pin):
-                    moves.setdefault((home, pin.name), {}).setdefault(pin, []).append(item)
+                for home in item.stack.homes(pin, item.solution):
+                    moves.setdefault(home, {}).setdefault(pin, []).append(item)
+        in_place = {pin for place, pins in moves.items() for pin in pins if pin.path == place.path}
         for place, pins in sorted(moves.items()):
-            self._move(place, pins)
-        for path, name in sorted(self.agreement.split - moves.keys()):
-            self._refuse((path, name), "they share this lock")
-        for repin in dict.fromkeys(pin for item in settled for pin in item.needless):
-            if (repin.path, repin.name) not in moves:
+            # A pin that one reader has to have edited in place needs no repin for the others.
+            if any(pin.path == place.path or pin not in in_place for pin in pins):
+                self._move(place, pins)
+        for place in sorted(self.agreement.split - moves.keys()):
+            self._refuse(place, "they share this lock")
+        needless = {pin: item.stack.place(pin) for item in settled for pin in item.needless}
+        for repin, place in needless.items():
+            if place not in moves:
                 self._drop_if_needless(repin)
 
     def _move(self, place: Place, pins: dict[Entry, list[Settled]]) -> None:
-        home, name = place
+        home, name, _ = place
         pin, (first, *_) = next(iter(pins.items()))
         version = self.agreement.version(first.stack, name) or ""
+        # A repin that gives no reason gets the bump's.
+        is_repin = any(home in spec.repins for spec in first.stack.members)
+        is_ours = pin.auto or (is_repin and pin in first.stack.movable and not pin.hashes)
         if pin.auto and not pin.version:
             self.edits.replace(pin, [])
             self.records.append(
@@ -71,18 +76,18 @@ class Recorder:
             )
         elif home == pin.path and is_generated(pin, first.stack):
             self.findings += cannot_edit(pin, f"{name}=={version}")
-        elif home == pin.path and not pin.auto and place not in self.agreement.split:
+        elif home == pin.path and not is_ours and place not in self.agreement.split:
             for entry, needing in pins.items():
                 self._edit_in_place(entry, needing)
         elif lines := self._new_pins(place, pin, version):
             reason = why_moved(first, pin, self.goal)
             text = [auto_line(line, reason) for line in lines]
-            if home != pin.path:
-                self.edits.add(home, text)
-            # The new lines speak for every marker, so an earlier bump's lines all give way.
-            replaced = sorted({e for e in self._entries_at(place) if e.auto} | set(pins))
-            for entry in replaced if home == pin.path else ():
+            # The new lines speak for the whole place, so an earlier bump's lines all give way.
+            replaced = sorted({*self._earlier_lines(place), *(e for e in pins if e.path == home)})
+            for entry in replaced:
                 self.edits.replace(entry, text if entry == replaced[0] else [])
+            if not replaced:
+                self.edits.add(home, text)
             self.records += [Record("repin", name, home, str(pin), line, reason) for line in lines]
 
     def _edit_in_place(self, pin: Entry, needing: list[Settled]) -> None:
@@ -100,16 +105,13 @@ class Recorder:
 
     def _new_pins(self, place: Place, pin: Entry, version: str) -> list[str]:
         """One line where every backend that reads the file agrees, else one for each marker."""
-        base = pin._replace(extras=pin.extras if place[0] == pin.path else (), marker=None)
-        wanted = {
-            stack: self.agreement.version(stack, pin.name)
-            for stack in self.stacks
-            if stack.is_bound_by(*place) and self.agreement.version(stack, pin.name)
-        }
+        base = pin._replace(
+            extras=pin.extras if place.path == pin.path else (), marker=place.marker
+        )
+        wanted = self._versions_at(place)
         if len(set(wanted.values())) <= 1:
-            marker = None if pin.auto else pin.marker
-            return [base._replace(specifier=f"=={version}", marker=marker).requirement()]
-        markers = _markers({(stack.top.target, new or "") for stack, new in wanted.items()})
+            return [base._replace(specifier=f"=={version}").requirement()]
+        markers = _markers({(stack.top.target, new) for stack, new in wanted.items()})
         if markers is None or not pin.end:
             self._refuse(place, "no marker tells them apart")
             return []
@@ -133,20 +135,23 @@ class Recorder:
             reason = "the constraint it replaced resolves again"
             self.records.append(Record("repin", repin.name, repin.path, str(repin), None, reason))
 
-    def _entries_at(self, place: Place) -> list[Entry]:
-        limits = (
-            e for stack in self.stacks for inputs in stack.inputs.values() for e in inputs.limits
-        )
-        return [entry for entry in limits if (entry.path, entry.name) == place]
+    def _earlier_lines(self, place: Place) -> list[Entry]:
+        return [
+            entry
+            for stack in self.stacks
+            for spec in stack.members
+            for entry in stack.inputs[spec.output].limits
+            if entry.auto and entry.version and stack.place(entry) == place
+        ]
+
+    def _versions_at(self, place: Place) -> dict[Stack, str]:
+        readers = (stack for stack in self.stacks if stack.is_bound_by(place))
+        return {s: version for s in readers if (version := self.agreement.version(s, place.name))}
 
     def _refuse(self, place: Place, why: str) -> None:
         """Name the deliberate pins that keep a backend from following, and the disagreement."""
-        path, name = place
-        versions = {
-            stack: version
-            for stack in self.stacks
-            if stack.is_bound_by(*place) and (version := self.agreement.version(stack, name))
-        }
+        path, name, _ = place
+        versions = self._versions_at(place)
         leader = next((s for s in versions if s.holds(self.goal.package)), next(iter(versions)))
         wishes = Wishes(required=(exact_pin(name, versions[leader]),))
         for stack in (stack for stack in versions if versions[stack] != versions[leader]):
@@ -160,7 +165,8 @@ class Recorder:
             f"{s.top.depset} on {s.top.backend} needs {v}" for s, v in versions.items()
         )
         message = f"no one version of {name} suits all that read this file, and {why}: {needs}"
-        hint = "give each backend its own repins file, with `{backend}` in the path"
+        is_lock = any(path in stack.locked for stack in versions)
+        hint = None if is_lock else "give each backend its own repins file, with `{backend}` in it"
         self.findings.append(Finding("no-solution", "error", message, name, path, None, hint))
 
 

@@ -34,7 +34,7 @@ class Wishes:
     """Met where the deliberate pins allow."""
     preferred: tuple[Entry, ...] = ()
     dropped: frozenset[Entry] = frozenset()
-    """Bounds of an earlier bump that the scan has proved needless."""
+    """Limits to leave out, such as an earlier bump's bounds that the scan has proved needless."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,25 @@ class Settled:
 
 
 def settle(stack: Stack, goal: Goal, resolver: Resolver, wishes: Wishes) -> Settled:
-    """An override never fails in uv. One that breaks a requirement anew is tried as a limit."""
-    lifted: dict[str, tuple[Entry, ...]] = {}
-    if any(e.name == goal.package and not e.allows(goal.version) for e in stack.overrides):
-        lifted[goal.package] = (exact_pin(goal.package, goal.version),)
+    """Search with the limits that count, and again if a package enters a layer that limits it."""
+    idle = stack.idle_limits(Solution())
+    while True:
+        settled = _settle(stack, goal, resolver, replace(wishes, dropped=wishes.dropped | idle))
+        woken = idle - stack.idle_limits(settled.solution)
+        if all(map(settled.solution.meets, woken)):
+            return settled
+        idle -= woken
+
+
+def _settle(stack: Stack, goal: Goal, resolver: Resolver, wishes: Wishes) -> Settled:
+    """An override never fails in uv. One that stands in the way is tried as a limit."""
+    movable = (wish for wish in wishes.limits if wish.name in goal.move)
+    lifted: dict[str, tuple[Entry, ...]] = {
+        wish.name: (wish,)
+        for wish in (*movable, *wishes.required, exact_pin(goal.package, goal.version))
+        for override in stack.overrides
+        if override.name == wish.name and wish.version and not override.allows(wish.version)
+    }
     while True:
         search = _Search(stack, goal, resolver, wishes, lifted)
         broken = newly_broken(stack, search.chains())
@@ -79,7 +94,8 @@ class _Search:
     ) -> None:
         self.stack, self.goal, self.resolver, self.wishes = stack, goal, resolver, wishes
         overrides = [entry for entry in stack.overrides if entry.name not in lifted]
-        overridden = {entry.name for entry in stack.overrides}
+        overrides += [entry for entries in lifted.values() for entry in entries]
+        overridden = {entry.name for entry in overrides}
         pins = [
             *(
                 e
@@ -99,7 +115,7 @@ class _Search:
             whole,
             requirements=tuple(map(without_version, stack.requirements)),
             constraints=(exact_pin(goal.package, goal.version), *located, *wishes.required),
-            overrides=(*overrides, *(entry for entries in lifted.values() for entry in entries)),
+            overrides=tuple(overrides),
             preferences=self._preferences(),
         )
         self.proof = Proof(resolver.index, self.problem, goal.package, goal.version)
@@ -117,7 +133,10 @@ class _Search:
 
     def finish(self) -> Settled:
         """In order of priority: a pin that came back is never moved again for a later one."""
-        self._put_back(self.wishes.limits)
+        # A wish for a package that isn't here yet must not keep out the release that brings it.
+        present = [pin for pin in self.wishes.limits if pin.name in self.solution.versions]
+        self._put_back(present)
+        self._put_back([pin for pin in self.wishes.limits if pin not in present])
         self._put_back([pin for pin in self.wishes.preferred if pin.name in self.solution.versions])
         firm = self.problem
         shadowed = self._shadowed()
@@ -172,7 +191,8 @@ class _Search:
             pins = [entry for entry in stripped if entry.name == repin.name and not entry.url]
             is_ours = repin.name == package or (repin.reason or "").startswith(f"{package} ")
             # A stack without the package goes back only where another stack leads.
-            may_return = stack.holds(package) or all(map(self.solution.meets, pins))
+            is_led = not self.solution.meets(repin) or all(map(self.solution.meets, pins))
+            may_return = stack.holds(package) or is_led
             if pins and repin.auto and is_ours and may_return:
                 shadowed[repin] = pins
         return shadowed

@@ -4,16 +4,25 @@ Layer by layer fails: the base can't see the engine, and takes releases that the
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.markers import applies
-from engine_pins.resolve.problem import without_version
+from engine_pins.resolve.problem import Solution, without_version
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import Inputs, read_all_inputs
 from engine_pins.workspace.model import LockSpec, Workspace
+
+
+class Place(NamedTuple):
+    """A file that fixes a package's version, for the targets that meet the marker."""
+
+    path: Path
+    name: str
+    marker: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +35,8 @@ class Stack:
     locked: Mapping[Path, Mapping[str, str]]
     """Each member's versions before the bump. A lock that is missing isn't here."""
     locked_entries: tuple[Entry, ...]
+    presumed: Mapping[str, str] = field(default_factory=dict)
+    """Where the top lock is missing, what it would have held before the bump."""
 
     @cached_property
     def old(self) -> dict[str, str]:
@@ -70,11 +81,38 @@ class Stack:
         target = self.top.target
         return tuple(dict.fromkeys(entry for entry in entries if applies(entry.marker, target)))
 
-    def homes(self, pin: Entry) -> list[Path]:
+    def reach(self, member: LockSpec, solution: Solution) -> set[str]:
+        """The packages that this member's lock holds, or may hold under the joint solution."""
+        inputs = self.inputs[member.output]
+        names = {*self.locked.get(member.output, ()), *(e.name for e in inputs.requirements)}
+        if member is self.top or inputs.unread or "" in names:
+            return {*names, *solution.by_name}
+        while more := {e.name for e in solution.entries if names.intersection(e.via)} - names:
+            names |= more
+        return names
+
+    def idle_limits(self, solution: Solution) -> frozenset[Entry]:
+        """A lower layer's own limits say nothing of a package that only the layers above hold."""
+        idle = set(self.limits).difference(self.inputs[self.top.output].limits)
+        for spec in self.members if idle else ():
+            reach = self.reach(spec, solution)
+            idle -= {entry for entry in self.inputs[spec.output].limits if entry.name in reach}
+        return frozenset(idle)
+
+    def place(self, pin: Entry) -> Place:
+        """A marker that a bump made up to tell backends apart is not kept."""
+        stripped = (e for spec in self.members for e in self.inputs[spec.output].stripped)
+        is_made_up = pin.auto and (pin.name, pin.marker) not in {
+            (e.name, e.marker) for e in stripped
+        }
+        return Place(pin.path, pin.name, "" if is_made_up else pin.marker or "")
+
+    def homes(self, pin: Entry, solution: Solution) -> list[Place]:
         """Where a move of this pin is recorded: each reader's first repins file, or its own."""
         homes = []
         for spec in self.members:
-            if pin in self.inputs[spec.output].constraints:
+            is_read = pin in self.inputs[spec.output].constraints
+            if is_read and pin.name in self.reach(spec, solution):
                 stripped = {rule.constraints for rule in spec.strips}
                 is_stripped = (
                     spec.source == "native"
@@ -82,10 +120,13 @@ class Stack:
                     or pin.path not in spec.constraints
                 )
                 homes.append(spec.repins[0] if spec.repins and is_stripped else pin.path)
-        return list(dict.fromkeys(homes)) or [pin.path]
+        return [self.place(pin)._replace(path=home) for home in dict.fromkeys(homes or [pin.path])]
 
-    def is_bound_by(self, path: Path, name: str) -> bool:
+    def is_bound_by(self, place: Place) -> bool:
         """Whether a new version of the package in this input or lock would reach these locks."""
+        path, name, marker = place
+        if not applies(marker, self.top.target):
+            return False
         if path in self.locked:
             member = next(spec for spec in self.members if spec.output == path)
             return name not in self.parts_from_top(member)
@@ -99,7 +140,14 @@ def stacks_of(workspace: Workspace, files: Files) -> list[Stack]:
     """A uv project is one resolve already, and has no stack."""
     specs = {spec.output: spec for spec in workspace.locks if spec.source != "uv-project"}
     inputs = read_all_inputs(specs.values(), files)
-    below = {path for spec in specs.values() for path in spec.parents}
+    # A layer with other overrides or another target can't answer for the layer below it.
+    settings = {path: (spec.target, set(inputs[path].overrides)) for path, spec in specs.items()}
+    below = {
+        path
+        for spec in specs.values()
+        for path in spec.parents
+        if settings.get(path) == settings[spec.output]
+    }
     stacks = []
     for top in specs.values():
         if top.output in below or top.subset_of in specs:

@@ -1,16 +1,18 @@
 """Checking a bump's package and version against the workspace and the index."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from packaging.version import InvalidVersion, Version
 
 from engine_pins.findings import InputError, Report, Unchecked, did_you_mean
+from engine_pins.formats.entry import Entry
 from engine_pins.index.client import Index, Release
 from engine_pins.resolve.problem import exact_pin
 from engine_pins.resolve.unavailable import first_visible_day, nearest_releases
 from engine_pins.upgrade.agree import public
 from engine_pins.upgrade.stacks import Stack
 from engine_pins.workspace.files import Files
+from engine_pins.workspace.inputs import read_all_inputs
 from engine_pins.workspace.model import Workspace
 
 
@@ -18,18 +20,15 @@ def old_versions(
     package: str, workspace: Workspace, stacks: Sequence[Stack], files: Files
 ) -> tuple[str, ...]:
     """The locked versions, or else the declared ones. Refuses a package that nothing names."""
-    locks = [lock for spec in workspace.locks if (lock := files.lock(spec.output))]
-    locked = [entry for lock in locks for entry in lock.entries]
-    declared = [
-        e for stack in stacks for e in (*stack.requirements, *stack.overrides, *stack.limits)
-    ]
+    locked = _locked(workspace, files)
+    declared = [e for s in stacks for e in (*s.requirements, *s.overrides, *s.limits)]
     for entries in (locked, declared):
         if versions := {public(e.version) for e in entries if e.name == package and e.version}:
             return tuple(sorted(versions, key=Version))
     known = {entry.name for entry in (*locked, *declared)}.union(*(s.old for s in stacks))
     if package in known:
         return ()
-    if package in workspace.engines or not locks:
+    if package in workspace.engines or not locked:
         from engine_pins.workspace.sites import declared_versions
 
         if named := declared_versions(workspace, files, package):
@@ -39,21 +38,41 @@ def old_versions(
     raise InputError.at(None, None, f"nothing in this workspace names `{package}`", hint)
 
 
-def choose_version(package: str, asked: str, views: Sequence[Index]) -> tuple[str, Report]:
-    """The version as the index spells it. `views` are those of the locks that hold the package."""
+def check_moves(names: Collection[str], workspace: Workspace, files: Files) -> None:
+    """A misspelt `--move` would lift nothing, and say nothing."""
+    if not names:
+        return
+    known = {entry.name for entry in _locked(workspace, files)}
+    for inputs in read_all_inputs(workspace.locks, files).values():
+        known.update(e.name for e in (*inputs.requirements, *inputs.overrides, *inputs.limits))
+    for name in sorted(set(names) - known - {*workspace.engines}):
+        message = f"--move: nothing in this workspace names `{name}`"
+        raise InputError.at(None, None, message, did_you_mean(name, known))
+
+
+def _locked(workspace: Workspace, files: Files) -> list[Entry]:
+    locks = (files.lock(spec.output) for spec in workspace.locks)
+    return [entry for lock in locks if lock for entry in lock.entries]
+
+
+def choose_version(package: str, asked: str, views: Mapping[str, Index]) -> tuple[str, Report]:
+    """The version as the index spells it. `views` are by the name of their lock."""
     if asked == "latest":
-        return _latest(package, views)
+        return _latest(package, list(views.values()))
     try:
         pin = exact_pin(package, str(Version(asked)))
     except InvalidVersion:
         hint = "give one such as 0.29.0, or `latest`"
         raise InputError.at(None, None, f"`{asked}` is not a version", hint) from None
-    for view in views:
+    for lock, view in views.items():
         every = view.releases(package, ignore_cutoff=True)
         matches = [release for release in every if pin.allows(release.version)]
         if not matches:
             nearest = nearest_releases(every, asked)
-            message = f"{package} has no release {asked}"
+            is_alone = any(
+                other.releases(package) != view.releases(package) for other in views.values()
+            )
+            message = f"{package} has no release {asked}" + f" on the index of {lock}" * is_alone
             raise InputError.at(
                 None, None, message, f"the nearest releases are {nearest or 'yanked'}"
             )
@@ -71,7 +90,9 @@ def _latest(package: str, views: Sequence[Index]) -> tuple[str, Report]:
     if not visible:
         raise InputError.at(None, None, f"{package} has no final release before the cut-off")
     latest = max(visible)
-    newest = max(_finals(views[0].releases(package, ignore_cutoff=True)))
+    newest = max(
+        set.intersection(*(_finals(v.releases(package, ignore_cutoff=True)) for v in views))
+    )
     if newest == latest:
         return str(latest), Report()
     hidden = Unchecked(f"{package} {newest}", "the cut-off hides it; `--exclude-newer` moves that")
