@@ -53,6 +53,29 @@ def test_the_hint_for_a_blocked_override_is_the_pre_hook_that_fixes_it(raydepset
     assert (run.findings, run.json["unchecked"]) == ([], [])
 
 
+def test_a_blocked_override_shows_before_there_is_a_lock(raydepsets, pins):
+    (raydepsets("base.txt").root / "lock.txt").unlink()
+    assert pins("check").codes == ["constraint-blocks-override", "stale-lock"]
+
+
+def test_why_lists_constraints_that_it_could_not_read(raydepsets, pins):
+    raydepsets("build/c.txt", "touch ran")
+    assert "build/c.txt" in str(pins("why", "lib", "--offline").json["unchecked"])
+
+
+def test_a_uv_package_without_files_misses_no_hash(project, pins):
+    package = '[[package]]\nname = "{}"\nversion = "1"\nsource = {{ registry = "x" }}\n{}\n'
+    files = {
+        "pruned": "",
+        "bare": 'sdist = { url = "a" }',
+        "hashed": 'sdist = { url = "b", hash = "sha256:ab" }',
+    }
+    project.write(
+        {"uv.lock": "version = 1\n" + "".join(map(package.format, files, files.values()))}
+    )
+    assert [it["package"] for it in pins("check", "uv.lock").findings] == ["bare"]
+
+
 def test_another_pre_hook_is_listed_and_not_run(raydepsets, pins):
     project = raydepsets("build/c.txt", "touch ran")
     run = pins("check")

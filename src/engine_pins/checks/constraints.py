@@ -10,7 +10,8 @@ from engine_pins.workspace.files import Files
 
 
 def check_constraints(scope: Scope) -> Iterator[Result]:
-    for subject in scope.subjects:
+    # A blocked override may be the very reason that a lock is absent.
+    for subject in (*scope.subjects, *scope.absent):
         yield from _violations(subject)
         yield from _blocked_overrides(subject, scope.files)
 

@@ -1,20 +1,21 @@
 """`duplicate-pin` and `missing-hash`: what a lock's own entries show."""
 
 import re
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice, takewhile
 
 from engine_pins.checks.implication import all_of
 from engine_pins.checks.subject import Result, Scope, Sighting, Subject, listed, pin
 from engine_pins.findings import Finding, Unchecked
 from engine_pins.formats.entry import INCLUDE_OPTIONS, Entry
 from engine_pins.formats.markers import overlap
+from engine_pins.formats.text import to_lf
 
 
 def check_entries(scope: Scope) -> Iterator[Result]:
     for subject in scope.subjects:
         yield from _duplicates(subject, scope)
-        yield from _missing_hashes(subject)
+        yield from _missing_hashes(subject, scope)
         if loose := [str(entry) for entry in subject.entries if not (entry.version or entry.url)]:
             yield Unchecked(f"{listed(loose)} in {subject.name}", "not pinned to one version")
         for option in subject.lock.options:
@@ -55,10 +56,13 @@ def _collide(first: Entry, second: Entry, subject: Subject) -> bool:
     return overlap(first.marker, all_of(second.marker, subject.environment), subject.spec.target)
 
 
-def _missing_hashes(subject: Subject) -> Iterator[Sighting]:
+def _missing_hashes(subject: Subject, scope: Scope) -> Iterator[Sighting]:
     hashable = [entry for entry in subject.entries if _can_have_hash(entry)]
     missing = [entry for entry in hashable if "--hash" not in entry.options]
     path, hint = subject.lock.path, "run `pins compile --refresh-hashes`"
+    if missing and subject.lock.format == "uv":
+        lines = to_lf(scope.files.text(path).content).split("\n")
+        missing = [entry for entry in missing if _lists_files(islice(lines, entry.line, None))]
     if not missing:
         return
     if any("--hash" in entry.options for entry in subject.lock.entries):
@@ -71,6 +75,12 @@ def _missing_hashes(subject: Subject) -> Iterator[Sighting]:
         yield Sighting(
             Finding("missing-hash", "error", message, only, path, missing[0].line, hint), path
         )
+
+
+def _lists_files(lines: Iterable[str]) -> bool:
+    """uv keeps a package without its files, where none fits the environments of its fork."""
+    table = takewhile(lambda line: not line.startswith("[[package]]"), lines)
+    return any(line.startswith(("sdist", "wheels")) for line in table)
 
 
 def _can_have_hash(entry: Entry) -> bool:

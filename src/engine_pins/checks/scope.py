@@ -5,6 +5,7 @@ from pathlib import Path
 
 from engine_pins.checks.subject import Scope, Subject
 from engine_pins.findings import Finding, InputError
+from engine_pins.formats.locks import Lock, lock_format
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import held_entries, read_inputs
 from engine_pins.workspace.model import LockSpec, Workspace
@@ -13,7 +14,7 @@ from engine_pins.workspace.model import LockSpec, Workspace
 def read_scope(workspace: Workspace, files: Files, named: Sequence[Path] = ()) -> Scope:
     """The named locks, or else all of the workspace's. Raises one InputError for all problems."""
     subjects: list[Subject] = []
-    absent: list[LockSpec] = []
+    absent: list[Subject] = []
     problems: list[Finding] = []
     for path in dict.fromkeys(named or workspace.by_output):
         spec = workspace.by_output.get(path)
@@ -22,10 +23,9 @@ def read_scope(workspace: Workspace, files: Files, named: Sequence[Path] = ()) -
                 from engine_pins.checks.bare import bare_subject
 
                 subjects.append(bare_subject(path, files))
-            elif subject := _subject(spec, files):
-                subjects.append(subject)
             else:
-                absent.append(spec)
+                subject = _subject(spec, files)
+                (absent if _is_absent(subject, files) else subjects).append(subject)
         except InputError as error:
             problems += error.problems
     if problems:
@@ -33,13 +33,18 @@ def read_scope(workspace: Workspace, files: Files, named: Sequence[Path] = ()) -
     return Scope(workspace, files, tuple(subjects), tuple(absent), whole=not named)
 
 
-def _subject(spec: LockSpec, files: Files) -> Subject | None:
+def _subject(spec: LockSpec, files: Files) -> Subject:
     inputs = read_inputs(spec, files)
-    lock = files.lock(spec.output)
-    # An emptied file is one fault, not one for each requirement.
-    if lock is None or (len(inputs.requirements) > 1 and not files.read(spec.output).strip()):
-        return None
+    lock = files.lock(spec.output) or Lock(spec.output, lock_format(spec.output), ())
     return Subject(files.name(spec.output), spec, lock, inputs, held_entries(spec, inputs, files))
+
+
+def _is_absent(subject: Subject, files: Files) -> bool:
+    """An emptied file counts, or it would be a fault for each of its requirements."""
+    path = subject.lock.path
+    if not files.exists(path):
+        return True
+    return len(subject.inputs.requirements) > 1 and not files.read(path).strip()
 
 
 def _is_parted_from_its_inputs(spec: LockSpec, files: Files) -> bool:

@@ -15,10 +15,10 @@ _SIGNS_OF_AN_EDIT = (
 
 
 def check_stale(scope: Scope) -> Iterator[Result]:
-    for spec in scope.absent:
+    for path in (subject.lock.path for subject in scope.absent):
         message = "missing or empty: {locks}"
-        finding = Finding("stale-lock", "error", message, path=spec.output, hint=COMPILE)
-        yield Sighting(finding, spec.output)
+        finding = Finding("stale-lock", "error", message, path=path, hint=COMPILE)
+        yield Sighting(finding, path)
     for subject in scope.subjects:
         yield from _digests(subject, scope)
         if subject.bare:
@@ -56,7 +56,7 @@ def _at_header(subject: Subject, message: str) -> Finding:
 
 def _has_broken_parent(subject: Subject, scope: Scope) -> bool:
     """Such a parent has its own finding, and the change to this lock's inputs is its echo."""
-    absent = {spec.output for spec in scope.absent}
+    absent = {it.lock.path for it in scope.absent}
     return any(
         path in absent or (path in scope.by_output and scope.by_output[path].was_edited)
         for path in subject.spec.held_to

@@ -91,8 +91,8 @@ class Scope:
     workspace: Workspace
     files: Files
     subjects: tuple[Subject, ...]
-    absent: tuple[LockSpec, ...] = ()
-    """Locks that the workspace declares and that are missing or blank."""
+    absent: tuple[Subject, ...] = ()
+    """Locks that the workspace declares and that are missing or blank. They have no entries."""
     whole: bool = True
     """The run is about the workspace, not about some locks that were named."""
 

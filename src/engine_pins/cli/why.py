@@ -33,10 +33,11 @@ def command(run: Invocation, package: str) -> Outcome:
     from engine_pins.formats.entry import normalise
     from engine_pins.index.access import load_access
     from engine_pins.index.client import Index
+    from engine_pins.resolve.pre_hooks import prepare
 
     workspace, files = run.workspace()
     scope, name = read_scope(workspace, files), normalise(package)
-    gaps = [Gap(files.name(spec.output), "it is missing or empty") for spec in scope.absent]
+    gaps = [Gap(subject.name, "it is missing or empty") for subject in scope.absent]
     index = Index(load_access(workspace.root, offline=run.offline))
     stories: list[tuple[Presence, Outlook | None]] = []
     for presence in presences(name, scope):
@@ -47,11 +48,12 @@ def command(run: Invocation, package: str) -> Outcome:
             gaps.append(Gap(f"the next release of {name}", error.unchecked.why, True))
         gaps += ahead.gaps if ahead else ()
         stories.append((presence, ahead))
+    unseen = prepare([it.subject.spec for it, _ in stories], files, run=False)
     if index.access.offline:
         # This command passes no verdict, and whoever asks offline asks for what is at hand.
         gaps = [gap._replace(could_not_look=False) for gap in gaps]
     return Outcome(
-        Report(unchecked=tuple(one_per_reason(gaps))),
+        Report(unchecked=(*unseen.unchecked, *one_per_reason(gaps))),
         _text(stories, files) if stories else _absence(name, scope),
         data={"package": name, "locks": [_data(*story) for story in stories]},
     )
