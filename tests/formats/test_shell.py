@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from engine_pins.findings import InputError
@@ -64,6 +64,8 @@ def test_words_are_those_that_bash_makes(script):
 
 @given(st.lists(st.text("ab -=$\"'\\{}#é\n", max_size=6), max_size=4))
 def test_quoted_words_come_back_as_they_were(words):
+    # The grammar takes a bare `==` for an operator.
+    assume(not any(word.startswith("==") for word in words))
     assert commands(shlex.join(["show", *words])) == [["show", *words]]
 
 

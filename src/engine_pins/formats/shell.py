@@ -60,6 +60,8 @@ class Shell:
         self._assigned_at: dict[str, Traced] = {}
         self._hidden: Variables = {}
         """What the running function's `local` names hide."""
+        self._references: dict[str, str] = {}
+        """The variable that each of its `local -n` names stands for."""
         self._exported = set(self.variables)
         self._export_all = False
         self._effort = _Effort()
@@ -91,9 +93,11 @@ class Shell:
         self._effort.called.add((script, body.start_byte))
         outer, self._hidden = self._hidden, {"@": self.variables.get("@", ())}
         self.variables["@"] = () if arguments is None else (arguments,)
+        references, self._references = self._references, {}
         self._enter(body, script)
-        self.variables.update(self._hidden)
-        self._hidden = outer
+        written = {to: self.variables.get(name, ()) for name, to in self._references.items()}
+        self.variables.update(self._hidden | written)
+        self._hidden, self._references = outer, references
 
     def _visit(self, node: Node, script: Traced) -> None:
         self._effort.spend(1)
@@ -178,6 +182,8 @@ class Shell:
                 if "n" in switches and keyword != "export":
                     target = Expander(script, self.variables).key(f"${name.text}")
                     self.variables[name.text] = self.variables.get(target, ())
+                    if target.isidentifier():
+                        self._references[name.text] = target
             elif export and (names := name.find_all(r"\A[\"']?\w+")):
                 bare = names[0].sub("[\"']", "")
                 self._export(self._assigned_at.get(bare.text, bare))

@@ -161,6 +161,12 @@ def test_the_latest_removal_is_named(serve, index):
     assert serve("--old-flag 1", "5.0", "1.0")[0][1].endswith("removed in 4.0")
 
 
+def test_a_removal_within_the_oldest_series_is_named(serve, index):
+    index.add("vllm", "0.10.0", files=engine_files(arguments='parser.add_argument("--early")'))
+    index.add("vllm", "0.10.1", files=engine_files())
+    assert "removed in 0.10.1" in serve("--early 1")[0][1]
+
+
 def test_a_removed_flag_is_not_taken_as_short_for_another(serve):
     assert [code for code, *_ in serve("--max-model 1", "2.0", "1.0")] == ["unknown-flag"]
 

@@ -20,6 +20,7 @@ SHELL = {
     "job array": 'A=("--port 1"\n"--old-flag 1")\nvllm serve m ${A[$SLURM_ARRAY_TASK_ID]}',
     "counter": 'A=(m "--old-flag 1")\nfor ((i=0; i<2; i++)); do\nvllm serve ${A[$i]}\ndone',
     "name reference": 'A=(--old-flag 1)\nf() { local -n a=$1; vllm serve m "${a[@]}"; }\nf A',
+    "written by reference": 'f() { local -n a=$1; a=(--old-flag); }\nf A\nvllm serve m "${A[@]}"',
     "requoted": 'C=(vllm serve m --old-flag 1)\nprintf -v S "%q " "${C[@]}"\nsrun bash -c "$S"',
     "module by path": "python /opt/vllm/entrypoints/openai/api_server.py --old-flag 1",
     "docker create": "docker create vllm/vllm-openai m --old-flag 1",
@@ -83,7 +84,7 @@ FILES = {
     "json manifest": {
         "a.json": '{"apiVersion": "v1", "image": "vllm/vllm-openai",\n\t"args": ["--old-flag"]}'
     },
-    "compose override": {"c.yaml": "services:\n  vllm:\n    command: org/model --old-flag 1"},
+    "compose override": {"c.yaml": "services:\n  vllm:\n    command: org/model-7b --old-flag 1"},
     "helm override": {
         "values.yaml": "image: vllm/vllm-openai",
         "values-prod.yaml": "extraArgs: [--max-num-seqs=1, --old-flag=1]",
@@ -251,6 +252,7 @@ NEAR_MISSES = {
     "marker in an if": {"a.sh": "D=any\nif [ $D = any ]; then D=half; fi\nvllm serve m --dtype $D"},
     "other key": {"a.sh": "declare -A A=([r]=--old-flag [s]=m)\nK=s\nvllm serve ${A[$K]}"},
     "other kind of element": {"a.sh": "declare -A A=([a]=8 [b]=half)\nvllm serve --dtype ${A[$K]}"},
+    "own program": {"c.yaml": "services:\n  vllm:\n    command: scripts/start --old-flag 1"},
     "not exported": {"a.sh": "A=--old-flag\nbash b.sh m", "b.sh": "vllm serve m $A"},
     "block comment": {"a.sh": ": <<'END'\nvllm serve m --old-flag\nEND"},
     "no entry point": {
@@ -341,6 +343,8 @@ def test_a_removed_variable_is_found_where_it_is_set(scan, files):
         ("services:\n  a: {image: '${I:-vllm/vllm-openai}', command: --never-seen}", True),
         ("image: vllm/vllm-openai\nmetrics:\n  extraArgs: [--never-seen]", False),
         ("image: vllm/vllm-openai\ndownloadArgs: [--never-seen]", False),
+        ("image: dynamo/vllm-runtime\nvllm:\n  extraArgs: [--never-seen]", False),
+        ("vllm:\n  command: [app]\n  extraArgs: [--never-seen]", False),
         ("vllm:\n  image: my/vllm-fork\n  extraArgs: [--never-seen]", False),
     ],
 )

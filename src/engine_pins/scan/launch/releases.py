@@ -87,8 +87,9 @@ class Releases:
 
     def _walk_back(self, version: str, name: str, find: Find) -> Removal | None:
         earlier = [v for v in self._versions if v < Version(version)]
-        # The last release of each minor series tells which series to look through.
-        lasts = sorted({v.release[:2]: v for v in earlier}.values(), reverse=True)
+        # The last release of each minor series tells which series to look through. For what
+        # the oldest series dropped, no series before it can.
+        lasts = sorted({*{v.release[:2]: v for v in earlier}.values(), *earlier[:1]}, reverse=True)
         for position, last in enumerate(lasts):
             if position % _BATCH == 1:
                 self._read_ahead(lasts[position : position + _BATCH])

@@ -21,7 +21,7 @@ _OTHER_PROGRAM = re.compile(
     r"|sbatch|sglang|tgi|trtllm|tensorrt|probe|healthcheck|hooks|lint"
     r"|text-generation|text-embeddings|llama.?cpp|lmdeploy|aphrodite|tritonserver"
 )
-_FLAG_OR_MODEL = re.compile(r"-|\w[-\w]*/[-\w.]+(?<!\.sh)(?<!\.py)\Z")
+_FLAG_OR_MODEL = re.compile(r"-|\w[-\w]*/(?=.*\d)[-\w.]+(?<!\.sh)(?<!\.py)\Z")
 _NAMES_A_PROGRAM = re.compile(r"(?i)name|type|.*(?:command|engine|runtime|backend|framework)")
 
 
@@ -69,7 +69,7 @@ class Manifest:
         name = self.search.engine.name
         if _OTHER_PROGRAM.search(key):
             return None
-        if key.lower() in (name, f"{name}config"):
+        if key.lower() in (name, f"{name}config") and above is not Certainty.LIKELY:
             return Certainty.ENGINE
         if above is Certainty.ENGINE and not _SERVER_ARGUMENTS.fullmatch(key):
             # A chart's image says little of the other programs that it configures.
@@ -85,7 +85,9 @@ class Manifest:
         image = self._image(node)
         if image and scope.is_compose:
             image = self._item(image, scope)[0]
-        scope = replace(scope, certainty=self._certainty(key, node, image, scope))
+        certainty = self._certainty(key, node, image, scope)
+        may_be_wrapped = certainty is Certainty.ENGINE and "command" in members
+        scope = replace(scope, certainty=Certainty.LIKELY if may_be_wrapped else certainty)
         done = self._container(node, image, scope)
         for name, (key_node, value) in members.items():
             self.search.add_variable(self.yaml.text(key_node))
@@ -101,7 +103,7 @@ class Manifest:
         """Whose arguments these are, going by the image, else by what the mapping calls itself."""
         engine = self.search.engine
         if image and (certainty := engine.judge_image(image.shown)):
-            return Certainty.LIKELY if "command" in pairs(node) else certainty
+            return certainty
         labels = [
             (scalar(value) or "").lower()
             for name, (_, value) in pairs(node).items()
