@@ -140,4 +140,4 @@ def test_the_digests_of_released_locks_never_change(project):
         inputs_digest(spec, inputs, files, stored),
         contents_digest(stored.entries),
         sources_digest(spec, inputs),
-    ) == 
+    ) == ("7d74685c6916b621", "6e3f80109c5cef05", "7eb4c66c")
