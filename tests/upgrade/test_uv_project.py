@@ -157,7 +157,8 @@ def test_a_release_that_cannot_be_had_says_why(locked, version, message):
     assert (finding.code, finding.message, finding.line) == ("no-solution", message, 5)
 
 
-def test_the_scan_adds_bounds_locks_the_nearest_good_release_and_drops_them_later(project, index):
+@pytest.mark.parametrize("pins", [[], ["lib==1.0", "hub==1.0"]])
+def test_the_scan_adds_bounds_locks_the_nearest_good_and_drops_them_later(project, index, pins):
     def module(name, version, source, requires=()):
         index.add(name, version, requires, files={f"{name}/__init__.py": source})
 
@@ -165,6 +166,7 @@ def test_the_scan_adds_bounds_locks_the_nearest_good_release_and_drops_them_late
     module("lib", "1.0", "old = 1")
     module("hub", "1.0", "")
     text = HEAD + 'dependencies = ["app==1.0"]\n'
+    text += f"[tool.uv]\nconstraint-dependencies = {pins}\n" if pins else ""
     uv(project.write({"pyproject.toml": text}).root, "lock --no-cache")
     module("app", "2.0", "from lib import old\nfrom hub import new", ["lib>=2", "hub"])
     module("app", "3.0", "import lib, hub", ["lib>=3", "hub"])
@@ -174,18 +176,30 @@ def test_the_scan_adds_bounds_locks_the_nearest_good_release_and_drops_them_late
     module("hub", "3.0", "new = 1")
 
     run = project.json("bump", "app", "2.0")
-    assert (run.code, run.codes) == (0, ["bound-added", "bound-added"])
+    assert (run.code, run.codes) == (0, ["blocker"] * len(pins) + ["bound-added"] * 2)
     assert {item["package"]: item["new"] for item in run.json["changes"]} == dict.fromkeys(
         ("app", "lib", "hub"), "2.0"
     )
     lines = project.read("pyproject.toml").splitlines()
-    assert all("# pins: auto; app 2.0" in lines[item["line"] - 1] for item in run.findings)
+    added = [item for item in run.findings if item["code"] == "bound-added"]
+    assert all("# pins: auto; app 2.0" in lines[item["line"] - 1] for item in added)
     uv(project.root, "lock --check")
     assert project.json("bump", "app", "2.0").json["written"] == []
 
     assert project.pins("bump", "app", "3.0").code == 0
     assert "auto" not in project.read("pyproject.toml")
     uv(project.root, "lock --check")
+
+
+def test_a_bound_under_an_exact_pin_is_not_dropped(project, index):
+    index.add("app", "1.0", ["lib"], files={"app/__init__.py": "from lib import old"})
+    index.add("lib", "1.0", files={"lib/__init__.py": "old = 1"})
+    index.add("lib", "2.0", files={"lib/__init__.py": ""})
+    bound = '"lib<2",  # pins: auto; app 1.0 imports old from lib, gone in lib 2.0'
+    text = HEAD + 'dependencies = ["app==1.0", "lib==1.0"]\n'
+    text += f"[tool.uv]\nconstraint-dependencies = [\n{bound}\n]\n"
+    uv(project.write({"pyproject.toml": text}).root, "lock")
+    assert project.json("bump", "app", "1.0").json["written"] == []
 
 
 @pytest.fixture

@@ -43,9 +43,12 @@ def plan_uv_project(
     if goal.scan:
         from engine_pins.upgrade.uv_project_bounds import BoundScan
 
-        scan = BoundScan(trials, index, [*dict.fromkeys([goal.package, *engines])], progress)
+        importers = [*dict.fromkeys([goal.package, *engines])]
+        scan = BoundScan(trials, bump.blockers, index, importers, progress)
         bounded = scan.apply(trial)
         trial = trial if bounded is trial else bump.without_bystanders(bounded)
+    # Only now, because a bound may have moved a blocker again.
+    bump.blockers.rewrite(trial)
     final = trials.exact(trial)
     if final is None:
         return bump.conflict(), []
@@ -81,13 +84,10 @@ class _Bump:
         has_lifted = blockers.lift_overrides(trial)
         if blockers.refused:
             return Report(tuple(blockers.findings()))
-        if has_lifted:
-            trial = trials.attempt(start=trial)
-            if trial is None:
-                return self.conflict()
-            trial = self.without_bystanders(trial)
-        blockers.rewrite(trial)
-        return trials.exact(trial) or self.conflict()
+        if not has_lifted:
+            return trial
+        trial = trials.attempt(start=trial)
+        return self.without_bystanders(trial) if trial else self.conflict()
 
     def without_bystanders(self, start: Trial) -> Trial:
         """uv moves more than it must, so put back each locked version that can return."""

@@ -41,9 +41,6 @@ class Blockers:
         # Where either of two could give way, it should be the one that may.
         limits.sort(key=self._may_move)
 
-        def loosened(items: Collection[Declared]) -> Edits:
-            return {item: without_version(item.entry).requirement() for item in items}
-
         def attempt(held: Sequence[Declared]) -> Trial | None:
             if any(self.rules_out(item.entry) for item in held):
                 return None
@@ -80,6 +77,16 @@ class Blockers:
                 self.causes[item] = after.cause_at(*broken[0])
                 self._trials.edits[item] = item.entry._replace(specifier=needed).requirement()
         return any(item in self.causes for item in overrides)
+
+    def movable_pins(self, name: str) -> list[Declared]:
+        """The exact pins of this package that a bound may move."""
+        pins = (i for i in self._others if i.entry.name == name and i.entry.version)
+        return [item for item in pins if item.section != "override" and self._may_move(item)]
+
+    def lift(self, items: Collection[Declared]) -> None:
+        for item in items:
+            self.causes.setdefault(item, None)
+        self._trials.edits |= loosened(items)
 
     def rewrite(self, trial: Trial) -> None:
         """Give each the smallest edit that admits what was locked in its absence."""
@@ -151,6 +158,10 @@ class Blockers:
         entry = item.entry
         is_movable = item.section == "constraint" and entry.version and not entry.reason
         return bool(is_movable or entry.auto or entry.name in self._goal.move)
+
+
+def loosened(items: Collection[Declared]) -> Edits:
+    return {item: without_version(item.entry).requirement() for item in items}
 
 
 def _broken_by(override: Entry, chains: Chains) -> Iterator[tuple[str, Requirement]]:

@@ -14,6 +14,7 @@ from engine_pins.progress import Progress
 from engine_pins.resolve.problem import Solution, exact_pin
 from engine_pins.scan.bounds import Bound, derive_bounds
 from engine_pins.upgrade.floors import below_floors
+from engine_pins.upgrade.uv_project_blockers import Blockers, loosened
 from engine_pins.upgrade.uv_project_trials import DROPPED, Trial, Trials, is_auto_bound
 from engine_pins.workspace.native_settings import DEFAULT_TARGET
 
@@ -22,13 +23,20 @@ _MAX_ROUNDS = 4
 
 class BoundScan:
     def __init__(
-        self, trials: Trials, index: Index, importers: Sequence[str], progress: Progress
+        self,
+        trials: Trials,
+        blockers: Blockers,
+        index: Index,
+        importers: Sequence[str],
+        progress: Progress,
     ) -> None:
         self._trials, self._importers, self._progress = trials, importers, progress
+        self._blockers = blockers
         self._index = index.for_lock(trials.spec)
         self._report = Report()
         self._failures: list[Finding] = []
         self._seen: set[str] = set()
+        self._pinned: set[str] = set()
         self._judged: dict[str, frozenset[str]] = {}
         """Each importer that was scanned, with the dependencies that it left undecided."""
 
@@ -78,8 +86,10 @@ class BoundScan:
         allowed = {self._trials.goal.name: SpecifierSet(self._trials.goal.specifier)}
         for item in self._trials.declared:
             entry = item.entry
-            if not entry.auto and item not in self._trials.edits and solution.meets(entry):
+            is_movable = entry.auto or item in self._blockers.movable_pins(entry.name)
+            if not is_movable and item not in self._trials.edits and solution.meets(entry):
                 allowed[entry.name] = allowed.get(entry.name, SpecifierSet()) & entry.specifier
+                self._pinned |= {entry.name} if entry.version else set()
         return allowed
 
     def _with_bound(self, trial: Trial, bound: Bound) -> Trial:
@@ -96,7 +106,10 @@ class BoundScan:
         if trial.solution.meets(entry):
             return trial
         nearest = [exact_pin(bound.package, bound.nearest_good)]
-        if bounded := trials.attempt(pins=nearest, start=trial) or trials.attempt(start=trial):
+        in_the_way = self._blockers.movable_pins(bound.package)
+        edits = loosened(in_the_way)
+        if bounded := trials.attempt(edits, nearest, trial) or trials.attempt(edits, start=trial):
+            self._blockers.lift(in_the_way)
             return bounded
         trials.bounds.pop()
         message = f"{bound.reason}; {entry} would fix it, but doesn't resolve"
@@ -106,4 +119,6 @@ class BoundScan:
     def _is_needless(self, item: Declared) -> bool:
         importer = (item.entry.reason or "").partition(" ")[0]
         is_judged = importer in self._judged and item.entry.name not in self._judged[importer]
+        # Under an exact pin, the scan looked at no other release.
+        is_judged &= item.entry.name not in self._pinned
         return is_auto_bound(item) and is_judged and str(item.entry) not in self._seen
