@@ -10,6 +10,7 @@ import pytest
 from support.shared import REPOSITORY
 
 from engine_pins.cli.main import COMMANDS, main
+from engine_pins.workspace.codes import CODES
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 
@@ -77,6 +78,12 @@ def test_every_command_in_the_manual_has_the_options_shown():
         assert_parses(line)
 
 
+def test_every_finding_code_has_a_section():
+    assert (
+        tuple(re.findall(r"(?m)^### (.*)", (REPOSITORY / "docs/findings.md").read_text())) == CODES
+    )
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
@@ -102,8 +109,6 @@ def test_the_example_of_a_new_check_finds_a_prerelease(project):
     project.write({"depsets/pins.toml": config, "app.in": "app", "app.txt": "app==1rc1"})
     files = Files(project.root)
 
-    report = run_checks(
-        read_scope(load_workspace(files), files), [example["check_prereleases"]]
-    )
+    report = run_checks(read_scope(load_workspace(files), files), [example["check_prereleases"]])
 
     assert [finding.message for finding in report.findings] == ["app==1rc1 is in app.txt"]

@@ -49,9 +49,9 @@ def test_other_things_that_stop_a_release(native, published, pins, release, word
 def test_without_the_index_the_files_still_answer(native, pins):
     native({"bounds.txt": "lib<3\n"})
     run = pins("why", "lib", "--offline", format="text")
-    assert run.code == 0
+    assert run.code == 3
     assert "bound lib<3 at bounds.txt:1" in run.stdout
-    assert "not checked: the next release of lib" in run.stdout
+    assert "could not check: the next release of lib" in run.stdout
 
 
 def test_an_index_that_fails_is_exit_3(native, published, pins):

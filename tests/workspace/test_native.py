@@ -326,3 +326,9 @@ def test_a_layer_needs_its_base_on_each_backend(project):
 )
 def test_errors_in_pyproject(project, text):
     assert_problems(project, text, "pyproject.toml")
+
+
+def test_an_ignore_with_a_misspelt_code_is_refused(project):
+    project.write({"depsets/pins.toml": '[[ignore]]\ncode = "stale-lok"\nreason = "Why not."\n'})
+    (problem,) = project.json("list").findings
+    assert (problem["line"], "did you mean `stale-lock`?" in problem["message"]) == (2, True)

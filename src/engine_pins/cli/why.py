@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def command(run: Invocation, package: str) -> Outcome:
     """Show a package's version in each lock, what holds it there, and what stops the next release.
 
-    Only the last part needs the index; with --offline it is told if the cache can.
+    Only the last part needs the index. Without it the rest is shown, and the exit is 3.
 
     \b
     Example:
@@ -49,9 +49,6 @@ def command(run: Invocation, package: str) -> Outcome:
         gaps += ahead.gaps if ahead else ()
         stories.append((presence, ahead))
     unseen = prepare([it.subject.spec for it, _ in stories], files, run=False)
-    if index.access.offline:
-        # This command passes no verdict, and whoever asks offline asks for what is at hand.
-        gaps = [gap._replace(could_not_look=False) for gap in gaps]
     return Outcome(
         Report(unchecked=(*unseen.unchecked, *one_per_reason(gaps))),
         _text(stories, files) if stories else _absence(name, scope),

@@ -10,6 +10,7 @@ from engine_pins.findings import Finding, Location, bad_input, did_you_mean
 from engine_pins.formats.target import Target
 from engine_pins.formats.text import Text
 from engine_pins.formats.toml import KeyLines, KeyPath
+from engine_pins.workspace.codes import CODES
 
 Table = dict[str, Any]
 Rule = Callable[[Any], str | None]
@@ -60,6 +61,12 @@ def _uv_arguments(value: Any) -> str | None:
         return expected
     reserved = [word for word in value if re.fullmatch(_RESERVED_UV_ARGUMENT, word)]
     return f"without `{reserved[0]}`, which pins sets itself" if reserved else None
+
+
+def _code(value: Any) -> str | None:
+    if value in CODES:
+        return None
+    return "; ".join(filter(None, ["a finding code", did_you_mean(str(value), CODES)]))
 
 
 def _tables(value: Any) -> str | None:
@@ -121,7 +128,7 @@ _TOP = {
 }
 _INDEX = {"url": _text(r"(?:(?:https?|file)://|\$\{)\S+", "a URL"), "packages": _PACKAGES}
 _IGNORE = {
-    "code": _text(r"[a-z-]+", "a finding code"),
+    "code": _code,
     "package": _PACKAGE,
     "path": _PATH,
     "reason": _text(r"(?s)\s*\S.*", "a sentence that says why this is fine"),
