@@ -66,6 +66,19 @@ def test_a_routed_package_never_falls_back(project, cpu_index):
     assert not (project.root / "cuda.txt").exists()
 
 
+def test_an_index_is_written_once_and_keeps_its_variables(workspace, index):
+    url = index.url.replace("simple", "${TOKEN}")
+    config = f'{ONE_DEPSET}indexes = [{{ url = "{url}" }}]\n'
+    with_password = url.replace("://", "://me:${TOKEN}@")
+    workspace.write({"depsets/pins.toml": config})
+    workspace.write({"app.in": f"--extra-index-url {with_password}\napp==1\n"})
+
+    assert workspace.pins("compile", env={"TOKEN": "simple"}).code == 0
+
+    options = [line for line in workspace.read("app.txt").splitlines() if line.startswith("--")]
+    assert options == [f"--extra-index-url {url.rstrip('/')}"]
+
+
 def test_hashes_are_renewed_when_the_index_changes(project, index):
     first = index.add("torch", "1")
     config = ROUTED.replace("indexes", "# indexes")

@@ -40,7 +40,7 @@ def _section(changes: Iterable[Change]) -> str:
     lists = {
         "added": [_pin(item.package, item.new) for item in changes if item.new and not item.old],
         "removed": [item.package for item in changes if not item.new],
-        "new hashes": [item.package for item in changes if item.old == item.new],
+        "new hashes or markers": [item.package for item in changes if item.old == item.new],
     }
     lines = [
         textwrap.fill(

@@ -53,17 +53,24 @@ def _index_lines(spec: LockSpec, inputs: Inputs, entries: list[Entry]) -> Iterat
     locked = {entry.name for entry in entries}
     for index in spec.indexes:
         # A link to each routed package's page, since a whole extra index would shadow others.
-        url = re.sub(r"://[^/]*@", "://", index.url).rstrip("/")
+        url = _public(index.written or index.url)
         yield from (f"--find-links {url}/{name}/" for name in index.packages if name in locked)
         if not index.packages:
             yield f"--extra-index-url {url}"
+    configured = {_public(item.written or item.url) for item in spec.indexes if not item.packages}
     for option in inputs.options:
         is_folder = option.name == "--find-links" and "://" not in (option.value or "")
         if is_folder:
             folder = absolute(option.value or "", option.path.parent)
             yield f"--find-links {_from_lock(folder, spec)}"
+        elif option.name == "--extra-index-url" and _public(option.written or "") in configured:
+            continue
         elif option.name in INDEX_OPTIONS:
             yield str(option)
+
+
+def _public(url: str) -> str:
+    return re.sub(r"://[^/]*@", "://", url).rstrip("/")
 
 
 def _from_lock(path: Path, spec: LockSpec) -> str:

@@ -1,9 +1,12 @@
 """The pins that stand in a bump's way, as findings."""
 
 import shlex
+from collections.abc import Sequence
+from dataclasses import replace
 
 from engine_pins.findings import Finding
-from engine_pins.formats.entry import Entry
+from engine_pins.formats.entry import Entry, specifier_set
+from engine_pins.resolve.chains import excludes
 from engine_pins.resolve.unavailable import why_unavailable
 from engine_pins.upgrade.agree import Agreement
 from engine_pins.upgrade.plan import Goal
@@ -15,15 +18,10 @@ def blocker_findings(agreement: Agreement, goal: Goal) -> list[Finding]:
     errors: dict[Entry, Finding] = {}
     others: dict[Entry, Finding] = {}
     settled = agreement.settled.values()
-    hint = (
-        f"to lift it, run `{move_command(goal, {p.name for s in settled for p in s.deliberate})}`"
-    )
     for item in settled:
         for pin in item.deliberate:
             if pin not in errors:
-                errors[pin] = pin.finding(
-                    "blocker", "error", blocker_message(item, pin, goal), hint
-                )
+                errors[pin] = pin.finding("blocker", "error", blocker_message(item, pin, goal))
     # A stack that holds the package knows the chain; one that follows it doesn't.
     for item in sorted(settled, key=lambda item: goal.package not in item.solution.versions):
         for pin in item.moved:
@@ -35,14 +33,21 @@ def blocker_findings(agreement: Agreement, goal: Goal) -> list[Finding]:
     return [finding for _, finding in by_place]
 
 
+def with_move_hints(findings: Sequence[Finding], goal: Goal) -> tuple[Finding, ...]:
+    """One command that lifts every deliberate pin among them."""
+    pins = [f for f in findings if (f.code, f.severity, f.hint) == ("blocker", "error", None)]
+    hint = f"to lift it, run `{move_command(goal, {f.package for f in pins if f.package})}`"
+    return tuple(replace(item, hint=hint) if item in pins else item for item in findings)
+
+
 def blocker_message(settled: Settled, pin: Entry, goal: Goal) -> str:
     blocks = f"{pin} blocks {goal.package} {goal.version}"
     if pin.name == goal.package:
         return blocks
     if cause := settled.chains.cause(pin):
         return cause.blocked_by(pin) if cause.root == goal.package else f"{blocks}: {cause}"
-    if why := why_unavailable(settled.chains.index, settled.problem.spec, pin):
-        return f"{blocks}: {why[0]}"
+    if why := _other_cause(settled, pin):
+        return f"{blocks}: {why}"
     version = settled.solution.versions[pin.name]
     if any(not e.line and e.name == pin.name for e in settled.problem.constraints):
         return f"{blocks}, which takes {pin.name} to {version}"
@@ -54,11 +59,20 @@ def why_moved(settled: Settled, pin: Entry, goal: Goal) -> str:
     if pin.name == goal.package:
         return "asked for"
     cause = settled.chains.cause(pin)
-    if cause and cause.root == goal.package:
-        return str(cause)
-    moves = f"{goal.package} {goal.version} moves it"
-    why = cause or (why_unavailable(settled.chains.index, settled.problem.spec, pin) or [None])[0]
-    return f"{moves}: {why}" if why else moves
+    why = str(cause or _other_cause(settled, pin) or "")
+    if why.startswith(f"{goal.package} "):
+        return why
+    return f"{goal.package} {goal.version} moves it" + (f": {why}" if why else "")
+
+
+def _other_cause(settled: Settled, pin: Entry) -> str | None:
+    """A bound that the scan has just derived, or a release that can't be had."""
+    for bound in settled.problem.constraints:
+        is_derived = bound.name == pin.name and bound.reason and not bound.line
+        if is_derived and excludes(specifier_set(bound.specifier), pin.specifier):
+            return bound.reason
+    why = why_unavailable(settled.chains.index, settled.problem.spec, pin)
+    return why[0] if why else None
 
 
 def move_command(goal: Goal, names: set[str]) -> str:

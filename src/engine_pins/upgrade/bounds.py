@@ -63,7 +63,7 @@ class Bounds:
                 if (stack, entry) in self._broken
             ]
             wishes[stack] = Wishes(
-                limits=tuple(entry for entry, _ in bounds),
+                limits=tuple(entry._replace(reason=bound.reason) for entry, bound in bounds),
                 preferred=tuple(nearest),
                 dropped=frozenset(self._dropped),
             )

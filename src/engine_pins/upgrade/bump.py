@@ -12,9 +12,10 @@ from engine_pins.resolve import pre_hooks
 from engine_pins.resolve.resolver import Resolver, open_resolver
 from engine_pins.upgrade import beyond_locks, relock
 from engine_pins.upgrade.agree import Agreement, agree
-from engine_pins.upgrade.blockers import blocker_findings
+from engine_pins.upgrade.blockers import blocker_findings, with_move_hints
 from engine_pins.upgrade.declared import change_declarations
 from engine_pins.upgrade.edits import Edits
+from engine_pins.upgrade.knock_on import knock_on_blockers
 from engine_pins.upgrade.overrides import presumed_versions
 from engine_pins.upgrade.plan import Goal, Plan, Record
 from engine_pins.upgrade.repins import Recorder
@@ -77,6 +78,17 @@ class Bump:
         if not self.blocked:
             self._reload()
             self._agree({})
+            if self.agreement.is_blocked:
+                self._add(
+                    knock_on_blockers(
+                        self.stacks,
+                        self.agreement,
+                        self.goal,
+                        self.resolver,
+                        self.files,
+                        self.progress,
+                    )
+                )
             self._bump_uv_projects()
 
     def finish(self) -> None:
@@ -116,7 +128,10 @@ class Bump:
         package, version = self.goal.package, self.goal.version
         if self.blocked:
             # No ignore can hide why nothing was written.
-            return Plan(package, self.old, version, replace(report, changes=()), blocked=True)
+            report = replace(
+                report, findings=with_move_hints(report.findings, self.goal), changes=()
+            )
+            return Plan(package, self.old, version, report, blocked=True)
         report = apply_ignores(report, self.workspace, self.files)
         changed = tuple(self.files.changed)
         # A scan that could not look may have missed a bound, so its result is not written.

@@ -50,6 +50,8 @@ def relock(
     digests = input_digests(workspace, files)
     touched = {path for path, digest in digests.items() if digest != digests_before.get(path)}
     specs = downstream(workspace, (s for s in workspace.locks if s.output in {*versions, *touched}))
+    if not specs:
+        return Report()
     return compile_locks(specs, files, resolver, Request(versions=versions), progress=progress)
 
 

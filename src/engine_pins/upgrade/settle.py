@@ -179,7 +179,15 @@ class _Search:
             if requirements != self.problem.requirements:
                 problem = replace(problem, constraints=problem.constraints[1:])
             findings = explain_conflict(self.resolver, problem, failure)
-            raise Unsolvable(item for item in findings if item.code != "blocker") from failure
+            # The goal is no pin to be lifted, so its chain goes with the conflict.
+            chains = {item.package: item.message for item in findings if item.code == "blocker"}
+            raise Unsolvable(
+                replace(item, message=f"{item.message}: {chains[item.package]}")
+                if item.package in chains
+                else item
+                for item in findings
+                if item.code != "blocker"
+            ) from failure
 
     def _shadowed(self) -> dict[Entry, list[Entry]]:
         """Each repin that a bump of this package wrote, with the constraints that it replaces."""
