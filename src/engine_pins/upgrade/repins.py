@@ -123,24 +123,21 @@ class Recorder:
     def _drop_if_needless(self, repin: Entry) -> None:
         """Only if the constraint suits every stack that reads the repin, reached or not."""
         for stack in self.stacks:
-            if repin not in stack.limits or stack in self.agreement.settled:
+            version = self.agreement.version(stack, repin.name)
+            settled = self.agreement.settled.get(stack)
+            if not version or repin not in stack.limits or (settled and repin in settled.needless):
                 continue
-            version = stack.old.get(repin.name)
-            stripped = [e for spec in stack.members for e in stack.inputs[spec.output].stripped]
-            if version and not all(e.allows(version) for e in stripped if e.name == repin.name):
+            if not all(entry.allows(version) for entry in stack.replaced_by(repin)):
                 return
-        readers = [item for item in self.agreement.settled.values() if repin in item.stack.limits]
-        if all(repin in item.needless for item in readers):
-            self.edits.replace(repin, [])
-            reason = "the constraint it replaced resolves again"
-            self.records.append(Record("repin", repin.name, repin.path, str(repin), None, reason))
+        self.edits.replace(repin, [])
+        reason = "the constraint it replaced resolves again"
+        self.records.append(Record("repin", repin.name, repin.path, str(repin), None, reason))
 
     def _earlier_lines(self, place: Place) -> list[Entry]:
         return [
             entry
             for stack in self.stacks
-            for spec in stack.members
-            for entry in stack.inputs[spec.output].limits
+            for entry in stack.limits
             if entry.auto and entry.version and stack.place(entry) == place
         ]
 

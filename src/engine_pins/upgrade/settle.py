@@ -189,14 +189,13 @@ class _Search:
                 if item.code != "blocker"
             ) from failure
 
-    def _shadowed(self) -> dict[Entry, list[Entry]]:
+    def _shadowed(self) -> dict[Entry, tuple[Entry, ...]]:
         """Each repin that a bump of this package wrote, with the constraints that it replaces."""
         stack, package = self.stack, self.goal.package
-        inputs = [stack.inputs[spec.output] for spec in stack.members]
-        stripped = stack.on_target(entry for item in inputs for entry in item.stripped)
+        repins = {entry for spec in stack.members for entry in stack.inputs[spec.output].repins}
         shadowed = {}
-        for repin in stack.on_target(entry for item in inputs for entry in item.repins):
-            pins = [entry for entry in stripped if entry.name == repin.name and not entry.url]
+        for repin in (entry for entry in stack.limits if entry in repins):
+            pins = stack.replaced_by(repin)
             is_ours = repin.name == package or (repin.reason or "").startswith(f"{package} ")
             # A stack without the package goes back only where another stack leads.
             is_led = not self.solution.meets(repin) or all(map(self.solution.meets, pins))

@@ -99,12 +99,13 @@ class Stack:
             idle -= {entry for entry in self.inputs[spec.output].limits if entry.name in reach}
         return frozenset(idle)
 
+    def replaced_by(self, repin: Entry) -> tuple[Entry, ...]:
+        stripped = (e for spec in self.members for e in self.inputs[spec.output].stripped)
+        return self.on_target(e for e in stripped if e.name == repin.name and not e.url)
+
     def place(self, pin: Entry) -> Place:
         """A marker that a bump made up to tell backends apart is not kept."""
-        stripped = (e for spec in self.members for e in self.inputs[spec.output].stripped)
-        is_made_up = pin.auto and (pin.name, pin.marker) not in {
-            (e.name, e.marker) for e in stripped
-        }
+        is_made_up = pin.auto and pin.marker not in {e.marker for e in self.replaced_by(pin)}
         return Place(pin.path, pin.name, "" if is_made_up else pin.marker or "")
 
     def homes(self, pin: Entry, solution: Solution) -> list[Place]:
