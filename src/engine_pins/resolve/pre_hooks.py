@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from engine_pins.findings import InputError, Report, Unchecked, bad_input, redact
-from engine_pins.formats.entry import Entry
 from engine_pins.formats.includes import flatten
 from engine_pins.formats.strip import strip_constraints
 from engine_pins.workspace.atomic import write_file
@@ -44,14 +43,13 @@ def _hooks(spec: LockSpec) -> tuple[StripHook | ScriptHook, ...]:
 
 
 def _stripped(hook: StripHook, files: Files) -> bytes:
-    def entries(paths: Sequence[Path]) -> list[Entry]:
-        return [entry for path in paths for entry in flatten(path, files.requirements).everything]
-
+    read = files.requirements
     return strip_constraints(
         hook.constraints,
-        files.requirements,
-        entries(hook.overrides),
-        entries(hook.repins),
+        read,
+        # A `-c` line in an overrides file overrides nothing, as in uv.
+        [entry for path in hook.overrides for entry in flatten(path, read).entries],
+        [entry for path in hook.repins for entry in flatten(path, read).everything],
         keep_index_options=hook.keep_index_options,
         destination=hook.output,
     ).data

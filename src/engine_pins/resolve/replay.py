@@ -90,7 +90,7 @@ def _locked(spec: LockSpec, recipe: Recipe, files: Files, uv: Uv, moves: list[st
         except InputError as error:
             if not (missing := re.search(_NO_PYTHON, str(error))):
                 raise
-    message = f"`uv lock` needs {missing[1]}, and finds none"
+            message = f"`uv lock` needs {missing[1]}, and finds none"
     raise InputError.at(None, None, message, "install one, as with `uv python install`")
 
 

@@ -175,3 +175,20 @@ def test_every_real_config_loads(corpus):
     workspace, _ = found(root)
     assert not any("test_data" in config.parts for config in workspace.configs)
     assert all(spec.target.python for spec in workspace.locks)
+
+
+@pytest.mark.parametrize(
+    ("hook", "script", "is_made"),
+    [
+        ("cp -f src.in a.in", "", True),
+        ("sh hook.sh", 'sed 1d src.in > "$ROOT/a.in"', True),
+        ("python hook.py -o ./a.in", "", True),
+        ("cp -f a.in other.in", "", False),
+        ("sh hook.sh", "sed 1d a.in > build/a.in", False),
+        ("make", "", False),
+    ],
+)
+def test_requirements_are_generated_where_a_hook_writes_them(project, hook, script, is_made):
+    depset = f"name: a, operation: compile, requirements: [a.in], output: a, pre_hooks: [{hook}]"
+    project.write({"a.depsets.yaml": f"depsets: [{{{depset}}}]", "a.in": "", "hook.sh": script})
+    assert bool(found(project.root)[1]["a"].generated) is is_made
