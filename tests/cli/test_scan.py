@@ -107,3 +107,46 @@ def test_bad_usage(project, arguments, words):
 def test_a_cold_cache_offline_is_no_pass(project):
     locked(project, "engine==2.0", "engine==2.0").write({"b.py": "import engine"})
     assert project.pins("scan", "--offline").code == 3
+
+
+def scanned(project, files):
+    run = project.write(files).pins("scan", "--with", "engine==2.0", "--format", "json")
+    return [finding["path"] for finding in run.findings], run.json["unchecked"]
+
+
+@pytest.mark.parametrize(
+    ("own", "user"),
+    [
+        ("engine/__init__.py", "tests/a.py"),
+        ("src/engine/__init__.py", "a.py"),
+        ("scripts/engine.py", "scripts/a.py"),
+    ],
+)
+def test_the_users_own_module_hides_the_package(project, own, user):
+    found, unchecked = scanned(project, {own: "mine = 1", user: "from engine import mine"})
+    assert found == []
+    assert unchecked == [{"what": user, "why": f"your own {own} hides the package engine"}]
+
+
+def test_a_namesake_that_wraps_the_package_hides_nothing(project):
+    broken = "from engine import gone"
+    files = {
+        "backends/engine.py": broken,
+        "backends/other.py": "from engine.api import dropped",
+        "mine/__init__.py": "",
+        "mine/engine/__init__.py": broken,
+        "mine/user.py": broken,
+    }
+    assert scanned(project, files) == ([name for name, text in files.items() if text], [])
+
+
+def test_scripts_without_a_suffix_are_read_and_notebooks_are_listed(project):
+    notebook = '{"cells": [{"cell_type": "code", "source": ["import os, %s"]}]}'
+    files = {
+        "serve": "#!/usr/bin/env python3\nfrom engine import gone",
+        "NOTES": "from engine import gone",
+        "demo.ipynb": notebook % "engine",
+        "other.ipynb": notebook % "sys",
+    }
+    unchecked = [{"what": "demo.ipynb", "why": "notebooks are not read"}]
+    assert scanned(project, files) == (["serve"], unchecked)

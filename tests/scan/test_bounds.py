@@ -149,3 +149,16 @@ def test_a_dependency_from_elsewhere_is_only_unchecked(derive):
     derived = derive("from lib import old", "9.9")
     assert (derived.undecided, len(derived.report.unchecked)) == ({"lib"}, 1)
     assert not derived.report.could_not_look
+
+
+def test_unknown_names_are_one_item_of_counts(index):
+    index.add("fast", "1", files={"fast/__init__.py": "known = 1", "fast/core.so": ""})
+    index.add("loose", "1", files={"loose.py": "globals().update(found())"})
+    source = "from fast import known\nfrom fast.core import a, b\nfrom loose import c"
+    index.add("engine", "1", ["fast", "loose"], files={"engine.py": source})
+    versions = dict.fromkeys(("engine", "fast", "loose"), "1")
+
+    [item] = derive_bounds(client(), "engine", versions, {}).report.unchecked
+
+    assert item.what == "3 of the 4 names that engine 1 imports (2 from fast, 1 from loose)"
+    assert item.why == "2 compiled, 1 made at run time"

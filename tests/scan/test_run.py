@@ -25,3 +25,6 @@ def test_a_bump_reports_only_what_it_breaks(index, project):
         (1, "`engine` has no `dropped` in engine 2"),
         (2, "`moved` has no `dropped` in moved 2"),
     ]
+    assert [item.what for item in report.unchecked] == [
+        "1 error that your files had before this bump"
+    ]

@@ -8,7 +8,8 @@ from support.scanning import scan_text
 
 LIBRARY = """
     import functools
-    from dataclasses import dataclass
+    from dataclasses import dataclass, field
+    from typing import ClassVar
     import msgspec, pydantic
     from elsewhere import Base, wrap
 
@@ -53,6 +54,29 @@ LIBRARY = """
     @dataclass
     class MoreArguments(Arguments):
         port: int = 0
+    @dataclass
+    class Settings:
+        mode: str = "legacy"
+        shared: ClassVar[int] = 1
+        derived: int = field(init=False)
+    class MoreSettings(Settings):
+        no_field: int = 1
+    @dataclass(init=False)
+    class Described(Loader):
+        size: int = 1
+    STRICT = pydantic.ConfigDict(extra="forbid")
+    class Shared(pydantic.BaseModel):
+        model_config = STRICT
+    def lenient(function):
+        def wrapper(*args, **ignored):
+            return function(*args)
+        return wrapper
+    @lenient
+    def forgiving(): ...
+    class Patched:
+        def __init__(self): ...
+    Patched.__init__ = open_ended
+    preset = functools.partial(kept, 1)
     class Engine:
         def __init__(self, **options):
             options.pop("legacy", None)
@@ -97,7 +121,8 @@ SAMPLES = {
         lib.tools.gone  # broken-import
         def later(tools):
             from lib import gone  # broken-import
-            return tools.gone, lib.gone.deeper  # broken-import
+            return tools.gone, lib.lost.deeper  # broken-import
+        lib.gone.same_fault_as_the_import
     """,
     "handlers": """
         import contextlib, lib
@@ -249,6 +274,83 @@ SAMPLES = {
         Mine(extra=1)
         Plain(skip=1)  # broken-call
     """,
+    "records": """
+        import lib
+        lib.MoreSettings(mode=1), lib.Described(module=1)
+        lib.Settings(legacy=1)  # broken-call
+        lib.Settings(shared=1)  # broken-call
+        lib.Settings(derived=1)  # broken-call
+        lib.MoreSettings(no_field=1)  # broken-call
+        lib.Described(size=1)  # broken-call
+        lib.Shared(**dict(width=1))  # broken-call
+        try:
+            lib.Shared(width=1)
+            lib.Settings(width=1)  # broken-call
+        except ValueError:
+            pass
+    """,
+    "through self": """
+        import lib
+        OPTIONS = {"swap": 1}  # broken-call
+        class Server:
+            engine = None
+            def start(self):
+                self.engine = lib.Engine(**OPTIONS)
+            def stop(self):
+                self.engine = None
+            def serve(self):
+                self.engine.generate(prompts=1)
+                self.engine.generate(tokens=1)  # broken-call
+        class Mine(lib.Engine):
+            def run(self):
+                self.generate(tokens=1)  # broken-call
+        class Answer(lib.Message):
+            def text(self):
+                return self.reasoning_text  # removed-field
+    """,
+    "guards in classes and tests": """
+        import lib, pytest
+        OPTIONAL = (ImportError, AttributeError)
+        try:
+            from lib import gone
+        except OPTIONAL:
+            pass
+        class Adapter:
+            def __init__(self):
+                self.old = lib.__version__ < "2"
+            def _before(self):
+                from lib import gone
+            def _always(self):
+                from lib import gone  # broken-import
+            def run(self):
+                if lib.__version__ < "2":
+                    self._before()
+                if self.old:
+                    from lib import gone
+                self._always()
+        @pytest.mark.skipif(lib.__version__ >= "2", reason="")
+        def test_old():
+            from lib import gone
+        @pytest.mark.skipif(lib.__version__ < "2", reason="")
+        def test_new():
+            from lib import gone  # broken-import
+    """,
+    "patched signatures": """
+        import lib
+        from unittest import mock
+        lib.forgiving(d=1), lib.Patched(d=1)
+        lib.Engine.generate = lambda self, **options: None
+        lib.make().generate(tokens=1)
+        with mock.patch("lib.stand_in", create=True):
+            lib.stand_in
+    """,
+    "a module that only raises": """
+        from lib.retired import anything  # broken-import
+        try:
+            import lib.retired
+        except ImportError:
+            from lib import gone  # broken-import
+    """,
     "fields": """
         import argparse
         from lib import Message, Reply
@@ -271,6 +373,7 @@ SAMPLES = {
 def scan(index, project):
     index.add("lib", "1.0", files={"lib/__init__.py": EARLIER, "lib_legacy.py": ""})
     moved = {"lib/tools.py": "helper = 1", "lib/serve/cli.py": "def parse(): ..."}
+    moved["lib/retired.py"] = "raise ImportError('use lib.tools')"
     index.add("lib", "2.0", files={"lib/__init__.py": LIBRARY, **moved})
     return lambda text: scan_text(project, text, {"lib": "2.0"}, {"lib": "1.0"})
 
@@ -303,6 +406,8 @@ def test_says_where_it_went(scan, text, hint):
     [
         ("from compat import IS_OLD\nif IS_OLD:\n    from lib import gone", "lib.gone (app.py:3)"),
         ("import lib\nlib.wrapped(d=1)", "wrapped(d=) (app.py:2)"),
+        ("import lib\nlib.preset(d=1)", "preset() (app.py:2)"),
+        ("import lib, os\nif os.name == mine():\n    lib.gone", "lib.gone (app.py:3)"),
         ("import lib\ndef f(:", "app.py"),
     ],
 )

@@ -44,6 +44,29 @@ IDIOMS = {
         "json path only_declared local member temporary folder:other other:",
         "",
     ),
+    "lists that change, and enums that spill": (
+        {
+            "__init__.py": "from .marked import *\nfrom .pruned import *",
+            "tools.py": """
+                import sys
+                def export(function):
+                    sys.modules[function.__module__].__all__.append(function.__name__)
+                    return function
+            """,
+            "marked.py": """
+                from .tools import export
+                __all__ = []
+                @export
+                def public(): ...
+                def private(): ...
+            """,
+            "pruned.py": "taken_off = 1\n__all__ = ['taken_off']\n__all__.remove('taken_off')",
+            "flags.py": "import enum\n@enum.global_enum\nclass Flag(enum.IntFlag):\n    ON = 1",
+        },
+        "marked:public",
+        "private flags:OFF flags.Flag:",
+        "public taken_off flags:ON",
+    ),
     "branches": (
         {
             "__init__.py": """

@@ -1,17 +1,17 @@
 """The caps and floors that keep an engine's imports working."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from engine_pins.findings import CouldNotLook, Finding, Report
+from engine_pins.findings import CouldNotLook, Finding, Report, Unchecked
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress, no_progress
 from engine_pins.scan.breaks import Symbol
 from engine_pins.scan.dependencies import (
-    blind_spots,
     broken_import,
     by_cause,
     declared_ranges,
@@ -20,10 +20,10 @@ from engine_pins.scan.dependencies import (
 )
 from engine_pins.scan.history import Edge, History, installable
 from engine_pins.scan.importer import Importer, read_importer
-from engine_pins.scan.pairs import Break, Pair
-from engine_pins.scan.view.answers import UNREADABLE
+from engine_pins.scan.pairs import Break, Fit, Pair
+from engine_pins.scan.view.answers import CAUSES, UNREADABLE
 from engine_pins.scan.view.installation import Installation, blind_spot
-from engine_pins.scan.wording import some
+from engine_pins.scan.wording import counted, some
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,33 +63,46 @@ def derive_bounds(
 
     bounds: list[Bound] = []
     reports = [Report(unchecked=tuple(unread_files(importer)))]
+    fits: dict[str, Fit] = {}
     undecided = set(declared) - set(base.scanned)
     for done, name in enumerate(base.scanned, 1):
         progress(f"Checking the imports of {importer.layout}", done, len(base.scanned))
         try:
-            result = _derive(
-                base, importer, name, declared[name] & allowed.get(name, SpecifierSet())
-            )
+            pair = Pair(base, importer, name, base.require(name).top_levels)
+            if importer.may_hide(base.require(name).top_levels):
+                undecided.add(name)
+            if not pair.is_used:
+                continue
+            fits[name] = pair.fit(versions[name])
+            result = _derive(pair, fits[name], declared[name] & allowed.get(name, SpecifierSet()))
         except CouldNotLook as error:
             result = DerivedBounds((), Report(unchecked=(blind_spot(error),)), frozenset({name}))
         bounds += result.bounds
         reports.append(result.report)
         undecided |= result.undecided
+    reports.append(_unknown_names(importer, fits))
     return DerivedBounds(tuple(bounds), Report.merge(reports), frozenset(undecided))
 
 
-def _derive(
-    base: Installation, importer: Importer, name: str, allowed: SpecifierSet
-) -> DerivedBounds:
+def _unknown_names(importer: Importer, fits: Mapping[str, Fit]) -> Report:
+    """Counts alone: `pins scan --dependencies` has the examples."""
+    providers = Counter(name for name, fit in fits.items() for _ in fit.unknown)
+    if not providers:
+        return Report()
+    causes = Counter(CAUSES[why] for fit in fits.values() for why in fit.unknown.values())
+    checked = counted(sum(fit.checked for fit in fits.values()), "name")
+    where = ", ".join(f"{number} from {name}" for name, number in providers.most_common())
+    what = f"{providers.total()} of the {checked} that {importer.layout} imports ({where})"
+    why = ", ".join(f"{number} {cause}" for cause, number in causes.most_common())
+    return Report(unchecked=(Unchecked(what, why),))
+
+
+def _derive(pair: Pair, fit: Fit, allowed: SpecifierSet) -> DerivedBounds:
+    base, name = pair.base, pair.provider
     locked = Version(base.versions[name])
-    pair = Pair(base, importer, name, base.require(name).top_levels)
-    is_partly_read = importer.may_hide(base.require(name).top_levels)
-    if not pair.is_used:
-        return DerivedBounds(undecided=frozenset({name} if is_partly_read else ()))
     candidates = installable(base.index, name, allowed)
     # A lock says 2.6.0 where the index has 2.6.0+cpu.
     versions = sorted({locked, *(v for v in candidates if Version(v.public) != locked)})
-    fit = pair.fit(str(locked))
     search = _Search(pair, versions, locked)
     bound = search.run()
 
@@ -99,10 +112,10 @@ def _derive(
         if breaks[0].in_function and not bound
     ]
     findings += search.warnings()
-    is_undecided = is_partly_read or search.unfixable or UNREADABLE in fit.unknown.values()
+    is_undecided = search.unfixable or UNREADABLE in fit.unknown.values()
     return DerivedBounds(
         (bound,) if bound else (),
-        Report(tuple(findings), tuple(blind_spots(pair, str(locked), fit))),
+        Report(tuple(findings)),
         frozenset({name} if is_undecided else ()),
     )
 

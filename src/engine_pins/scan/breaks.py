@@ -9,10 +9,8 @@ from engine_pins.scan.python.scopes import Scope
 from engine_pins.scan.python.source import Source, dotted_name, last_name, strings_in
 from engine_pins.scan.python.values import Module, options
 from engine_pins.scan.uses import Context, Expression, Import
-from engine_pins.scan.view.answers import NO, YES, Answer, unknown
+from engine_pins.scan.view.answers import GATED, NO, PATCHED, YES, Answer, unknown
 from engine_pins.scan.view.modules import View
-
-GATED = "it is under a condition that can't be decided"
 
 
 class Symbol(NamedTuple):
@@ -45,14 +43,10 @@ class Judge:
         self._vanished = frozenset(vanished)
 
     def exists(self, symbol: Symbol) -> Answer:
-        if symbol.top_level in self._vanished:
-            return NO
-        if symbol.name:
-            return self._view.has_name(symbol.module, symbol.name)
-        return self._view.has_module(symbol.module)
+        return NO if symbol.top_level in self._vanished else self._view.can_import(*symbol)
 
     def verdicts(self, source: Source, uses: list[Import | Expression]) -> Iterator[Verdict]:
-        patched = _patched_names(source, uses)
+        patched = patched_names(source, uses)
         for use in uses:
             if isinstance(use, Import):
                 symbol = Symbol(use.module, use.name)
@@ -90,7 +84,7 @@ class Judge:
             if fails is False:
                 answer = YES
             elif answer is NO and {symbol.module if lacks_module else symbol.name} & patched:
-                answer = unknown("this file puts it there itself")
+                answer = unknown(PATCHED)
             elif answer is NO and fails is None:
                 answer = unknown(GATED)
         return Verdict(symbol, answer, line, context.in_function, lacks_module)
@@ -103,7 +97,7 @@ def spelled(node: ast.expr, scope: Scope) -> list[str]:
     return [f"{Symbol(binding.module, binding.name)}{dot}{rest}" for binding in imports]
 
 
-def _patched_names(source: Source, uses: list[Import | Expression]) -> set[str]:
+def patched_names(source: Source, uses: list[Import | Expression]) -> set[str]:
     """What a file may add to other modules: attributes that it sets, and `sys.modules` entries."""
     names: set[str] = set()
     for use in uses:
@@ -111,8 +105,10 @@ def _patched_names(source: Source, uses: list[Import | Expression]) -> set[str]:
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             roots = use.context.scope.bindings_of(dotted_name(node).partition(".")[0])
             names.update(node.attr for binding in roots if binding.kind == "import")
-        elif isinstance(node, ast.Call) and last_name(node.func) == "setattr":
-            names |= strings_in(node)
+        elif isinstance(node, ast.Call) and (
+            last_name(node.func) == "setattr" or any(w.arg == "create" for w in node.keywords)
+        ):
+            names.update(text.rpartition(".")[2] for text in strings_in(node))
     if source.mentions("sys.modules"):
         for part in ast.walk(source.tree):
             is_write = isinstance(part, ast.Call) or isinstance(getattr(part, "ctx", 0), ast.Store)

@@ -1,12 +1,11 @@
 """Keywords that a release no longer takes, and fields that its classes have lost."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from engine_pins.findings import did_you_mean
-from engine_pins.scan.breaks import GATED
-from engine_pins.scan.guards import MISSING_ATTRIBUTE, WRONG_KEYWORD, Guards
+from engine_pins.scan.guards import MISSING_ATTRIBUTE, WRONG_FIELD, WRONG_KEYWORD, Guards
 from engine_pins.scan.python.classes import is_readable
 from engine_pins.scan.python.evaluate import Evaluator
 from engine_pins.scan.python.scopes import Scope
@@ -14,18 +13,21 @@ from engine_pins.scan.python.source import last_name
 from engine_pins.scan.python.values import (
     UNKNOWN,
     Class,
+    External,
     Function,
     Instance,
     Value,
     identity,
-    options,
 )
+from engine_pins.scan.receivers import sole_value
 from engine_pins.scan.uses import Context, Expression
+from engine_pins.scan.view.answers import GATED, PATCHED
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
 from engine_pins.scan.view.signatures import Acceptance, Signatures, is_super_call
 
 _PARTIAL = "functools", "partial"
+_NO_SIGNATURE = "its source doesn't show which keywords it takes"
 
 
 class Misuse(NamedTuple):
@@ -51,23 +53,29 @@ class Calls:
     def _signatures(self) -> Signatures:
         return Signatures(self._evaluator)
 
-    def misuses(self, use: Expression) -> Iterator[Misuse]:
+    def misuses(self, use: Expression, patched: Collection[str]) -> Iterator[Misuse]:
+        """`patched` are the attributes that the file sets on what it imports."""
         if isinstance(use.node, ast.Call):
-            yield from self._call(use.node, use.context)
+            yield from self._call(use.node, use.context, patched)
         elif self._earlier and isinstance(use.node, ast.Attribute):
             yield from self._field(use.node, use.context)
 
-    def _call(self, call: ast.Call, context: Context) -> Iterator[Misuse]:
+    def _call(self, call: ast.Call, context: Context, patched: Collection[str]) -> Iterator[Misuse]:
         if not call.keywords:
             return
         scope, function = context.scope, call.func
         if call.args and identity(self._evaluator.value(function, scope)) == _PARTIAL:
             function = call.args[0]
         lineage = self._inherited_by_super(call, scope)
-        callee = lineage[0] if lineage else _sole(self._evaluator.value(function, scope))
+        callee = lineage[0] if lineage else sole_value(self._evaluator, function, scope)
         layout = self._provider(callee, lineage)
+        if isinstance(callee, External):
+            yield from self._unread(callee, call.lineno)
         if not layout:
             return
+        is_patched = callee.node.name in patched or (
+            isinstance(callee, Class) and "__init__" in patched
+        )
         label = callee.node.name + (f".{last_name(function)}" if lineage else "")
         for keyword, line in self._keywords(call, scope):
             if lineage:
@@ -75,18 +83,27 @@ class Calls:
             else:
                 acceptance = self._signatures.accepts(callee, keyword)
             unjudged = Misuse("", f"{label}({keyword}=)", line, layout)
-            if acceptance.holds is False:
+            if acceptance.holds is False and is_patched:
+                yield unjudged._replace(hint=PATCHED)
+            elif acceptance.holds is False:
                 yield from self._rejected(unjudged, label, keyword, acceptance, context)
             elif isinstance(callee, Class) and keyword in self._lost_fields(callee):
                 yield from self._removed(callee, keyword, line, context)
             elif acceptance.holds is None:
-                yield unjudged._replace(hint="its signature is made at run time")
+                yield unjudged._replace(hint=_NO_SIGNATURE)
+
+    def _unread(self, callee: External, line: int) -> Iterator[Misuse]:
+        """For a release's name that no `def` or `class` is found for."""
+        module, _, name = callee.dotted.rpartition(".")
+        installation = self._view.installation
+        if (owner := installation.owner(module)) and self._view.name_exists(module, name):
+            yield Misuse("", f"{name}()", line, installation.require(owner), hint=_NO_SIGNATURE)
 
     def _rejected(
         self, misuse: Misuse, label: str, keyword: str, acceptance: Acceptance, context: Context
     ) -> Iterator[Misuse]:
         layout = self._layout(acceptance.by)
-        fails = self._guards.fails(context, WRONG_KEYWORD)
+        fails = self._guards.fails(context, WRONG_FIELD if acceptance.validates else WRONG_KEYWORD)
         if layout and fails:
             message = f"`{label}` takes no keyword `{keyword}` in {layout}"
             hint = did_you_mean(keyword, acceptance.keywords)
@@ -98,16 +115,17 @@ class Calls:
         for word in call.keywords:
             if word.arg:
                 yield word.arg, word.lineno
-            elif isinstance(word.value, ast.Dict):
-                keys = (key for key in word.value.keys if isinstance(key, ast.Constant))
+                continue
+            table = _untouched_value(word.value, scope)
+            if isinstance(table, ast.Dict):
+                keys = (key for key in table.keys if isinstance(key, ast.Constant))
                 yield from ((str(key.value), key.lineno) for key in keys)
-            elif table := _untouched_table(word.value, scope):
-                spread = ast.Call(call.func, [], [ast.keyword(None, table)])
-                yield from self._keywords(table if isinstance(table, ast.Call) else spread, scope)
+            elif isinstance(table, ast.Call) and last_name(table.func) == "dict":
+                yield from ((entry.arg, entry.lineno) for entry in table.keywords if entry.arg)
 
     def _field(self, node: ast.Attribute, context: Context) -> Iterator[Misuse]:
         line = node.end_lineno or node.lineno
-        owner = _sole(self._evaluator.value(node.value, context.scope))
+        owner = sole_value(self._evaluator, node.value, context.scope)
         if isinstance(owner, Instance | Class):
             classes = [owner.of if isinstance(owner, Instance) else owner]
         elif owner is UNKNOWN and "_" in node.attr and last_name(node.value) not in ("self", "cls"):
@@ -196,25 +214,14 @@ class Calls:
         return installation.require(owner) if owner else None
 
 
-def _sole(value: Value) -> Value:
-    """What a variable holds when it isn't None."""
-    candidates = [option for option in options(value) if option is not None]
-    return candidates[0] if len(candidates) == 1 else UNKNOWN
-
-
-def _untouched_table(node: ast.expr, scope: Scope) -> ast.Dict | ast.Call | None:
-    """The dictionary behind `**options`, where nothing but this one use names the variable."""
-    name = node.id if isinstance(node, ast.Name) else ""
-    bindings = scope.bindings.get(name, [])
-    table = bindings[0].node if len(bindings) == 1 and bindings[0].kind == "assign" else None
-    if isinstance(table, ast.Dict) or (
-        isinstance(table, ast.Call) and last_name(table.func) == "dict"
-    ):
-        everything = ast.walk(scope.node or scope.source.tree)
-        uses = sum(isinstance(part, ast.Name) and part.id == name for part in everything)
-        return (
-            table
-            if uses == 2 and not any(not w.arg for w in getattr(table, "keywords", ()))
-            else None
-        )
-    return None
+def _untouched_value(node: ast.expr, scope: Scope) -> ast.AST | None:
+    """What `**node` spreads; for a variable, only where nothing but this one use names it."""
+    if not isinstance(node, ast.Name):
+        return node
+    home = next((outer for outer in scope.outward() if node.id in outer.bindings), None)
+    if not home or [binding.kind for binding in home.bindings[node.id]] != ["assign"]:
+        return None
+    everything = ast.walk(home.node or home.source.tree)
+    uses = sum(isinstance(part, ast.Name) and part.id == node.id for part in everything)
+    value = home.bindings[node.id][0].node if uses == 2 else None
+    return value.value if isinstance(value, ast.AnnAssign) else value

@@ -57,7 +57,7 @@ def check_dependencies(
             if pair.is_used:
                 version = base.versions[provider]
                 fit = pair.fit(version)
-                unchecked += blind_spots(pair, version, fit)
+                unchecked += _blind_spots(pair, version, fit)
                 causes = by_cause(fit.breaks)
                 # Should the search of other releases fail, the breaks still stand.
                 findings |= {c: broken_import(pair, version, c, causes[c]) for c in causes}
@@ -78,7 +78,7 @@ def unread_files(importer: Importer) -> list[Unchecked]:
     return [Unchecked(what, f"this Python can't parse {some(importer.unparsable)}")]
 
 
-def blind_spots(pair: Pair, version: str, fit: Fit) -> list[Unchecked]:
+def _blind_spots(pair: Pair, version: str, fit: Fit) -> list[Unchecked]:
     if not fit.unknown:
         return []
     what = (

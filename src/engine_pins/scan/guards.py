@@ -12,6 +12,7 @@ from engine_pins.scan.python.source import (
     strings_in,
 )
 from engine_pins.scan.python.values import Truth, negated
+from engine_pins.scan.receivers import assignments
 from engine_pins.scan.uses import Attempt, Condition, Context, Import, find_mentions, imports_of
 from engine_pins.scan.view.modules import View
 
@@ -19,7 +20,8 @@ _ANY_ERROR = frozenset({"Exception", "BaseException"})
 MISSING_NAME = _ANY_ERROR | {"ImportError"}
 MISSING_MODULE = MISSING_NAME | {"ModuleNotFoundError"}
 MISSING_ATTRIBUTE = _ANY_ERROR | {"AttributeError"}
-WRONG_KEYWORD = _ANY_ERROR | {"TypeError", "ValueError", "ValidationError"}
+WRONG_KEYWORD = _ANY_ERROR | {"TypeError"}
+WRONG_FIELD = _ANY_ERROR | {"ValueError", "ValidationError"}
 """Each is the set of errors whose handler catches that failure."""
 
 _MAX_CALLERS = 3
@@ -28,6 +30,7 @@ _PROBE = re.compile(
     r"(?i:version|available|installed|supports|^_*has_|(^|_)(ver|major|minor|legacy)(_|$))"
     r"|^(hasattr|getattr|dir|find_spec|signature|model_fields|__dataclass_fields__)$"
 )
+_PLATFORM = frozenset({"sys.platform", "os.name", "platform.system", "platform.machine"})
 _FLAG = re.compile(r"_*(is_\w+|[A-Z0-9_]+)")
 
 
@@ -50,7 +53,7 @@ class Guards:
 
     def import_failure(self, use: Import) -> frozenset[str] | None:
         """The errors that catch this import's failure: empty if it works, None if unknown."""
-        exists = self._view.module_exists(use.module)
+        exists = self._view.can_import(use.module).holds
         if exists is False:
             return MISSING_MODULE
         if exists and use.name:
@@ -76,10 +79,17 @@ class Guards:
             return True
         if module not in self._mentions:
             self._mentions = {module: find_mentions(module)}
+        mentions = self._mentions[module]
         definition = inner[-1].node
+        name = getattr(definition, "name", "")
+        if isinstance(definition, ast.ClassDef) and len(inner) > 1:
+            # Anyone may call a public method, but a private one is called by its own class.
+            method = f"self.{getattr(inner[-2].node, 'name', '')}"
+            if method.startswith("self._") and method in mentions and not method.endswith("__"):
+                definition, name = inner[-2].node, method
         reached = {
             self._surfaces(place, handled_by) and self._is_called(place, handled_by, depth - 1)
-            for place in self._mentions[module].get(getattr(definition, "name", ""), ())
+            for place in mentions.get(name, ())
             if all(scope.node is not definition for scope in _enclosing(place.scope))
         }
         return True if True in reached or not reached else None if None in reached else False
@@ -133,11 +143,15 @@ def is_probe(test: ast.AST, scope: Scope, depth: int = _MAX_DEFINITIONS) -> bool
     """Whether a condition looks like a test of what is installed, here or where it is defined."""
     parts = list(ast.walk(test))
     words = (*map(last_name, parts), *(text for text in strings_in(test) if text == "__version__"))
-    if any(map(_PROBE.search, words)):
+    if any(map(_PROBE.search, words)) or not _PLATFORM.isdisjoint(map(dotted_name, parts)):
         return True
     # In `options.serve`, how `options` was made is beside the point.
     owners = {part.value for part in parts if isinstance(part, ast.Attribute)}
     names = {part.id for part in parts if isinstance(part, ast.Name) and part not in owners}
+    whole = (dotted_name(part) for part in parts if part not in owners)
+    stored = (place for dotted in whole for place in assignments(dotted, scope))
+    if depth and any(is_probe(node, method, 0) for node, method in stored):
+        return True
     flags = (part for part in parts if _FLAG.fullmatch(last_name(part)))
     return any(_is_imported(flag, scope) for flag in flags) or any(
         _is_set_by_probe(binding, scope, depth - 1)

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from engine_pins.checks.ignores import apply_ignores
-from engine_pins.findings import Finding, Report
+from engine_pins.findings import Finding, Report, Unchecked
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress, no_progress
 from engine_pins.scan.launch import scan_launches
-from engine_pins.scan.user_code import is_python, scan_code
+from engine_pins.scan.user_code import scan_code
+from engine_pins.scan.user_files import is_python
 from engine_pins.scan.view.installation import Installation
+from engine_pins.scan.wording import counted
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
 from engine_pins.workspace.walk import walk
@@ -31,9 +33,10 @@ def scan_upgrade(
 
     installation = Installation(index, new, dict.fromkeys((*engines, *moved)))
     scan = scan_code(code, files, installation, moved, progress)
+    inherited: list[Finding] = []
     if affected := sorted({path for path, *_ in scan.findings}):
         before = scan_code(affected, files, Installation(index, old, moved), {}, progress)
-        scan.findings = {c: f for c, f in scan.findings.items() if c not in before.findings}
+        inherited += (scan.findings.pop(c) for c in before.findings if c in scan.findings)
 
     reports = [scan.report]
     for engine in engines:
@@ -41,9 +44,14 @@ def scan_upgrade(
         if report.findings and engine in old:
             known = scan_launches(paths, files, index, engine, old[engine], None, progress)
             seen = {launch_cause(finding) for finding in known.findings}
+            inherited += (f for f in report.findings if launch_cause(f) in seen)
             fresh = (f for f in report.findings if launch_cause(f) not in seen)
             report = replace(report, findings=tuple(fresh))
         reports.append(report)
+    left = apply_ignores(Report(tuple(inherited)), workspace, files).findings
+    if errors := sum(finding.severity == "error" for finding in left):
+        what = f"{counted(errors, 'error')} that your files had before this bump"
+        reports.append(Report(unchecked=(Unchecked(what, "`pins scan` lists them"),)))
     return apply_ignores(Report.merge(reports), workspace, files)
 
 

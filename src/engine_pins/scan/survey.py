@@ -15,7 +15,8 @@ from engine_pins.scan.history import installable
 from engine_pins.scan.launch import scan_launches
 from engine_pins.scan.request import Setting
 from engine_pins.scan.run import launch_cause
-from engine_pins.scan.user_code import is_python, scan_code
+from engine_pins.scan.user_code import scan_code
+from engine_pins.scan.user_files import is_python
 from engine_pins.scan.view.installation import Installation, blind_spot, in_parallel
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from engine_pins.findings import CouldNotLook, Finding, InputError, Report, Unchecked
-from engine_pins.formats.text import decode, printable, read_bytes, to_lf
 from engine_pins.progress import Progress
-from engine_pins.scan.breaks import Judge, Symbol, Verdict, spelled
+from engine_pins.scan.breaks import Judge, Symbol, Verdict, patched_names, spelled
 from engine_pins.scan.calls import Calls
 from engine_pins.scan.guards import Guards
 from engine_pins.scan.memory import fewer_collections, fingerprint, remembered
 from engine_pins.scan.moved import Moves
 from engine_pins.scan.python.scopes import module_scope
 from engine_pins.scan.python.source import Unparsable, parse_source
+from engine_pins.scan.user_files import is_notebook, local_names, read_code, shadow
 from engine_pins.scan.uses import Expression, Import, find_uses
 from engine_pins.scan.view.answers import NO
 from engine_pins.scan.view.installation import Installation, blind_spot
@@ -66,12 +66,23 @@ def scan_code(
     if not paths or not installation.scanned:
         return scan
     installation.open_scanned(progress)
-    checker = _Checker(installation, earlier, _local_modules(paths, files.root), progress)
+    checker = _Checker(installation, earlier, local_names(paths, files.root), progress)
     unjudged: dict[tuple[str, str], list[str]] = {}
+    unread: dict[str, list[str]] = {}
     for done, path in enumerate(paths, 1):
         progress("Scanning code", done, len(paths))
         try:
-            problems = checker.problems(_read(path, files))
+            text = read_code(path, files)
+            if is_notebook(path):
+                if checker.is_imported_in(text):
+                    unread.setdefault("notebooks are not read", []).append(files.name(path))
+                continue
+            problems = checker.problems(text)
+            for package in sorted({problem.package for problem in problems}):
+                if own := shadow(path, text, installation.require(package).top_levels, files.root):
+                    why = f"your own {files.name(own)} hides the package {package}"
+                    unread.setdefault(why, []).append(files.name(path))
+                    problems = [problem for problem in problems if problem.package != package]
         except (InputError, Unparsable) as error:
             prefix = "this Python can't parse it: " if isinstance(error, Unparsable) else ""
             scan.unchecked.append(Unchecked(files.name(path), f"{prefix}{error}"))
@@ -90,24 +101,9 @@ def scan_code(
     for (package, why), places in unjudged.items():
         what = f"{counted(len(places), 'use')} of {package} {installation.versions[package]}"
         scan.unchecked.append(Unchecked(f"{what}, {some(places)}", why))
+    scan.unchecked += (Unchecked(some(names), why) for why, names in unread.items())
     scan.unchecked += checker.failures
     return scan
-
-
-def is_python(path: Path) -> bool:
-    return path.suffix.lower() in (".py", ".pyw")
-
-
-def _read(path: Path, files: Files) -> str:
-    # Not through `files.read`, which would keep every file in memory.
-    data = files.read(path) if path in files.seen else read_bytes(path)
-    return printable(to_lf(decode(data, path, coding_comment=True).content))
-
-
-def _local_modules(paths: Sequence[Path], root: Path) -> set[str]:
-    """Top-level names that may be the user's own."""
-    inside = (path.relative_to(root) for path in paths if path.is_relative_to(root))
-    return {part.removesuffix(".py") for path in inside for part in path.parts}
 
 
 class _Checker:
@@ -130,9 +126,9 @@ class _Checker:
         }
         layouts = filter(None, map(installation.layout, installation.scanned))
         names = {*self._former_owners, *(top for layout in layouts for top in layout.top_levels)}
-        self._mentions_any = re.compile(
-            rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b"
-        ).search
+        any_name = rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b"
+        self._mentions_any = re.compile(any_name).search
+        self.is_imported_in = re.compile(rf"(?:from|import(?: [\w. ]+,)*) +{any_name}").search
         self._key = [
             fingerprint(installation),
             fingerprint(self._before),
@@ -176,11 +172,15 @@ class _Checker:
                 )
             elif verdict.answer.holds is None:
                 yield Problem("", str(symbol), line, self._owner(symbol), verdict.answer.why)
+        gone = {symbol.module for symbol, _ in missing if not symbol.name}
         for (symbol, line), verdicts in missing.items():
+            if symbol.name and str(symbol) in gone and line not in statements:
+                continue  # `a.b.c()` after a broken `import a.b` is the same fault.
             wanted = {v.symbol.name for v in verdicts if v.symbol.name} or _attributes(symbol, uses)
             yield self._broken_import(symbol, line, wanted)
+        patched = patched_names(source, uses)
         for use in (use for use in uses if isinstance(use, Expression)):
-            for code, subject, line, layout, message, hint in self._calls.misuses(use):
+            for code, subject, line, layout, message, hint in self._calls.misuses(use, patched):
                 message, hint = (message, hint) if code else (hint or "", None)
                 yield Problem(code, subject, line, layout.name, message, hint)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from engine_pins.scan.python.scopes import Scope, inner_scope, is_suppress
-from engine_pins.scan.python.source import FunctionNode, fails, last_name, leaves
+from engine_pins.scan.python.source import FunctionNode, dotted_name, fails, last_name, leaves
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_RUNS_IF = {"skipif": False, "skipIf": False, "skipUnless": True}
 
 
 class Condition(NamedTuple):
@@ -62,11 +63,12 @@ def find_uses(scope: Scope, *, inside_functions: bool = True) -> Iterator[Import
 
 
 def find_mentions(scope: Scope) -> dict[str, list[Context]]:
-    """For each of a module's own names, the places in it that read a variable of that name."""
+    """For each of a module's own names, and each `self.name`, the places in it that read it."""
     mentions: dict[str, list[Context]] = {}
-    for use in _Walker(True, ast.Name).block(scope.source.tree.body, Context(scope)):
-        if isinstance(use, Expression) and last_name(use.node) in scope.bindings:
-            mentions.setdefault(last_name(use.node), []).append(use.context)
+    for use in _Walker(True, ast.Name, ast.Attribute).block(scope.source.tree.body, Context(scope)):
+        name = dotted_name(use.node) if isinstance(use, Expression) else ""
+        if name in scope.bindings or name.startswith("self."):
+            mentions.setdefault(name, []).append(use.context)
     return mentions
 
 
@@ -79,8 +81,12 @@ def imports_of(node: ast.stmt, context: Context) -> Iterator[Import]:
             yield Import(module, alias.name.strip("*"), alias.lineno, context)
 
 
-def _error_names(types: Sequence[ast.expr | None]) -> frozenset[str]:
-    parts = (part for node in types for part in getattr(node, "elts", [node]))
+def _error_names(types: Sequence[ast.expr | None], scope: Scope) -> frozenset[str]:
+    """Also through a variable: `except OPTIONAL_ERRORS`."""
+    bindings = (b for node in types for b in scope.bindings_of(dotted_name(node)))
+    assigned = (b.node for b in bindings if b.kind == "assign")
+    values = (node.value if isinstance(node, ast.AnnAssign) else node for node in assigned)
+    parts = (part for node in (*types, *values) for part in getattr(node, "elts", [node]))
     return frozenset(last_name(part) or "BaseException" for part in parts)
 
 
@@ -96,7 +102,7 @@ class _Walker:
                 if context.in_function or not fails(node.body):
                     context = context.given(node.test, leaves(node.orelse))
             elif isinstance(node, ast.Try):
-                errors = _error_names([handler.type for handler in node.handlers])
+                errors = _error_names([handler.type for handler in node.handlers], context.scope)
                 if leaves(node.body) or leaves(node.orelse):
                     context = context.after(Attempt(node, errors, True, context.scope))
                 elif any(
@@ -120,7 +126,7 @@ class _Walker:
                 yield from self._expressions(node.items, context)
                 calls = [item.context_expr for item in node.items if is_suppress(item)]
                 caught = _error_names(
-                    [part for call in calls for part in getattr(call, "args", ())]
+                    [part for call in calls for part in getattr(call, "args", ())], context.scope
                 )
                 yield from self.block(node.body, context._replace(caught=context.caught | caught))
             case ast.For() | ast.AsyncFor():
@@ -152,6 +158,9 @@ class _Walker:
         is_deferred = context.in_function or not isinstance(node, ast.ClassDef)
         if is_deferred and not self.inside_functions and not context.scope.source.imports_in(node):
             return
+        for skip in node.decorator_list:
+            if isinstance(skip, ast.Call) and skip.args and last_name(skip.func) in _RUNS_IF:
+                context = context.given(skip.args[0], _RUNS_IF[last_name(skip.func)])
         inner = context._replace(scope=inner_scope(node, context.scope))
         if not isinstance(node, ast.ClassDef):
             # A `try` around the definition is long over when the function is called.
@@ -159,12 +168,14 @@ class _Walker:
         yield from self.block(node.body, inner)
 
     def _try(self, node: ast.Try | ast.TryStar, context: Context) -> Iterator[Import | Expression]:
-        swallowed = _error_names([h.type for h in node.handlers if not fails(h.body)])
+        swallowed = _error_names(
+            [h.type for h in node.handlers if not fails(h.body)], context.scope
+        )
         yield from self.block(node.body, context._replace(caught=context.caught | swallowed))
         for handler in node.handlers:
-            failed = Attempt(node, _error_names([handler.type]), True, context.scope)
+            failed = Attempt(node, _error_names([handler.type], context.scope), True, context.scope)
             yield from self.block(handler.body, context.after(failed))
-        errors = _error_names([handler.type for handler in node.handlers])
+        errors = _error_names([handler.type for handler in node.handlers], context.scope)
         yield from self.block(
             node.orelse, context.after(Attempt(node, errors, False, context.scope))
         )

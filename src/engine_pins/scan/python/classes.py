@@ -91,5 +91,16 @@ def annotated_fields(cls: Class) -> Iterator[ast.AnnAssign]:
             yield node
 
 
+def is_parameter(field: ast.AnnAssign) -> bool:
+    """Whether a dataclass's constructor takes it."""
+    is_shared = "ClassVar" in ast.unparse(field.annotation)
+    return not is_shared and not turns_init_off(field.value)
+
+
+def turns_init_off(call: ast.expr | None) -> bool:
+    words = call.keywords if isinstance(call, ast.Call) else []
+    return any(word.arg == "init" and getattr(word.value, "value", 1) is False for word in words)
+
+
 def field_name(field: ast.AnnAssign) -> str:
     return last_name(field.target)

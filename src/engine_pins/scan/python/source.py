@@ -132,6 +132,8 @@ def leaves(block: list[ast.stmt]) -> bool:
 def fails(block: list[ast.stmt]) -> bool:
     """Whether the block ends by raising or exiting."""
     last = block[-1] if block else None
+    if isinstance(last, ast.If):
+        return fails(last.body) and fails(last.orelse)
     if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
         return dotted_name(last.value.func) in ("sys.exit", "exit")
     return isinstance(last, ast.Raise)

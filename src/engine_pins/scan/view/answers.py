@@ -17,6 +17,20 @@ CONDITIONAL = "it is bound under a condition"
 STARRED = "a star import of compiled or dynamic code may bind it"
 RUN_TIME = "the module makes names at run time"
 NOT_READ = "it comes from a package that is not scanned"
+GATED = "it is under a condition that can't be decided"
+PATCHED = "this file puts it there itself"
+
+CAUSES = {
+    UNREADABLE: "unparsable",
+    COMPILED: "compiled",
+    CONDITIONAL: "conditional",
+    STARRED: "behind a star import",
+    RUN_TIME: "made at run time",
+    NOT_READ: "in another package",
+    GATED: "conditional",
+    PATCHED: "made at run time",
+}
+"""Each in a word or two, to follow a count."""
 
 
 def unknown(why: str) -> Answer:

@@ -59,6 +59,9 @@ def read_dynamics(outline: Scope, evaluator: Evaluator) -> Dynamics:
     dynamics = Dynamics()
     if any(map(source.mentions, _SIGNS)):
         _Reader(source, evaluator, dynamics).read()
+    for node in source.tree.body:
+        if isinstance(node, ast.ClassDef) and "global_enum" in map(last_name, node.decorator_list):
+            dynamics.names.update(inner_scope(node, outline).bindings)
     for call in _bare_calls(source.tree.body):
         if last_name(call.func).strip("_") == "exec" and len(call.args) == 1:
             code = call.args[0]

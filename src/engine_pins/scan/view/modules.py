@@ -1,5 +1,6 @@
 """Whether a module, or a name in one, exists."""
 
+import ast
 import re
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from engine_pins.scan.python.scopes import STAR, Scope, outline_scope
 from engine_pins.scan.python.source import Unparsable
 from engine_pins.scan.python.values import (
     UNKNOWN,
+    Class,
     External,
     Function,
     Lacking,
@@ -67,6 +69,13 @@ class View:
     def has_name(self, module: str, name: str) -> Answer:
         """Whether `from module import name` works."""
         return self._once(("name", module, name), _RUN_TIME, lambda: self._has_name(module, name))
+
+    def can_import(self, module: str, name: str = "") -> Answer:
+        """A module that is kept only to raise an error is as good as gone."""
+        scope = self.scope(module)
+        if scope and any(isinstance(node, ast.Raise) for node in scope.source.tree.body):
+            return NO
+        return self.has_name(module, name) if name else self.has_module(module)
 
     def module_exists(self, module: str) -> Truth:
         return self.has_module(module).holds
@@ -131,7 +140,11 @@ class View:
         if scope := self.scope(parent):
             lazy = self._lazy(scope)
             is_bound = child in scope.bindings and self._is_bound(scope, child) is not False
-            may_be_alias = is_bound and not lazy
+            may_be_alias = (
+                is_bound
+                and not lazy
+                and not isinstance(self.value_of(parent, child), Class | Function)
+            )
             if may_be_alias or self._dynamics(scope).extends_path or (lazy and not lazy.hook):
                 return _RUN_TIME
         return NO
@@ -256,10 +269,25 @@ class View:
                 else bound
             )
         listed = operations.contains(self.value_of(module, "__all__"), name)
+        if listed is False and self._is_marked_for_export(scope, name):
+            listed = None
+        if listed and scope.source.mentions("__all__.remove("):
+            listed = None
         if listed is False and has_list:
             return False
         exists = self.name_exists(module, name)
         return exists and (listed or None)
+
+    def _is_marked_for_export(self, scope: Scope, name: str) -> bool:
+        """Whether a decorator may put the name in `__all__`."""
+        definitions = (binding.node for binding in scope.bindings.get(name, ()))
+        marks = (mark for node in definitions for mark in getattr(node, "decorator_list", ()))
+        decorators = (self.evaluator.value(getattr(m, "func", m), scope) for m in marks)
+        return any(
+            "__all__" in ast.unparse(decorator.scope.source.whole(decorator.node))
+            for decorator in decorators
+            if isinstance(decorator, Function)
+        )
 
     def _value_of(self, module: str, name: str) -> Value:
         scope = self.scope(module)

@@ -12,7 +12,9 @@ from engine_pins.scan.python.classes import (
     RECORD_BASES,
     annotated_fields,
     field_name,
+    is_parameter,
     is_readable,
+    turns_init_off,
 )
 from engine_pins.scan.python.evaluate import Evaluator
 from engine_pins.scan.python.scopes import Scope, inner_scope
@@ -27,8 +29,9 @@ from engine_pins.scan.python.values import (
 )
 
 _MAX_FORWARDS = 8
+_DATACLASS = "dataclasses", "dataclass"
 _STRICT_RECORD_MAKERS = frozenset(
-    {("dataclasses", "dataclass"), ("attr", "s"), ("attr", "attrs"), ("attr", "dataclass")}
+    {_DATACLASS, ("attr", "s"), ("attr", "attrs"), ("attr", "dataclass")}
     | {(package, name) for package in ("attr", "attrs") for name in ("define", "frozen", "mutable")}
 )
 _MODEL_MAKER = "pydantic", "dataclass"
@@ -41,6 +44,8 @@ class Acceptance(NamedTuple):
     """The definition that decides."""
     keywords: tuple[str, ...] = ()
     """Those that it does take."""
+    validates: bool = False
+    """A wrong keyword raises a model's `ValidationError`, not a `TypeError`."""
 
 
 _UNDECIDED = Acceptance(None)
@@ -69,7 +74,7 @@ class Signatures:
     ) -> Acceptance:
         """For the method as it is found along these classes."""
         for position, cls in enumerate(lineage):
-            if not is_readable(cls):
+            if not is_readable(cls) or cls.scope.source.mentions(f"{cls.node.name}.{method} ="):
                 return _UNDECIDED
             scope = self._classes.scope(cls)
             if method == "__init__" and not self._decorators_keep_init(cls, keyword):
@@ -147,7 +152,7 @@ class Signatures:
         return (
             not delegates
             and keyword not in named | strings_in(node)
-            and all(_forwards(node, name) is not None for name in catch_alls)
+            and all(_forwards(node, name) for name in catch_alls)
         )
 
     def _decorator(self, node: ast.expr, scope: Scope) -> Value:
@@ -200,7 +205,7 @@ class Signatures:
 
     def _has_made_init(self, cls: Class, later: Sequence[Value]) -> bool:
         if self._record_makers(cls):
-            return True
+            return not any(map(turns_init_off, cls.node.decorator_list))
         inherited = (self._classes.scope(c).bindings for c in later if is_readable(c))
         return any(identity(ancestor) in FIELD_BASES for ancestor in later) and not any(
             "__init__" in bindings for bindings in inherited
@@ -210,6 +215,11 @@ class Signatures:
         lineage = self._classes.lineage(cls)
         readable = [ancestor for ancestor in lineage if is_readable(ancestor)]
         bases = {identity(ancestor) for ancestor in lineage if not is_readable(ancestor)}
+        if not bases and all(map(self._is_plain, readable)):
+            records = (c for c in reversed(readable) if c.node.decorator_list)
+            fields = {field_name(f): f for record in records for f in annotated_fields(record)}
+            taken = tuple(name for name, field in fields.items() if is_parameter(field))
+            return Acceptance(keyword in taken, cls, taken)
         names = [field_name(field) for ancestor in readable for field in annotated_fields(ancestor)]
         if keyword in names or f"_{keyword}" in names:
             return Acceptance(True, cls)
@@ -225,9 +235,14 @@ class Signatures:
             extra = next((s for s in settings if s & {"allow", "ignore", "forbid"}), set())
             if any("alias_generator" in strings for strings in settings):
                 return _UNDECIDED
-            return Acceptance("forbid" not in extra, cls, tuple(names))
+            return Acceptance("forbid" not in extra, cls, tuple(names), validates=True)
         is_strict = bool(makers or bases & RECORD_BASES) and not bases & DICT_BASES
         return Acceptance(not is_strict, cls, tuple(names))
+
+    def _is_plain(self, cls: Class) -> bool:
+        """A standard dataclass or an undecorated class: neither has aliases or validators."""
+        decorators = (self._decorator(node, cls.scope) for node in cls.node.decorator_list)
+        return all(identity(decorator) == _DATACLASS for decorator in decorators)
 
     def _strings(self, cls: Class) -> set[str]:
         return strings_in(cls.scope.source.whole(cls.node))
@@ -245,6 +260,8 @@ def _settings(cls: Class) -> set[str]:
         targets = getattr(node, "targets", [getattr(node, "target", None)])
         if getattr(node, "name", "") == "Config" or last_name(targets[0]) == "model_config":
             nodes.append(node)
+    shared = (last_name(getattr(node, "value", None)) for node in list(nodes))
+    nodes += [b.node for name in shared for b in cls.scope.bindings_of(name) if b.node]
     words = {last_name(part) for node in nodes for part in ast.walk(node)}
     return words.union(*map(strings_in, nodes), *map(_keywords_in, nodes))
 

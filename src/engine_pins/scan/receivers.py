@@ -1,0 +1,62 @@
+"""What an expression in the user's code stands for, also through `self`."""
+
+import ast
+from functools import lru_cache
+
+from engine_pins.scan.python.evaluate import Evaluator
+from engine_pins.scan.python.scopes import Scope, inner_scope
+from engine_pins.scan.python.source import FunctionNode, dotted_name, statements
+from engine_pins.scan.python.values import UNKNOWN, Class, Instance, Value, either, options
+
+
+def sole_value(evaluator: Evaluator, node: ast.expr, scope: Scope) -> Value:
+    """What it holds when it isn't None."""
+    first, *attributes = dotted_name(node).split(".")
+    owner = _class_of_self(scope) if first == "self" else None
+    if not owner:
+        return _sole(evaluator.value(node, scope))
+    value: Value = Instance(owner)
+    if attributes and (stored := assignments(f"self.{attributes[0]}", scope)):
+        value = either(_assigned(evaluator, *place) for place in stored)
+        del attributes[0]
+    for name in attributes:
+        value = evaluator.attribute(_sole(value), name)
+    return _sole(value)
+
+
+def assignments(dotted: str, scope: Scope) -> list[tuple[ast.stmt, Scope]]:
+    """Where the class around this scope sets a `self.name`."""
+    owner = _class_of_self(scope) if dotted.startswith("self.") else None
+    return _stored(owner).get(dotted, []) if owner else []
+
+
+def _sole(value: Value) -> Value:
+    candidates = [option for option in options(value) if option is not None]
+    return candidates[0] if len(candidates) == 1 else UNKNOWN
+
+
+def _class_of_self(scope: Scope) -> Class | None:
+    method = next((outer for outer in scope.outward() if "self" in outer.bindings), None)
+    body = method.parent if method else None
+    if body and body.parent and isinstance(body.node, ast.ClassDef):
+        return Class(body.node, body.parent)
+    return None
+
+
+def _assigned(evaluator: Evaluator, node: ast.stmt, scope: Scope) -> Value:
+    if isinstance(node, ast.AnnAssign):
+        return evaluator.names.annotated(node.annotation, scope)
+    return evaluator.value(node.value, scope) if isinstance(node, ast.Assign) else UNKNOWN
+
+
+@lru_cache(maxsize=8)
+def _stored(cls: Class) -> dict[str, list[tuple[ast.stmt, Scope]]]:
+    stored: dict[str, list[tuple[ast.stmt, Scope]]] = {}
+    body = inner_scope(cls.node, cls.scope)
+    for method in (node for node in cls.node.body if isinstance(node, FunctionNode)):
+        scope = inner_scope(method, body)
+        for node in statements(method.body):
+            if isinstance(node, ast.Assign | ast.AnnAssign):
+                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                    stored.setdefault(dotted_name(target), []).append((node, scope))
+    return stored
