@@ -154,11 +154,21 @@ def test_a_dependency_from_elsewhere_is_only_unchecked(derive):
 def test_unknown_names_are_one_item_of_counts(index):
     index.add("fast", "1", files={"fast/__init__.py": "known = 1", "fast/core.so": ""})
     index.add("loose", "1", files={"loose.py": "globals().update(found())"})
-    source = "from fast import known\nfrom fast.core import a, b\nfrom loose import c"
-    index.add("engine", "1", ["fast", "loose"], files={"engine.py": source})
-    versions = dict.fromkeys(("engine", "fast", "loose"), "1")
+    index.add("x", "1", files={"x.so": ""})
+    index.add("y", "1", files={"y.so": ""})
+    source = """
+        from fast import known
+        from fast.core import a, b, c
+        from loose import a, b
+        from x import a
+        from y import a
+    """
+    index.add("engine", "1", ["fast", "loose", "x", "y"], files={"engine.py": source})
+    versions = dict.fromkeys(("engine", "fast", "loose", "x", "y"), "1")
 
     [item] = derive_bounds(client(), "engine", versions, {}).report.unchecked
 
-    assert item.what == "3 of the 4 names that engine 1 imports (2 from fast, 1 from loose)"
-    assert item.why == "2 compiled, 1 made at run time"
+    assert item.what == (
+        "7 of the 8 names that engine 1 imports (3 from fast, 2 from loose, 2 from others)"
+    )
+    assert item.why == "5 compiled, 2 made at run time"

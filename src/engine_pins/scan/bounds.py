@@ -25,6 +25,9 @@ from engine_pins.scan.view.answers import CAUSES, UNREADABLE
 from engine_pins.scan.view.installation import Installation, blind_spot
 from engine_pins.scan.wording import counted, some
 
+_NAMED = 2
+"""Dependencies named in the count of unknowns."""
+
 
 @dataclass(frozen=True, slots=True)
 class Bound:
@@ -91,7 +94,10 @@ def _unknown_names(importer: Importer, fits: Mapping[str, Fit]) -> Report:
         return Report()
     causes = Counter(CAUSES[why] for fit in fits.values() for why in fit.unknown.values())
     checked = counted(sum(fit.checked for fit in fits.values()), "name")
-    where = ", ".join(f"{number} from {name}" for name, number in providers.most_common())
+    shares = providers.most_common()
+    if len(shares) > _NAMED + 1:
+        shares[_NAMED:] = [("others", sum(number for _, number in shares[_NAMED:]))]
+    where = ", ".join(f"{number} from {name}" for name, number in shares)
     what = f"{providers.total()} of the {checked} that {importer.layout} imports ({where})"
     why = ", ".join(f"{number} {cause}" for cause, number in causes.most_common())
     return Report(unchecked=(Unchecked(what, why),))
