@@ -103,6 +103,22 @@ EARLIER = """
         reasoning_text: str
         tool_name: str
 """
+LAZY = {
+    "lib/lazy/__init__.py": """
+        import sys, types
+        class Lazy(types.ModuleType):
+            def __getattr__(self, name): ...
+        table = {"parts": ["First"]}
+        table["parts"].append("Second")
+        sys.modules[__name__] = Lazy(__name__, table)
+    """,
+    "lib/lazy/parts.py": """
+        import typing
+        class First:
+            def __init__(self, size): ...
+        class Second(First, typing.Generic[typing.AnyStr]): ...
+    """,
+}
 
 SAMPLES = {
     "imports and attributes": """
@@ -289,6 +305,12 @@ SAMPLES = {
         except ValueError:
             pass
     """,
+    "lazy and generic classes": """
+        from lib.lazy import First, Second
+        First(size=1), Second[int](size=1)
+        First(skip=1)  # broken-call
+        Second[int](skip=1)  # broken-call
+    """,
     "through self": """
         import lib
         OPTIONS = {"swap": 1}  # broken-call
@@ -374,7 +396,7 @@ def scan(index, project):
     index.add("lib", "1.0", files={"lib/__init__.py": EARLIER, "lib_legacy.py": ""})
     moved = {"lib/tools.py": "helper = 1", "lib/serve/cli.py": "def parse(): ..."}
     moved["lib/retired.py"] = "raise ImportError('use lib.tools')"
-    index.add("lib", "2.0", files={"lib/__init__.py": LIBRARY, **moved})
+    index.add("lib", "2.0", files={"lib/__init__.py": LIBRARY, **LAZY, **moved})
     return lambda text: scan_text(project, text, {"lib": "2.0"}, {"lib": "1.0"})
 
 

@@ -66,6 +66,10 @@ class Calls:
         scope, function = context.scope, call.func
         if call.args and identity(self._evaluator.value(function, scope)) == _PARTIAL:
             function = call.args[0]
+        if isinstance(function, ast.Subscript) and isinstance(
+            self._evaluator.value(function.value, scope), Class
+        ):
+            function = function.value
         lineage = self._inherited_by_super(call, scope)
         callee = lineage[0] if lineage else sole_value(self._evaluator, function, scope)
         layout = self._provider(callee, lineage)

@@ -29,6 +29,8 @@ class LazyModule:
     names: set[str] = field(default_factory=set)
     optional: set[str] = field(default_factory=set)
     """Names that are added only where an attempt succeeds, as with an optional dependency."""
+    homes: dict[str, str] = field(default_factory=dict)
+    """The key that each name is listed under: as a rule, the submodule that defines it."""
     folders: list[str] = field(default_factory=list)
     """The packages whose files are scanned."""
     listed_modules: list[str] = field(default_factory=list)
@@ -114,9 +116,14 @@ class _Tables:
     def _table(self, node: ast.Dict) -> None:
         for key, value in zip(node.keys, node.values, strict=True):
             self.read(key or value)
+            self._note_home(key, value)
             # Where a key names a ready object, the object's own content is no name.
             if not isinstance(value, ast.Name) or value.id not in strings_in(key or value):
                 self.read(value)
+
+    def _note_home(self, key: ast.AST | None, listing: ast.AST) -> None:
+        if isinstance(key, ast.Constant) and isinstance(key.value, str):
+            self.lazy.homes.update(dict.fromkeys(strings_in(listing) - {key.value}, key.value))
 
     def _variable(self, name: str) -> None:
         if name not in self.seen:
@@ -127,6 +134,8 @@ class _Tables:
                     if any(isinstance(at.statement, ast.Try) for at in binding.branches):
                         self.found = self.lazy.optional
                     self.read(binding.node)
+                    for part in ast.walk(binding.node) if binding.kind == "grow" else ():
+                        self._note_home(getattr(part, "slice", None), binding.node)
                     self.found = outer
                 elif binding.kind != "delete":
                     self.lazy.understood = False

@@ -315,6 +315,8 @@ class View:
             if own[-1].kind == "import":
                 return self.evaluator.imported(own[-1].module, own[-1].name)
             return self.evaluator.names.value(name, own, scope)
+        if self.installation.find(listed := f"{scope.source.package}.{lazy.homes.get(name)}"):
+            return self.value_of(listed, name)
         for folder in lazy.folders:
             if home := self._folder_exports(folder).listed.get(name):
                 return self.value_of(home, name)
