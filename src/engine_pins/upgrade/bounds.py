@@ -82,6 +82,8 @@ class Bounds:
                 findings.append(Finding("broken-import", "warning", message, entry.name))
                 continue
             if home is None:
+                if all(str(entry) in map(str, item.stack.limits) for item in readers):
+                    continue  # The bump of a uv project has just written it.
                 hint = "add it to the requirements, or configure a `bounds` file"
                 message = f"{entry} is needed, and there is no file to write it in: {bound.reason}"
                 findings.append(Finding("manual-edit", "warning", message, entry.name, hint=hint))

@@ -77,6 +77,9 @@ class Bump:
         self._add(refusals)
         if not self.blocked:
             self._reload()
+            # First, since another lock may be compiled from the pyproject.toml that this edits.
+            self._bump_uv_projects()
+            self._reload()
             self._agree({})
             if self.agreement.is_blocked:
                 self._add(
@@ -89,7 +92,6 @@ class Bump:
                         self.progress,
                     )
                 )
-            self._bump_uv_projects()
 
     def finish(self) -> None:
         """Derive bounds, record what moved, compile, and turn to the files beyond the locks."""
