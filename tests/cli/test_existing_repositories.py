@@ -175,3 +175,17 @@ def test_after_the_hard_bump_the_uv_calls_of_raydepsets_change_no_byte(project):
     assert project.pins(*hook.split()).code == 0
     script("serial.sh", "2026-09-15", "build/constraints.txt")
     assert project.snapshot() == ours
+
+
+def test_a_uv_lock_and_a_compiled_lock_of_one_project_move_together(project):
+    needs = '["app==1.0", "lib==1.0"]'
+    table = f'[project]\nname = "mine"\nversion = "0"\nrequires-python = ">=3.11"\ndependencies = {needs}\n'
+    project.write({"pyproject.toml": table})
+    for arguments in (["lock"], ["pip", "compile", "pyproject.toml", "-o", "all.txt"]):
+        subprocess.run(["uv", *arguments], cwd=project.root, check=True, capture_output=True)
+
+    assert project.pins("bump", "app", "2.0", "--move", "lib").code == 0
+
+    assert '["app==2.0", "lib==2.0"]' in project.read("pyproject.toml")
+    assert "app==2.0" in project.read("all.txt")
+    assert project.json("check").findings == []

@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from importlib.metadata import version
 from itertools import product
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.markers import Marker
+from packaging.version import Version
 from uv import find_uv_bin
 
 from engine_pins.formats.markers import always_applies, applies, overlap
@@ -100,6 +102,8 @@ def test_a_marker_too_large_to_judge_may_hold():
 def test_a_target_has_the_values_that_uv_resolves_with(platform):
     """With no index, uv fails on a requirement whose marker holds, and skips any other."""
     values = Target("3.12", platform).environment()
+    if platform == "windows" and Version(version("uv")) < Version("0.13.15"):
+        pytest.skip("an older uv calls this machine x86_64, where Windows says AMD64")
     marker = " and ".join(f"{name} == '{value}'" for name, value in values.items())
     target = [
         "--python-version=3.12",

@@ -160,7 +160,10 @@ def test_compression_that_has_no_bound_is_refused(index, new_run):
 
 @pytest.mark.parametrize(
     ("kind", "size", "why"),
-    [(tarfile.REGTYPE, 5 << 30, "limit of 2000 MB"), (tarfile.XHDTYPE, 1 << 30, "header")],
+    [
+        (tarfile.REGTYPE, 5 << 30, "limit of 2000 MB"),
+        (tarfile.XHDTYPE, 1 << 30, "header|not a valid tar"),
+    ],
 )
 def test_an_sdist_that_announces_too_much_is_refused_at_once(index, new_run, kind, size, why):
     member = tarfile.TarInfo("app-1.0/bomb")

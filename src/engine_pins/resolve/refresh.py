@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from engine_pins.findings import Finding, InputError, Report, bad_input, did_you_mean
 from engine_pins.formats.entry import Entry
+from engine_pins.formats.lock_header import contents_digest
 from engine_pins.formats.locks import Lock
 from engine_pins.workspace.digest import is_current
 from engine_pins.workspace.files import Files
@@ -48,7 +49,7 @@ def stale_locks(specs: Sequence[LockSpec], disk: Files, compiled: Files, report:
             problem = "is missing"
         elif spec.output in changed:
             problem = "differs from what its inputs resolve to"
-        elif old.header and new and new.header != old.header:
+        elif new and _has_stale_header(old, new):
             problem = "has the right pins, but a header from other inputs"
         else:
             continue
@@ -58,6 +59,14 @@ def stale_locks(specs: Sequence[LockSpec], disk: Files, compiled: Files, report:
             Finding("stale-lock", "error", message, None, spec.output, line, "run `pins compile`")
         )
     return Report(tuple(findings))
+
+
+def _has_stale_header(old: Lock, new: Lock) -> bool:
+    """Another uv may spell the same markers another way, so the contents are not compared."""
+    if not old.header or not new.header:
+        return False
+    is_edited = old.header.contents != contents_digest(old.entries)
+    return is_edited or old.header.inputs != new.header.inputs
 
 
 def beyond_sources(specs: Sequence[LockSpec], files: Files) -> Report:
