@@ -179,8 +179,8 @@ def test_after_the_hard_bump_the_uv_calls_of_raydepsets_change_no_byte(project):
 
 def test_a_uv_lock_and_a_compiled_lock_of_one_project_move_together(project):
     needs = '["app==1.0", "lib==1.0"]'
-    table = f'[project]\nname = "mine"\nversion = "0"\nrequires-python = ">=3.11"\ndependencies = {needs}\n'
-    project.write({"pyproject.toml": table})
+    table = '[project]\nname = "mine"\nversion = "0"\nrequires-python = ">=3.11"\n'
+    project.write({"pyproject.toml": f"{table}dependencies = {needs}\n"})
     for arguments in (["lock"], ["pip", "compile", "pyproject.toml", "-o", "all.txt"]):
         subprocess.run(["uv", *arguments], cwd=project.root, check=True, capture_output=True)
 
