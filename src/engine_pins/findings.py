@@ -17,7 +17,7 @@ _SECRET_PARAMETER = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Location:
     """A file, or one line of it."""
 
@@ -25,7 +25,7 @@ class Location:
     line: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Finding:
     """One cause, at the place where a person can act on it."""
 
@@ -40,7 +40,7 @@ class Finding:
     """The comment on the entry that the finding is about."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Unchecked:
     """Something that a run did not look at."""
 
@@ -50,7 +50,7 @@ class Unchecked:
     """The index or the cache failed us, so the run is neither a pass nor a conflict: exit 3."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Change:
     """One package in one lock. Equal versions mean that only hashes or the marker changed."""
 
@@ -62,7 +62,7 @@ class Change:
     why: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Report:
     """All that a run has to say."""
 

@@ -81,7 +81,7 @@ def _cuda_libraries(torch: Entry, subject: Subject) -> list[str]:
         for entry in subject.entries
         if re.match(_CUDA_LIBRARY, entry.name)
         and ("torch" in entry.via if annotated else "nccl" not in entry.name)
-        and overlap(entry.marker, torch.marker, subject.spec.target)
+        and (not torch.marker or overlap(entry.marker, torch.marker, subject.spec.target))
     ]
 
 

@@ -2,8 +2,6 @@
 
 import re
 
-from packaging.markers import Marker
-
 from engine_pins.formats.markers import always_applies, overlap
 from engine_pins.formats.target import Target
 
@@ -34,6 +32,8 @@ def implies(given: str | None, claim: str | None, target: Target) -> bool:
         return True
     if not given or not claim or "~=" in claim or "===" in claim:
         return False
+    from packaging.markers import Marker
+
     opposite = re.sub(_TOKEN, lambda token: _OPPOSITES.get(token[0], token[0]), str(Marker(claim)))
     return not overlap(given, f"({opposite})", target)
 

@@ -36,6 +36,10 @@ class Subject:
     @cached_property
     def installed(self) -> Mapping[str, tuple[Entry, ...]]:
         """By name, the entries that the target can install."""
+        header = self.lock.header
+        is_as_compiled = header and header.target == self.spec.target and not self.was_edited
+        if is_as_compiled and not (self.universal or self.environment or self.bare):
+            return self.lock.by_name  # uv has judged their markers for this target.
         applying = {
             name: tuple(entry for entry in entries if self.applies(entry))
             for name, entries in self.lock.by_name.items()

@@ -41,6 +41,8 @@ def annotations_end(content: str, start: int) -> int:
     while True:
         if indented := _INDENTED_ANNOTATIONS.match(content, end):
             end = indented.end()
+        if content[end : end + 1].isalnum():
+            return end
         line_end = content.find("\n", end) + 1 or len(content)
         line = content[end:line_end].strip()
         is_annotation = line.startswith("#") and (

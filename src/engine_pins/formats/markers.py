@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice, product
-from typing import Any
-
-from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
+from typing import TYPE_CHECKING, Any
 
 from engine_pins.formats.target import SYSTEMS, Target
+
+if TYPE_CHECKING:
+    from packaging.markers import Marker
 
 # Environments tried, times the marker's length. Past it, a marker may be true and may be false.
 _MAX_WORK = 500_000
@@ -24,12 +25,14 @@ _OTHER_VARIABLES = (
 _ANY_TARGET = Target()
 
 
-def applies(marker: Marker | str | None, target: Target, extras: Iterable[str] = ()) -> bool:
+def applies(marker: "Marker | str | None", target: Target, extras: Iterable[str] = ()) -> bool:
     """Whether the marker holds on the target, or can where the target leaves a variable open."""
     return not marker or any(_outcomes(str(marker), target, extra)[0] for extra in ("", *extras))
 
 
-def always_applies(marker: Marker | str | None, target: Target, extras: Iterable[str] = ()) -> bool:
+def always_applies(
+    marker: "Marker | str | None", target: Target, extras: Iterable[str] = ()
+) -> bool:
     """Whether the marker holds whatever the target leaves open."""
     return not marker or any(
         not _outcomes(str(marker), target, extra)[1] for extra in ("", *extras)
@@ -37,7 +40,7 @@ def always_applies(marker: Marker | str | None, target: Target, extras: Iterable
 
 
 def overlap(
-    first: Marker | str | None, second: Marker | str | None, target: Target = _ANY_TARGET
+    first: "Marker | str | None", second: "Marker | str | None", target: Target = _ANY_TARGET
 ) -> bool:
     """Whether one environment of the target can meet both markers."""
     both = " and ".join(f"({marker})" for marker in (first, second) if marker)
@@ -47,6 +50,9 @@ def overlap(
 @cache
 def _outcomes(text: str, target: Target, extra: str) -> tuple[bool, bool]:
     """Whether the marker can be true, and whether it can be false."""
+    # Deferred: the import is a tenth of a `pins check`, which often meets no marker.
+    from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
+
     marker = Marker(text)
     seen: set[bool] = set()
     environments = _environments(str(marker), target.environment())

@@ -118,6 +118,7 @@ def _split_comment(line: str) -> tuple[str, str | None]:
 
 
 def _joined(text: str) -> str:
+    text = text.replace("\\\n", "")  # Far quicker than the pattern, on a lock's hashes.
     return re.sub(_CONTINUATION, "", text) if "\\" in text else text
 
 
