@@ -114,9 +114,11 @@ class Chains:
             clash = f"{pin.name} {version} needs {name}{specifier}"
             if name == self.focus:
                 return Cause(name, chosen, clash=clash)
-            if cause := self._ruled_out(name, specifier):
+            cause = self._ruled_out(name, specifier)
+            if cause is None:
+                fallback = fallback or Cause(name, chosen, clash=clash)
+            elif pin.name not in (cause.root, *cause.through):  # A move can't be its own cause.
                 return replace(cause, clash=clash)
-            fallback = fallback or Cause(name, chosen, clash=clash)
         return fallback
 
     def _newest_allowed(self, pin: Entry) -> str | None:
