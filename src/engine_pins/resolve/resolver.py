@@ -100,6 +100,23 @@ class Resolver:
         except NoSolution:
             return None
 
+    def draft(self, problem: Problem) -> Solution | None:
+        """Whether a variation on a solved problem resolves.
+
+        The solution is valid, but may hold older releases than uv would choose: `confirm` it.
+        """
+        try:
+            return self._solve(problem, False, offline=True)
+        except NoSolution:
+            return None
+        except (CouldNotLook, InputError):
+            return self.attempt(problem)
+
+    def confirm(self, problem: Problem, draft: Solution) -> Solution:
+        if self._fresh_for(problem.spec).vouches_for(draft, problem, trial=True):
+            return draft
+        return self.attempt(problem) or draft
+
     def revalidate(self, problems: Sequence[Problem]) -> None:
         """Fetch the pages of all these problems' pins up front, so that none has to."""
         shared = Counter(_sources(problem.spec) for problem in problems)

@@ -146,6 +146,7 @@ class _Search:
         moved += self._put_back([repin for repin in shadowed if repin not in needless])
         if not self.deliberate:
             self._put_back(self._lock_pins(moved))
+        self.solution = self.resolver.confirm(self.problem, self.solution)
         found = (tuple(self.deliberate), tuple(moved), tuple(needless))
         return Settled(self.stack, firm, self.solution, *found, self.chains())
 
@@ -220,7 +221,7 @@ class _Search:
         }
 
         def attempt(forced: Sequence[Entry]) -> Solution | None:
-            return self.resolver.attempt(base.limited(forced))
+            return self.resolver.draft(base.limited(forced))
 
         hopeful = [pin for pin in pins if pin not in hopeless]
         self.solution, stuck = put_back(
