@@ -38,7 +38,7 @@ def _digests(subject: Subject, scope: Scope) -> Iterator[Sighting]:
     header, path = subject.lock.header, subject.lock.path
     if header is None:
         return
-    if subject.was_edited:
+    if subject.lock.was_edited:
         message = "the entries of {locks} are not as compiled: an edit by hand, or a bad merge"
         yield Sighting(_at_header(subject, message), path, _SIGNS_OF_AN_EDIT)
     if subject.bare or subject.spec.source != "native" or _has_broken_parent(subject, scope):
@@ -58,7 +58,7 @@ def _has_broken_parent(subject: Subject, scope: Scope) -> bool:
     """Such a parent has its own finding, and the change to this lock's inputs is its echo."""
     absent = {it.lock.path for it in scope.absent}
     return any(
-        path in absent or (path in scope.by_output and scope.by_output[path].was_edited)
+        path in absent or (path in scope.by_output and scope.by_output[path].lock.was_edited)
         for path in subject.spec.held_to
     )
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from engine_pins.checks.implication import all_of, implies
 from engine_pins.findings import Finding, Unchecked
 from engine_pins.formats.entry import Entry
-from engine_pins.formats.lock_header import contents_digest
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.markers import applies, overlap
 from engine_pins.workspace.files import Files
@@ -37,7 +36,7 @@ class Subject:
     def installed(self) -> Mapping[str, tuple[Entry, ...]]:
         """By name, the entries that the target can install."""
         header = self.lock.header
-        is_as_compiled = header and header.target == self.spec.target and not self.was_edited
+        is_as_compiled = header and header.target == self.spec.target and not self.lock.was_edited
         if is_as_compiled and not (self.universal or self.environment or self.bare):
             return self.lock.by_name  # uv has judged their markers for this target.
         applying = {
@@ -54,11 +53,6 @@ class Subject:
     def overrides(self) -> Mapping[str, tuple[Entry, ...]]:
         """By name, whatever their markers: in uv, one whose marker is false removes a package."""
         return by_name(self.inputs.overrides)
-
-    @cached_property
-    def was_edited(self) -> bool:
-        header = self.lock.header
-        return header is not None and header.contents != contents_digest(self.lock.entries)
 
     @property
     def universal(self) -> bool:

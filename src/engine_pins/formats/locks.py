@@ -9,7 +9,7 @@ from typing import Literal
 
 from engine_pins.findings import Change
 from engine_pins.formats.entry import Entry, Option
-from engine_pins.formats.lock_header import Header, read_header
+from engine_pins.formats.lock_header import Header, contents_digest, read_header
 from engine_pins.formats.requirements import parse_requirements_text
 from engine_pins.formats.target import Target
 from engine_pins.formats.text import decode
@@ -38,6 +38,11 @@ class Lock:
         for entry in self.entries:
             grouped.setdefault(entry.name or entry.url or "", []).append(entry)
         return {name: tuple(entries) for name, entries in grouped.items()}
+
+    @cached_property
+    def was_edited(self) -> bool:
+        """Whether `pins` wrote it, and its entries have changed since."""
+        return self.header is not None and self.header.contents != contents_digest(self.entries)
 
     def versions(self, target: Target) -> dict[str, str]:
         """The version of each package that the target installs."""

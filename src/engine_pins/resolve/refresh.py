@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from engine_pins.findings import Finding, InputError, Report, bad_input, did_you_mean
 from engine_pins.formats.entry import Entry
-from engine_pins.formats.lock_header import contents_digest
 from engine_pins.formats.locks import Lock
 from engine_pins.workspace.digest import is_current
 from engine_pins.workspace.files import Files
@@ -65,8 +64,7 @@ def _has_stale_header(old: Lock, new: Lock) -> bool:
     """Another uv may spell the same markers another way, so the contents are not compared."""
     if not old.header or not new.header:
         return False
-    is_edited = old.header.contents != contents_digest(old.entries)
-    return is_edited or old.header.inputs != new.header.inputs
+    return old.was_edited or old.header.inputs != new.header.inputs
 
 
 def beyond_sources(specs: Sequence[LockSpec], files: Files) -> Report:

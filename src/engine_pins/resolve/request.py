@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from engine_pins.formats.entry import Entry
-from engine_pins.formats.lock_header import contents_digest
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.markers import always_applies, applies
 from engine_pins.resolve.problem import Problem, exact_pin
@@ -61,7 +60,7 @@ def _old_pins(
     header = lock.header
     is_trusted = (
         header is not None
-        and header.contents == contents_digest(lock.entries)
+        and not lock.was_edited
         and header.sources == sources_digest(spec, inputs)
     )
     pins = [

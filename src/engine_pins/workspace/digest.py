@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from engine_pins.findings import redact
 from engine_pins.formats.entry import INDEX_OPTIONS, Entry
-from engine_pins.formats.lock_header import contents_digest, digest, marker_key
+from engine_pins.formats.lock_header import digest, marker_key
 from engine_pins.formats.locks import Lock
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import Inputs, held_entries
@@ -44,7 +44,7 @@ def is_current(spec: LockSpec, inputs: Inputs, files: Files) -> bool:
         lock is not None
         and lock.header is not None
         and lock.header.inputs == inputs_digest(spec, inputs, files, lock)
-        and lock.header.contents == contents_digest(lock.entries)
+        and not lock.was_edited
     )
 
 
