@@ -267,6 +267,9 @@ class _Handler(BaseHTTPRequestHandler):
             index._closing.wait()
             self.close_connection = True
             return
+        if fault == "cut":
+            # A 304 has no body to cut, and a client with a warm cache would get a whole answer.
+            headers.pop("if-none-match", None)
         status, headers, body = (
             (fault, {"Retry-After": "0"}, b"") if isinstance(fault, int) else index._answer(request)
         )
