@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from engine_pins.checks.subject import Gap, Result, Scope, Sighting, Subject, listed, pin, place
-from engine_pins.formats.entry import Entry, specifier_set
+from engine_pins.formats.entry import Entry, public, specifier_set
 from engine_pins.formats.markers import overlap
 
 
@@ -95,7 +95,7 @@ def _relevant(name: str, subject: Subject, other: Subject) -> Sequence[Entry]:
 
 
 def _release(entry: Entry) -> str:
-    return (entry.version or "").partition("+")[0]
+    return public(entry.version or "")
 
 
 def _same_release(one: Entry, other: Entry) -> bool:

@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from engine_pins.checks.implication import ALWAYS, implies
-from engine_pins.checks.subject import Gap, Result, Sighting, Subject, by_name, listed
+from engine_pins.checks.subject import Gap, Result, Sighting, Subject, listed
 from engine_pins.checks.uv_record import Table, UvRecord, parse_uv_record
 from engine_pins.findings import Finding
-from engine_pins.formats.entry import Entry, normalise, specifier_set
+from engine_pins.formats.entry import Entry, by_name, normalise, specifier_set
 from engine_pins.formats.markers import overlap
 from engine_pins.formats.pyproject import Pyproject, parse_pyproject, table_at
 from engine_pins.formats.target import Target

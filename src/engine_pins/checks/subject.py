@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from engine_pins.checks.implication import all_of, implies
 from engine_pins.findings import Finding, Unchecked
-from engine_pins.formats.entry import Entry
+from engine_pins.formats.entry import Entry, by_name
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.markers import applies, overlap
 from engine_pins.workspace.files import Files
@@ -120,13 +120,6 @@ class Gap(NamedTuple):
 
 
 Result = Sighting | Gap | Unchecked
-
-
-def by_name(entries: Iterable[Entry]) -> dict[str, tuple[Entry, ...]]:
-    grouped: dict[str, tuple[Entry, ...]] = {}
-    for entry in entries:
-        grouped[entry.name] = (*grouped.get(entry.name, ()), entry)
-    return grouped
 
 
 def place(entry: Entry, files: Files) -> str:

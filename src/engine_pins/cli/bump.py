@@ -84,8 +84,7 @@ def command(
 def _package_name(text: str) -> str:
     import re
 
-    from engine_pins.formats.entry import normalise
-    from engine_pins.workspace.native_schema import PACKAGE_NAME
+    from engine_pins.formats.entry import PACKAGE_NAME, normalise
 
     name = re.fullmatch(rf"({PACKAGE_NAME})(?:\[[\w,.-]*\])?", text)
     if name is None:

@@ -1,6 +1,7 @@
 """The lines of a requirements file, as values."""
 
 import re
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from packaging.specifiers import SpecifierSet
     from packaging.version import Version
 
+PACKAGE_NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
 INCLUDE_OPTIONS = ("--requirement", "--constraint")
 INDEX_OPTIONS = ("--index-url", "--extra-index-url", "--find-links", "--no-index", "--trusted-host")
 
@@ -100,6 +102,19 @@ class Option(NamedTuple):
 
     def __str__(self) -> str:
         return self.name if self.written is None else f"{self.name} {self.written}"
+
+
+def by_name(entries: Iterable[Entry]) -> dict[str, tuple[Entry, ...]]:
+    """Several entries share a name where their markers differ."""
+    grouped: dict[str, list[Entry]] = {}
+    for entry in entries:
+        grouped.setdefault(entry.name, []).append(entry)
+    return {name: tuple(group) for name, group in grouped.items()}
+
+
+def public(version: str) -> str:
+    """Without a build label such as `+cpu`, so that it suits every backend."""
+    return version.partition("+")[0]
 
 
 @cache

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from engine_pins.findings import Change
-from engine_pins.formats.entry import Entry, Option
+from engine_pins.formats.entry import Entry, Option, by_name
 from engine_pins.formats.lock_header import Header, contents_digest, read_header
 from engine_pins.formats.requirements import parse_requirements_text
 from engine_pins.formats.target import Target
@@ -33,11 +33,12 @@ class Lock:
 
     @cached_property
     def by_name(self) -> Mapping[str, tuple[Entry, ...]]:
-        """Several entries share a name where their markers differ."""
-        grouped: dict[str, list[Entry]] = {}
-        for entry in self.entries:
-            grouped.setdefault(entry.name or entry.url or "", []).append(entry)
-        return {name: tuple(entries) for name, entries in grouped.items()}
+        """An entry that names no package goes by its URL."""
+        grouped = by_name(self.entries)
+        for entry in grouped.pop("", ()):
+            url = entry.url or ""
+            grouped[url] = (*grouped.get(url, ()), entry)
+        return grouped
 
     @cached_property
     def was_edited(self) -> bool:

@@ -6,14 +6,13 @@ from functools import cache
 from typing import NamedTuple
 
 from engine_pins.findings import did_you_mean, redact
-from engine_pins.formats.entry import normalise
+from engine_pins.formats.entry import PACKAGE_NAME, normalise
 
-_NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
 _RELEASE = r"\d{1,20}(?:\.\d{1,20})*(?:(?:a|b|rc)\d{1,9})?(?:\.post\d{1,9})?(?:\.dev\d{1,9})?"
 _RANGE = rf"(?:(?:[<>]=?|[=!]=){_RELEASE}(?:,(?=[<>=!])|(?![<>=!])))*"
 # A subset of PEP 508 that covers nearly every line of a lock: name, extra, URL, range, marker.
 _PLAIN = re.compile(
-    rf"({_NAME})(?:\[([a-z0-9]+(?:-[a-z0-9]+)*)\])?"
+    rf"({PACKAGE_NAME})(?:\[([a-z0-9]+(?:-[a-z0-9]+)*)\])?"
     rf"(?: @ ([a-z+]+://\S+)|(==\d{{1,9}}(?:\.\d{{1,9}})*\+[a-z0-9]+|{_RANGE})(?: ?; (.+))?)",
     re.ASCII,
 )
@@ -143,7 +142,7 @@ def _parse_line(text: str, shown: str) -> Parsed:
             return Parsed(normalise(name), extras, specifier or "", marker, url, False, options)
     if editable and text.startswith(("'", '"')):
         text = text.strip(text[0])
-    is_location = not re.match(rf"{_NAME}\s*+(?:\[[^\]]*\])?\s*@", text) and (
+    is_location = not re.match(rf"{PACKAGE_NAME}\s*+(?:\[[^\]]*\])?\s*@", text) and (
         editable or _is_location(_without_extras(re.split("[;@]", text)[0].strip())[0])
     )
     parsed = _location(text, shown) if is_location else _named(text, shown)

@@ -14,8 +14,6 @@ from engine_pins.resolve.resolver import Resolver
 from engine_pins.resolve.unavailable import platform_hint, why_unavailable
 from engine_pins.resolve.uv import NoSolution
 
-_MAX_EXPLANATION = 900
-
 
 def explain_conflict(
     resolver: Resolver, problem: Problem, failure: NoSolution, movable: Collection[Entry] = ()
@@ -56,12 +54,7 @@ def no_solution(
 ) -> Finding:
     """For what metadata doesn't explain, uv's own words."""
     spec = problem.spec
-    explanation = failure.explanation
-    if len(explanation) > _MAX_EXPLANATION:
-        explanation = (
-            f"{explanation[: _MAX_EXPLANATION // 2]} ... {explanation[-_MAX_EXPLANATION // 2 :]}"
-        )
-    message = f"{entry or spec.depset} can't be resolved for {spec.target}. uv says:\n{explanation}"
+    message = f"{entry or spec.depset} can't be resolved for {spec.target}. {failure.quoted}"
     hint = platform_hint(resolver.index, spec, failure.explanation)
     if entry:
         return finding_at(entry, problem, "no-solution", message, hint)

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from engine_pins.formats.entry import Entry, Option
+from engine_pins.formats.entry import Entry, Option, by_name
 from engine_pins.formats.markers import overlap
 from engine_pins.formats.text import absolute
 from engine_pins.workspace.inputs import Inputs
@@ -55,10 +55,7 @@ class Solution:
     @cached_property
     def by_name(self) -> Mapping[str, tuple[Entry, ...]]:
         """A universal resolve can give one name several versions."""
-        grouped: dict[str, tuple[Entry, ...]] = {}
-        for entry in self.entries:
-            grouped[entry.name] = (*grouped.get(entry.name, ()), entry)
-        return grouped
+        return by_name(self.entries)
 
     @cached_property
     def versions(self) -> Mapping[str, str]:

@@ -23,12 +23,21 @@ _INDEX_FAULT = (
     r"|Failed to (?:unzip|extract)|Unsupported `Content-Type`|Missing `Content-Type`"
 )
 _CONFLICT = r"No solution found|Failed to (?:download and )?build|conflicting URLs"
+_MAX_QUOTED = 900
 
 
 class NoSolution(PinsError):
     def __init__(self, explanation: str) -> None:
         super().__init__(explanation)
         self.explanation = explanation
+
+    @property
+    def quoted(self) -> str:
+        """For a message. A long explanation keeps its start and its conclusion."""
+        text, half = self.explanation, _MAX_QUOTED // 2
+        if len(text) > _MAX_QUOTED:
+            text = f"{text[:half]} ... {text[-half:]}"
+        return f"uv says:\n{text}"
 
 
 class Uv:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from engine_pins.formats.entry import Entry
+from engine_pins.formats.entry import Entry, public
 from engine_pins.progress import Progress
 from engine_pins.resolve.problem import exact_pin
 from engine_pins.resolve.resolver import Resolver
@@ -29,11 +29,6 @@ class Agreement:
     def version(self, stack: Stack, name: str) -> str | None:
         versions = self.settled[stack].solution.versions if stack in self.settled else stack.old
         return public(versions[name]) if name in versions else None
-
-
-def public(version: str) -> str:
-    """Without a build label such as `+cpu`, so that it suits every backend."""
-    return version.partition("+")[0]
 
 
 def agree(

@@ -21,8 +21,6 @@ from engine_pins.upgrade.uv_project_trials import DROPPED, Trial, Trials
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import LockSpec
 
-_MAX_EXPLANATION = 900
-
 
 def plan_uv_project(
     spec: LockSpec,
@@ -138,8 +136,9 @@ class _Bump:
             yield Record("bound", bound.name, bound.path, None, str(bound), bound.reason)
 
     def conflict(self) -> Report:
-        said = self._trials.failure.explanation[:_MAX_EXPLANATION]
-        return self._no_solution(f"{self._trials.goal} can't be locked. uv says:\n{said}")
+        return self._no_solution(
+            f"{self._trials.goal} can't be locked. {self._trials.failure.quoted}"
+        )
 
     def _no_solution(self, message: str, hint: str | None = None) -> Report:
         place = self._own[0].entry if self._own else self._spec.origin

@@ -5,11 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from packaging.version import InvalidVersion, Version
 
 from engine_pins.findings import InputError, Report, Unchecked, did_you_mean
-from engine_pins.formats.entry import Entry
+from engine_pins.formats.entry import Entry, public
 from engine_pins.index.client import Index, Release
 from engine_pins.resolve.problem import exact_pin
 from engine_pins.resolve.unavailable import first_visible_day, nearest_releases
-from engine_pins.upgrade.agree import public
 from engine_pins.upgrade.stacks import Stack
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import read_all_inputs

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from engine_pins.findings import Finding, Location, bad_input, did_you_mean
+from engine_pins.formats.entry import PACKAGE_NAME
 from engine_pins.formats.target import Target
 from engine_pins.formats.text import Text
 from engine_pins.formats.toml import KeyLines, KeyPath
@@ -16,7 +17,6 @@ Table = dict[str, Any]
 Rule = Callable[[Any], str | None]
 """Says what a value should have been, or nothing if it is right."""
 
-PACKAGE_NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
 # Arguments that would send uv's result elsewhere, or move pins behind the lock's back.
 _RESERVED_UV_ARGUMENT = (
     r"-[ocUP].*|--(?:output-file|format|upgrade(?:-package)?|constraints?|overrides?"

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from engine_pins.checks.deep.survey import Survey
 from engine_pins.checks.implication import ALWAYS, NEVER, all_of, implies
-from engine_pins.checks.subject import Subject, by_name, pin
+from engine_pins.checks.subject import Subject, pin
 from engine_pins.checks.uv_record import parse_uv_record
-from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.entry import Entry, by_name, normalise
 from engine_pins.formats.markers import applies, overlap
 from engine_pins.workspace.files import Files
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from engine_pins.findings import Finding, Report
-from engine_pins.formats.entry import normalise, specifier_set
+from engine_pins.formats.entry import normalise, public, specifier_set
 from engine_pins.formats.text import Edit
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
@@ -30,8 +30,8 @@ def bump_sites(
     The caller edits the files in `skip`, so only their URLs are reported. A site whose
     `version-drift` `is_ignored` was held back on purpose, and stays.
     """
-    package, new = normalise(package), new.partition("+")[0]
-    old = [version.partition("+")[0] for version in old if not same_version(version, new)]
+    package, new = normalise(package), public(new)
+    old = [public(version) for version in old if not same_version(version, new)]
     found = find_sites(files, package, skip=workspace.by_output, old=old)
     sites = [
         site

@@ -3,6 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
+from engine_pins.formats.entry import public
+
 if TYPE_CHECKING:
     from packaging.version import Version
 
@@ -12,7 +14,7 @@ def as_version(text: str) -> "Version":
     from packaging.version import InvalidVersion, Version
 
     try:
-        return Version(text.partition("+")[0])
+        return Version(public(text))
     except InvalidVersion:
         return Version("0")
 
