@@ -1,17 +1,13 @@
 """Whether a module, or a name in one, exists."""
 
 import ast
-import re
-from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
 
 from engine_pins.formats.entry import normalise
 from engine_pins.formats.target import Target
 from engine_pins.scan.python import operations
 from engine_pins.scan.python.evaluate import Evaluator
 from engine_pins.scan.python.follow import Outcome
-from engine_pins.scan.python.scopes import STAR, Scope, outline_scope
-from engine_pins.scan.python.source import Unparsable
+from engine_pins.scan.python.scopes import STAR, Scope
 from engine_pins.scan.python.values import (
     UNKNOWN,
     Class,
@@ -25,17 +21,10 @@ from engine_pins.scan.python.values import (
 )
 from engine_pins.scan.view import answers
 from engine_pins.scan.view.answers import NO, YES, Answer, unknown
-from engine_pins.scan.view.dynamics import ANYTHING, Dynamics, read_dynamics
 from engine_pins.scan.view.installation import Installation
-from engine_pins.scan.view.lazy import (
-    FolderExports,
-    LazyModule,
-    read_folder_exports,
-    read_lazy_module,
-)
-from engine_pins.scan.view.neighbours import Neighbours, read_neighbours
+from engine_pins.scan.view.lazy import LazyModule
+from engine_pins.scan.view.readings import Readings, ancestors_of
 
-_Result = TypeVar("_Result")
 _IN_EVERY_MODULE = frozenset(
     {"__name__", "__doc__", "__file__", "__package__", "__spec__", "__loader__", "__dict__"}
     | {"__class__", "__builtins__", "__cached__"}
@@ -47,8 +36,11 @@ _RUN_TIME = unknown(answers.RUN_TIME)
 class View:
     def __init__(self, installation: Installation) -> None:
         self.installation = installation
-        self.evaluator = Evaluator(self)
-        self._memory: dict[Hashable, Any] = {}
+        self._read = Readings(installation, Evaluator(self))
+
+    @property
+    def evaluator(self) -> Evaluator:
+        return self._read.evaluator
 
     @property
     def target(self) -> Target:
@@ -59,16 +51,18 @@ class View:
 
     def forget_expressions(self) -> None:
         """Let go of the trees of the files that have been checked. The answers stay."""
-        self.evaluator = Evaluator(self)
+        self._read.evaluator = Evaluator(self)
 
     def has_module(self, module: str) -> Answer:
         if self.installation.find(module):
             return YES
-        return self._once(("module", module), _RUN_TIME, lambda: self._unlisted_module(module))
+        return self._read.once(("module", module), _RUN_TIME, lambda: self._unlisted_module(module))
 
     def has_name(self, module: str, name: str) -> Answer:
         """Whether `from module import name` works."""
-        return self._once(("name", module, name), _RUN_TIME, lambda: self._has_name(module, name))
+        return self._read.once(
+            ("name", module, name), _RUN_TIME, lambda: self._has_name(module, name)
+        )
 
     def can_import(self, module: str, name: str = "") -> Answer:
         """A module that is kept only to raise an error is as good as gone."""
@@ -86,10 +80,14 @@ class View:
     def exports(self, module: str, name: str) -> Truth:
         """Whether `from module import *` binds the name."""
         in_a_cycle: Truth = False
-        return self._once(("star", module, name), in_a_cycle, lambda: self._exports(module, name))
+        return self._read.once(
+            ("star", module, name), in_a_cycle, lambda: self._exports(module, name)
+        )
 
     def value_of(self, module: str, name: str) -> Value:
-        value = self._once(("value", module, name), UNKNOWN, lambda: self._value_of(module, name))
+        value = self._read.once(
+            ("value", module, name), UNKNOWN, lambda: self._value_of(module, name)
+        )
         if name == "__version__" and not isinstance(value, str):
             # It is often made by the build, or looked up in the metadata.
             file = self.installation.find(module)
@@ -99,30 +97,11 @@ class View:
 
     def scope(self, module: str) -> Scope | None:
         """None where there is no source that this Python can parse."""
-        return self._once(("scope", module), None, lambda: self._parse(module))
-
-    def _once(self, key: Hashable, meanwhile: _Result, compute: Callable[[], _Result]) -> _Result:
-        """`meanwhile` is what a cycle of imports sees."""
-        if key not in self._memory:
-            self._memory[key] = meanwhile
-            try:
-                self._memory[key] = compute()
-            except RecursionError:
-                self._memory[key] = None if meanwhile is False else meanwhile
-        result: _Result = self._memory[key]
-        return result
-
-    def _parse(self, module: str) -> Scope | None:
-        file = self.installation.find(module)
-        try:
-            is_source = file and file.kind in ("module", "package")
-            return outline_scope(file.layout.outline(module)) if file and is_source else None
-        except Unparsable:
-            return None
+        return self._read.scope(module)
 
     def _unlisted_module(self, module: str) -> Answer:
         ancestors = [
-            (name, f) for name in _ancestors(module) if (f := self.installation.find(name))
+            (name, f) for name in ancestors_of(module) if (f := self.installation.find(name))
         ]
         if all(file.kind == "namespace" for _, file in ancestors):
             return unknown(answers.NOT_READ)
@@ -135,28 +114,19 @@ class View:
             scope = self.scope(name)
             if scope is None and ancestor.kind != "namespace":
                 return unknown(answers.UNREADABLE)
-            if scope and self._serves(scope, module):
+            if scope and self._read.serves(scope, module):
                 return _RUN_TIME
         if scope := self.scope(parent):
-            lazy = self._lazy(scope)
+            lazy = self._read.lazy(scope)
             is_bound = child in scope.bindings and self._is_bound(scope, child) is not False
             may_be_alias = (
                 is_bound
                 and not lazy
                 and not isinstance(self.value_of(parent, child), Class | Function)
             )
-            if may_be_alias or self._dynamics(scope).extends_path or (lazy and not lazy.hook):
+            if may_be_alias or self._read.dynamics(scope).extends_path or (lazy and not lazy.hook):
                 return _RUN_TIME
         return NO
-
-    def _serves(self, scope: Scope, module: str) -> bool:
-        """Whether a module, or one that it imports, may put the other in `sys.modules`."""
-        if self._dynamics(scope).may_serve(module):
-            return True
-        loaders = map(self.scope, self._neighbours(scope).touch_imports)
-        patterns = {p for other in loaders if other for p in self._dynamics(other).modules}
-        # Code that registers whatever it is given is a loader, and no alias.
-        return Dynamics(modules=patterns - {ANYTHING}).may_serve(module)
 
     def _has_name(self, module: str, name: str) -> Answer:
         file = self.installation.find(module)
@@ -177,7 +147,7 @@ class View:
         scope = self.scope(module)
         if scope is None:
             return unknown(answers.UNREADABLE)
-        lazy = self._lazy(scope)
+        lazy = self._read.lazy(scope)
         answer = self._in_lazy(lazy, scope, name) if lazy else self._in_plain(scope, name)
         if answer is NO and is_package and self.has_module(submodule) is not NO:
             return self.has_module(submodule)
@@ -196,9 +166,9 @@ class View:
                 return NO
         if bound is None:
             return unknown(answers.CONDITIONAL if name in scope.bindings else answers.STARRED)
-        if (outcome and outcome.returns) or self._dynamics(scope).may_bind(name):
+        if (outcome and outcome.returns) or self._read.dynamics(scope).may_bind(name):
             return _RUN_TIME
-        return _RUN_TIME if self._is_patched_in(scope, name) else NO
+        return _RUN_TIME if self._read.is_patched_in(scope, name) else NO
 
     def _in_lazy(self, lazy: LazyModule, scope: Scope, name: str) -> Answer:
         if lazy.hook and name in lazy.names:
@@ -208,7 +178,7 @@ class View:
             return YES if has_stand_in else unknown(answers.CONDITIONAL)
         if not lazy.hook or not lazy.understood or name.startswith("__"):
             return _RUN_TIME
-        folders = [self._folder_exports(folder) for folder in lazy.folders]
+        folders = [self._read.folder_exports(folder) for folder in lazy.folders]
         if any(name in folder.listed for folder in folders):
             return YES
         if self.evaluator.follower.ask(lazy.hook, [Lacking(name), name], "", name).returns:
@@ -216,7 +186,7 @@ class View:
         may_exist = (
             any(name in folder.decorated for folder in folders)
             or any(self.name_exists(listed, name) is not False for listed in lazy.listed_modules)
-            or self._dynamics(scope).may_bind(name)
+            or self._read.dynamics(scope).may_bind(name)
         )
         return _RUN_TIME if may_exist else NO
 
@@ -231,13 +201,6 @@ class View:
         # A binding by `global` has no position, and may come at any time.
         bindings.sort(key=lambda binding: (binding.position == (0, 0), binding.position))
         return names.is_bound(bindings, scope, lambda module: self.exports(module, name))
-
-    def _is_patched_in(self, scope: Scope, name: str) -> bool:
-        """Whether a module that is imported with this one assigns `module.name = ...`."""
-        module = scope.source.name
-        packages = [found for parent in _ancestors(module) if (found := self.scope(parent))]
-        target = module.rpartition(".")[2], name
-        return any(target in self._neighbours(other).assigned for other in (scope, *packages))
 
     def _ask_hook(self, scope: Scope, name: str) -> Outcome | None:
         if name == "__getattr__" or self._is_bound_here(scope, "__getattr__") is False:
@@ -255,14 +218,14 @@ class View:
 
     def _exports(self, module: str, name: str) -> Truth:
         scope = self.scope(module)
-        if scope is None or self._lazy(scope):
+        if scope is None or self._read.lazy(scope):
             return None
         has_list = self._is_bound_here(scope, "__all__")
         if has_list is False:
             if name.startswith("_"):
                 return False
             bound = self._is_bound(scope, name)
-            is_open = self._dynamics(scope).may_bind(name) if bound is False else False
+            is_open = self._read.dynamics(scope).may_bind(name) if bound is False else False
             return (
                 None
                 if is_open or (not bound and self.installation.find(f"{module}.{name}"))
@@ -294,7 +257,7 @@ class View:
         submodule = self.installation.find(f"{module}.{name}") and Module(f"{module}.{name}")
         if scope is None:
             return submodule or UNKNOWN
-        lazy = self._lazy(scope)
+        lazy = self._read.lazy(scope)
         own = scope.bindings.get(name, [])
         if lazy and not submodule:
             return self._lazy_value(lazy, scope, name)
@@ -318,32 +281,6 @@ class View:
         if self.installation.find(listed := f"{scope.source.package}.{lazy.homes.get(name)}"):
             return self.value_of(listed, name)
         for folder in lazy.folders:
-            if home := self._folder_exports(folder).listed.get(name):
+            if home := self._read.folder_exports(folder).listed.get(name):
                 return self.value_of(home, name)
         return UNKNOWN
-
-    def _lazy(self, scope: Scope) -> LazyModule | None:
-        return self._once(("lazy", scope), None, lambda: read_lazy_module(scope, self.evaluator))
-
-    def _dynamics(self, scope: Scope) -> Dynamics:
-        anything = Dynamics({ANYTHING}, {ANYTHING})
-        return self._once(
-            ("dynamics", scope), anything, lambda: read_dynamics(scope, self.evaluator)
-        )
-
-    def _neighbours(self, scope: Scope) -> Neighbours:
-        file = self.installation.find(scope.source.name)
-        if not file or self._lazy(scope):
-            return Neighbours()
-        return self._once(
-            ("near", scope), Neighbours(), lambda: read_neighbours(scope, file.layout)
-        )
-
-    def _folder_exports(self, package: str) -> FolderExports:
-        file = self.installation.find(package)
-        return read_folder_exports(file.layout, package) if file else FolderExports({}, set())
-
-
-def _ancestors(module: str) -> list[str]:
-    """The nearest first."""
-    return [module[: dot.start()] for dot in re.finditer(r"\.", module)][::-1]
