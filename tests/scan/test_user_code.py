@@ -7,7 +7,7 @@ import pytest
 from support.scanning import scan_text
 
 LIBRARY = """
-    import functools
+    import enum, functools
     from dataclasses import dataclass, field
     from typing import ClassVar
     import msgspec, pydantic
@@ -76,6 +76,43 @@ LIBRARY = """
     class Patched:
         def __init__(self): ...
     Patched.__init__ = open_ended
+    class Tight:
+        def __init__(self): ...
+    Tight.__init__=open_ended
+    class Set:
+        def __init__(self): ...
+    setattr(Set, "__init__", open_ended)
+    def shortcut(cached=None, **options):
+        if cached:
+            return cached
+        return kept(1, **options)
+    def on_demand(cached=None, **options):
+        return cached or kept(1, **options)
+    def direct(**options):
+        def helper():
+            return 1
+        return kept(helper(), **options)
+    class Documented:
+        def __call__(self, function):
+            function.__doc__ = ""
+            return function
+    @Documented()
+    def read(path): ...
+    class Mode(enum.Enum):
+        FAST = 1
+    class Generated: ...
+    for verb in VERBS:
+        setattr(Generated, verb, kept)
+    def with_methods(cls):
+        cls.get = kept
+        return cls
+    @with_methods
+    class Decorated: ...
+    class Made(metaclass=Base): ...
+    class Late: ...
+    Late.get = kept
+    class Proxy:
+        def __getattr__(self, name): ...
     preset = functools.partial(kept, 1)
     class Engine:
         def __init__(self, **options):
@@ -98,10 +135,26 @@ LIBRARY = """
         choices: list[Choice]
 """
 EARLIER = """
-    import pydantic
+    import enum, pydantic
     class Message(pydantic.BaseModel):
         reasoning_text: str
         tool_name: str
+    class Engine:
+        LIMIT = 1
+        def beam_search(self): ...
+        def replaced(self): ...
+    class Mode(enum.Enum):
+        SLOW = 1
+    class Getter:
+        def get(self): ...
+    class Generated(Getter): ...
+    class Decorated(Getter): ...
+    class Made(Getter): ...
+    class Late(Getter): ...
+    class Proxy(Getter): ...
+    class Foreign(Getter): ...
+    from .tools import helper
+    def url(): ...
 """
 LAZY = {
     "lib/lazy/__init__.py": """
@@ -263,6 +316,9 @@ SAMPLES = {
         alias(1, **options)
         lib.open_ended(d=1), lib.migrated(old=1), lib.wrapped(d=1), lib.Foreign(d=1)
         lib.traced(d=1)  # broken-call
+        lib.read(d=1)  # broken-call
+        lib.shortcut(cached=1, d=1), lib.on_demand(cached=1, d=1)
+        lib.direct(d=1)  # broken-call
         try:
             alias(1, d=1)
         except TypeError:
@@ -360,7 +416,7 @@ SAMPLES = {
     "patched signatures": """
         import lib
         from unittest import mock
-        lib.forgiving(d=1), lib.Patched(d=1)
+        lib.forgiving(d=1), lib.Patched(d=1), lib.Tight(d=1), lib.Set(d=1)
         lib.Engine.generate = lambda self, **options: None
         lib.make().generate(tokens=1)
         with mock.patch("lib.stand_in", create=True):
@@ -372,6 +428,42 @@ SAMPLES = {
             import lib.retired
         except ImportError:
             from lib import gone  # broken-import
+    """,
+    "imports by string": """
+        import importlib
+        from importlib import import_module
+        HOME = "lib.options"
+        importlib.import_module("lib.tools"), import_module("other.gone"), import_module(input())
+        import_module(".gone", __package__), loader.import_module("lib.gone")
+        importlib.import_module("lib.gone")  # broken-import
+        import_module(f"{HOME}.inner")  # broken-import
+        __import__("lib.gone")  # broken-import
+        for candidate in ("lib.gone", "lib.tools"):
+            import_module(candidate)
+        try:
+            import_module(HOME)
+        except ModuleNotFoundError:
+            import_module("lib.tools")
+        if importlib.util.find_spec(HOME):
+            import_module(HOME)
+    """,
+    "methods, constants and enum members": """
+        import lib
+        from lib import Engine
+        engine = Engine()
+        engine.generate(), engine.never_there(), lib.Mode.FAST, untyped().beam_search()
+        engine.beam_search()  # removed-field
+        Engine.LIMIT  # removed-field
+        lib.Mode.SLOW  # removed-field
+        lib.Generated.get, lib.Decorated.get, lib.Made.get
+        lib.Late.get, lib.Proxy().get, lib.Foreign.get
+        Engine.replaced = print
+        engine.replaced()
+        if hasattr(engine, "beam_search"):
+            engine.beam_search()
+        class Mine(Engine):
+            def beam_search(self): ...
+        Mine().beam_search()
     """,
     "fields": """
         import argparse
@@ -393,8 +485,11 @@ SAMPLES = {
 
 @pytest.fixture
 def scan(index, project):
-    index.add("lib", "1.0", files={"lib/__init__.py": EARLIER, "lib_legacy.py": ""})
-    moved = {"lib/tools.py": "helper = 1", "lib/serve/cli.py": "def parse(): ..."}
+    stayed = {"lib/tools.py": "helper = 1", "lib/tags.py": "def url(): ..."}
+    index.add("lib", "1.0", files={"lib/__init__.py": EARLIER, "lib_legacy.py": "", **stayed})
+    moved = {**stayed, "lib/serve/cli.py": "def parse(): ..."}
+    moved["lib/serve/__init__.py"] = "from ._errors import Busy"
+    moved["lib/serve/_errors.py"] = "class Busy: ..."
     moved["lib/retired.py"] = "raise ImportError('use lib.tools')"
     index.add("lib", "2.0", files={"lib/__init__.py": LIBRARY, **LAZY, **moved})
     return lambda text: scan_text(project, text, {"lib": "2.0"}, {"lib": "1.0"})
@@ -413,6 +508,8 @@ def test_sample(scan, sample):
         ("from lib import helper", "`helper` is now in `lib.tools`"),
         ("from lib.options import parse", "`parse` is now in `lib.serve.cli`"),
         ("import lib.options as o\no.parse()", "`parse` is now in `lib.serve.cli`"),
+        ("from lib import Busy", "`Busy` is now in `lib.serve`"),
+        ("from lib import url", "`lib.tags` still has its own `url`, which may differ"),
         ("import lib.cli", "it may have moved to `lib.serve.cli`"),
         ("from lib import Loder", "did you mean `Loader`?"),
         ("import lib_legacy", None),
@@ -428,6 +525,7 @@ def test_says_where_it_went(scan, text, hint):
     [
         ("from compat import IS_OLD\nif IS_OLD:\n    from lib import gone", "lib.gone (app.py:3)"),
         ("import lib\nlib.wrapped(d=1)", "wrapped(d=) (app.py:2)"),
+        ("import lib\nlib.shortcut(d=1)", "shortcut(d=) (app.py:2)"),
         ("import lib\nlib.preset(d=1)", "preset() (app.py:2)"),
         ("import lib, os\nif os.name == mine():\n    lib.gone", "lib.gone (app.py:3)"),
         ("import lib\ndef f(:", "app.py"),

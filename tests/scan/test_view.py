@@ -142,12 +142,15 @@ IDIOMS = {
             "__init__.py": "from ._core import named",
             "_core.cpython-312-x86_64-linux-gnu.so": "",
             "starred.py": "from ._core import *",
+            "pure.py": "import cython\na = 1",
+            "built.py": "import cython\n@cython.cfunc\ndef hidden(): ...",
+            "built.cpython-312-x86_64-linux-gnu.so": "",
             "twin.py": "a = 1",
             "twin.cpython-312-x86_64-linux-gnu.so": "",
         },
-        "named _core twin:a",
+        "named _core twin:a pure:a",
         "other twin:b",
-        "_core:anything _core.inner: starred:anything",
+        "_core:anything _core.inner: starred:anything built:hidden",
     ),
     "a star import of another package": (
         {"__init__.py": "from elsewhere import *\na = 1"},
@@ -341,10 +344,32 @@ IDIOMS = {
         "updated:x handed:x itself:x looped:get_a helped:a enums:FAST executed:made",
     ),
     "a name that the package patches in": (
-        {"__init__.py": "from . import inner\ninner.added = 1", "inner.py": ""},
+        {"__init__.py": "from . import inner\ninner.added=1", "inner.py": ""},
         "",
         "inner:other",
         "inner:added",
+    ),
+    "a helper that tidies its caller": (
+        {
+            "__init__.py": """
+                from .tools import install, tidy
+                kept = flag = spare = 1
+                if install():
+                    tidy()
+            """,
+            "tools.py": """
+                import sys
+                def install():
+                    caller_globals = sys._getframe(1).f_globals
+                    del caller_globals["flag"]
+                    caller_globals.pop("spare", None)
+                def tidy():
+                    del sys._getframe(1).f_globals[tidy.__name__]
+            """,
+        },
+        "kept install",
+        "",
+        "flag spare tidy",
     ),
     "an extended path": (
         {

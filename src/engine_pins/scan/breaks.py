@@ -7,10 +7,12 @@ from typing import NamedTuple
 from engine_pins.scan.guards import MISSING_ATTRIBUTE, MISSING_MODULE, MISSING_NAME, Guards
 from engine_pins.scan.python.scopes import Scope
 from engine_pins.scan.python.source import Source, dotted_name, last_name, strings_in
-from engine_pins.scan.python.values import Module, options
+from engine_pins.scan.python.values import Module, identity, options
 from engine_pins.scan.uses import Context, Expression, Import
 from engine_pins.scan.view.answers import GATED, NO, PATCHED, YES, Answer, unknown
 from engine_pins.scan.view.modules import View
+
+_IMPORTERS = {"import_module": "importlib", "__import__": "builtins"}
 
 
 class Symbol(NamedTuple):
@@ -54,6 +56,16 @@ class Judge:
                     yield self._verdict(symbol, use.line, use.context, MISSING_NAME, patched)
             elif isinstance(node := use.node, ast.Attribute) and isinstance(node.ctx, ast.Load):
                 yield from self._attribute(node, use.context, patched)
+            elif isinstance(node, ast.Call) and node.args and last_name(node.func) in _IMPORTERS:
+                yield from self._by_string(node, use.context, patched)
+
+    def _by_string(self, call: ast.Call, context: Context, patched: set[str]) -> Iterator[Verdict]:
+        value, scope = self._view.evaluator.value, context.scope
+        package, function = identity(value(call.func, scope))
+        if _IMPORTERS.get(function) == package:
+            module = value(call.args[0], scope)
+            if isinstance(module, str) and self.is_scanned(Symbol(module)):
+                yield self._verdict(Symbol(module), call.lineno, context, MISSING_MODULE, patched)
 
     def _attribute(
         self, node: ast.Attribute, context: Context, patched: set[str]

@@ -1,4 +1,4 @@
-"""Keywords that a release no longer takes, and fields that its classes have lost."""
+"""Keywords that a release no longer takes, and fields and methods that its classes have lost."""
 
 import ast
 from collections.abc import Collection, Iterator
@@ -23,9 +23,11 @@ from engine_pins.scan.receivers import sole_value
 from engine_pins.scan.uses import Context, Expression
 from engine_pins.scan.view.answers import GATED, PATCHED
 from engine_pins.scan.view.layout import Layout
+from engine_pins.scan.view.members import Members
 from engine_pins.scan.view.modules import View
 from engine_pins.scan.view.signatures import Acceptance, Signatures, is_super_call
 
+_FIELD = "field"
 _PARTIAL = "functools", "partial"
 _NO_SIGNATURE = "its source doesn't show which keywords it takes"
 
@@ -43,22 +45,22 @@ class Misuse(NamedTuple):
 class Calls:
     def __init__(self, view: View, guards: Guards, earlier: View | None) -> None:
         self._view, self._guards, self._earlier = view, guards, earlier
-        self._lost: dict[Class, set[str]] = {}
+        self._lost: dict[Class, dict[str, str]] = {}
 
     @property
     def _evaluator(self) -> Evaluator:
         return self._view.evaluator
 
     @property
-    def _signatures(self) -> Signatures:
-        return Signatures(self._evaluator)
+    def _members(self) -> Members:
+        return Members(self._evaluator)
 
     def misuses(self, use: Expression, patched: Collection[str]) -> Iterator[Misuse]:
         """`patched` are the attributes that the file sets on what it imports."""
         if isinstance(use.node, ast.Call):
             yield from self._call(use.node, use.context, patched)
         elif self._earlier and isinstance(use.node, ast.Attribute):
-            yield from self._field(use.node, use.context)
+            yield from self._field(use.node, use.context, patched)
 
     def _call(self, call: ast.Call, context: Context, patched: Collection[str]) -> Iterator[Misuse]:
         if not call.keywords:
@@ -81,17 +83,18 @@ class Calls:
             isinstance(callee, Class) and "__init__" in patched
         )
         label = callee.node.name + (f".{last_name(function)}" if lineage else "")
+        signatures = Signatures(self._evaluator)
         for keyword, line in self._keywords(call, scope):
             if lineage:
-                acceptance = self._signatures.method_accepts(lineage, last_name(function), keyword)
+                acceptance = signatures.method_accepts(lineage, last_name(function), keyword)
             else:
-                acceptance = self._signatures.accepts(callee, keyword)
+                acceptance = signatures.accepts(callee, keyword)
             unjudged = Misuse("", f"{label}({keyword}=)", line, layout)
             if acceptance.holds is False and is_patched:
                 yield unjudged._replace(hint=PATCHED)
             elif acceptance.holds is False:
                 yield from self._rejected(unjudged, label, keyword, acceptance, context)
-            elif isinstance(callee, Class) and keyword in self._lost_fields(callee):
+            elif isinstance(callee, Class) and self._lost_as(callee, keyword) == _FIELD:
                 yield from self._removed(callee, keyword, line, context)
             elif acceptance.holds is None:
                 yield unjudged._replace(hint=_NO_SIGNATURE)
@@ -127,7 +130,9 @@ class Calls:
             elif isinstance(table, ast.Call) and last_name(table.func) == "dict":
                 yield from ((entry.arg, entry.lineno) for entry in table.keywords if entry.arg)
 
-    def _field(self, node: ast.Attribute, context: Context) -> Iterator[Misuse]:
+    def _field(
+        self, node: ast.Attribute, context: Context, patched: Collection[str]
+    ) -> Iterator[Misuse]:
         line = node.end_lineno or node.lineno
         owner = sole_value(self._evaluator, node.value, context.scope)
         if isinstance(owner, Instance | Class):
@@ -137,21 +142,26 @@ class Calls:
             classes = self._imported_classes(context.scope, node.attr)
         else:
             return
-        if cls := next((cls for cls in classes if node.attr in self._lost_fields(cls)), None):
-            yield from self._removed(cls, node.attr, line, context)
+        for cls in classes:
+            kind = self._lost_as(cls, node.attr)
+            if kind == _FIELD or (kind and node.attr not in patched):
+                yield from self._removed(cls, node.attr, line, context)
+                break
 
-    def _removed(self, cls: Class, field: str, line: int, context: Context) -> Iterator[Misuse]:
+    def _removed(self, cls: Class, name: str, line: int, context: Context) -> Iterator[Misuse]:
         owner = self._provided_ancestor(cls)
         layout = self._layout(owner)
         if owner and layout and self._earlier and self._guards.fails(context, MISSING_ATTRIBUTE):
-            name, before = owner.node.name, self._earlier.installed_version(layout.name)
-            message = f"`{name}` has no field `{field}` in {layout}; it had in {before}"
-            hint = did_you_mean(field, self._signatures.fields(cls))
-            yield Misuse("removed-field", f"{name}.{field}", line, layout, message, hint)
+            label, before = owner.node.name, self._earlier.installed_version(layout.name)
+            kind = self._lost[owner][name]
+            message = f"`{label}` has no {kind} `{name}` in {layout}; it had in {before}"
+            others = self._members.fields if kind == _FIELD else self._members.attributes
+            hint = did_you_mean(name, others(cls))
+            yield Misuse("removed-field", f"{label}.{name}", line, layout, message, hint)
 
     def _imported_classes(self, scope: Scope, field: str) -> list[Class]:
-        """None of them, if the file has a field of that name itself."""
-        if any(scope.source.mentions(sign) for sign in (f"self.{field} =", f"  {field}: ")):
+        """Those that lost the field. None, if the file or another class has one of that name."""
+        if scope.source.assigns(f"self.{field}") or scope.source.mentions(f"  {field}: "):
             return []
         values = (
             self._evaluator.imported(binding.module, binding.name)
@@ -161,19 +171,25 @@ class Calls:
             if binding.kind == "import" and self._view.installation.owner(binding.module)
         )
         classes = [value for value in values if isinstance(value, Class)]
-        if not any(field in self._lost_fields(cls) for cls in classes):
-            return []
-        return [] if any(field in self._signatures.fields(cls) for cls in classes) else classes
+        losers = [cls for cls in classes if self._lost_as(cls, field) == _FIELD]
+        return [] if losers and any(field in self._members.fields(c) for c in classes) else losers
 
-    def _lost_fields(self, cls: Class) -> set[str]:
+    def _lost_as(self, cls: Class, name: str) -> str | None:
+        """What the name was in the earlier release, if the class is sure to have lost it."""
         owner = self._provided_ancestor(cls)
         if not owner or not self._earlier:
-            return set()
+            return None
         if owner not in self._lost:
-            former = self._former(owner)
-            before = Signatures(self._earlier.evaluator).fields(former) if former else set()
-            self._lost[owner] = before - self._signatures.fields(owner)
-        return {f for f in self._lost[owner] if self._signatures.has_attribute(cls, f) is False}
+            self._lost[owner] = {}
+            if former := self._former(owner):
+                before = Members(self._earlier.evaluator)
+                fields, gone = before.fields(former), before.attributes(former)
+                gone -= self._members.attributes(owner)
+                if self._members.may_gain_members(owner):
+                    gone &= fields
+                self._lost[owner] = {n: _FIELD if n in fields else "attribute" for n in gone}
+        kind = self._lost[owner].get(name)
+        return kind if kind and self._members.has(cls, name) is False else None
 
     def _former(self, cls: Class) -> Class | None:
         """The class in the earlier release: at the same place, or else its only namesake."""

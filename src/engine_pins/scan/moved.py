@@ -6,28 +6,33 @@ from difflib import SequenceMatcher
 
 from engine_pins.findings import did_you_mean
 from engine_pins.scan.breaks import Symbol
+from engine_pins.scan.python.values import External
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
+from engine_pins.scan.view.readings import ancestors_of
 
-_DEFINITION = re.compile(rb"\n(?:(?:class|def|async def) (\w+)|(\w+)(?::[^=\n]+)? =)")
+_DEFINITION = re.compile(rb"\n(?:(?:class|def|async def) (\w+)|(\w+)(?::[^=\n]+)? ?=)")
 
 
 class Moves:
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, view: View, earlier: View | None) -> None:
+        self._view, self._earlier = view, earlier
         self._definitions: dict[Layout, dict[str, list[str]]] = {}
 
     def hint(self, layout: Layout, missing: Symbol, wanted: Collection[str]) -> str | None:
         """`wanted` are the names that the user takes from it, where a whole module is missing."""
         names = [missing.name] if missing.name else sorted(wanted)
-        homes: dict[str, list[str]] = {}
+        homes: dict[tuple[str, bool], list[str]] = {}
         for name in names:
             if home := self._home(layout, name, missing.module, names):
-                homes.setdefault(home, []).append(f"`{name}`")
+                is_sure = not self._was_another(name, missing.module, home)
+                homes.setdefault((self._public(home, name), is_sure), []).append(f"`{name}`")
         if homes:
             return "; ".join(
                 f"{', '.join(found)} {'is' if len(found) == 1 else 'are'} now in `{home}`"
-                for home, found in homes.items()
+                if is_sure
+                else f"`{home}` still has its own {', '.join(found)}, which may differ"
+                for (home, is_sure), found in homes.items()
             )
         if namesake := self._namesake(layout, str(missing)):
             return f"it may have moved to `{namesake}`"
@@ -45,6 +50,22 @@ class Moves:
             ),
             default=None,
         )
+
+    def _was_another(self, name: str, old: str, home: str) -> bool:
+        """Whether the earlier release had that one too, and not as the same thing."""
+        earlier = self._earlier
+        if not earlier or not earlier.name_exists(home, name):
+            return False
+        former = earlier.value_of(old, name)
+        # A name that a module's hook serves is an alias, as a rule.
+        is_alias = earlier.name_exists(old, name) and former == External(f"{old}.{name}")
+        return not is_alias and former != earlier.value_of(home, name)
+
+    def _public(self, home: str, name: str) -> str:
+        """For a private module, the package above it that offers the same thing."""
+        above = reversed(ancestors_of(home)) if "._" in home else ()
+        value = self._view.value_of
+        return next((p for p in above if value(p, name) == value(home, name)), home)
 
     def _namesake(self, layout: Layout, old: str) -> str | None:
         last = "." + old.rpartition(".")[2]

@@ -138,8 +138,9 @@ class _Checker:
         view = self._view = View(installation)
         guards = Guards(view, every_condition_gates=False)
         self._judge = Judge(view, guards, self._former_owners)
-        self._calls = Calls(view, guards, View(self._before) if earlier else None)
-        self._moves = Moves(view)
+        former_view = View(self._before) if earlier else None
+        self._calls = Calls(view, guards, former_view)
+        self._moves = Moves(view, former_view)
 
     @property
     def failures(self) -> list[Unchecked]:

@@ -1,6 +1,7 @@
 """A class's ancestors and members."""
 
 import ast
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,8 @@ RECORD_BASES = frozenset({("msgspec", "Struct"), ("typing", "NamedTuple")})
 DICT_BASES = frozenset({("typing", "TypedDict"), ("typing_extensions", "TypedDict")})
 FIELD_BASES = MODEL_BASES | RECORD_BASES | DICT_BASES
 """Bases that make a constructor of the annotations. What they hold themselves isn't read."""
+HARMLESS_PACKAGES = frozenset({*sys.stdlib_module_names, "typing_extensions"})
+"""Their decorators add no keywords, and no attributes of a library's own."""
 
 _EMPTY_BASES = ("object", "Generic", "Protocol", "ABC")
 

@@ -1,6 +1,7 @@
 """One parsed module."""
 
 import ast
+import re
 import warnings
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
@@ -42,6 +43,15 @@ class Source:
 
     def mentions(self, word: str) -> bool:
         return word in self.text if isinstance(self.text, str) else word.encode() in self.text
+
+    def assigns(self, dotted: str) -> bool:
+        """Whether the text has `owner.name = ...`, or the same by `setattr`."""
+        owner, _, name = dotted.rpartition(".")
+        pattern = rf"""\b{owner}\.{name}\s*=(?!=)|setattr\(\s*{owner},\s*["']{name}["']"""
+        if not self.mentions(name):
+            return False
+        text = self.text if isinstance(self.text, str) else self.text.decode(errors="replace")
+        return bool(re.search(pattern, text))
 
     def imports_in(self, node: ast.stmt) -> bool:
         """False where the statement's lines show that it holds no import."""

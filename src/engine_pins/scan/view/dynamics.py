@@ -35,6 +35,7 @@ _READING_CALLS = frozenset(
 )
 _WRITING_METHODS = frozenset({"update", "setdefault", "__setitem__", "__setattr__"})
 _REACHES_BACK = re.compile(r"sys\.modules\[.*\] =|meta_path|f_globals|f_locals")
+_DELETED = re.compile(r"(?:del \S*globals\[|globals\.pop\()'?(\w+)")
 _NESTED = (FunctionNode, ast.ClassDef, ast.Lambda, ast.ListComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -71,6 +72,19 @@ def read_dynamics(outline: Scope, evaluator: Evaluator) -> Dynamics:
             dynamics.names.add(ANYTHING)
             dynamics.modules.add(re.escape(source.name) + ANYTHING)
     return dynamics
+
+
+def deleted_names(outline: Scope, evaluator: Evaluator) -> set[str]:
+    """Those that a helper may take out of the package that calls it, its own name among them."""
+    names: set[str] = set()
+    body = outline.source.tree.body if outline.source.is_package else []
+    tests = (part for node in body if isinstance(node, ast.If) for part in ast.walk(node.test))
+    for call in (*_bare_calls(body), *(part for part in tests if isinstance(part, ast.Call))):
+        helper = evaluator.value(call.func, outline) if isinstance(call.func, ast.Name) else None
+        if isinstance(helper, Function) and helper.scope.source.mentions("f_globals"):
+            lines = ast.unparse(helper.scope.source.whole(helper.node))
+            names.update(_DELETED.findall(lines))
+    return names
 
 
 def is_own_entry(node: ast.AST) -> bool:

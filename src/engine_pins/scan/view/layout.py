@@ -22,6 +22,12 @@ class ModuleFile(NamedTuple):
     path: str
     layout: "Layout"
 
+    @property
+    def has_compiled_twin(self) -> bool:
+        stem = self.path.removesuffix("py")
+        names = self.layout.archive.names
+        return any(name.startswith(stem) and name.endswith((".so", ".pyd")) for name in names)
+
 
 class Layout:
     def __init__(self, name: str, version: str, archive: Archive) -> None:

@@ -147,6 +147,9 @@ class View:
         scope = self.scope(module)
         if scope is None:
             return unknown(answers.UNREADABLE)
+        # Cython leaves some of such a source's names out of the extension, and adds others.
+        if "cython" in scope.bindings and file.has_compiled_twin:
+            return unknown(answers.COMPILED)
         lazy = self._read.lazy(scope)
         answer = self._in_lazy(lazy, scope, name) if lazy else self._in_plain(scope, name)
         if answer is NO and is_package and self.has_module(submodule) is not NO:
@@ -156,7 +159,7 @@ class View:
     def _in_plain(self, scope: Scope, name: str) -> Answer:
         bound = self._is_bound(scope, name)
         if bound:
-            return YES
+            return _RUN_TIME if name in self._read.deleted(scope) else YES
         outcome = self._ask_hook(scope, name)
         if outcome and outcome.singled_out:
             # A hook that refuses a name by name says more than an open star import does.

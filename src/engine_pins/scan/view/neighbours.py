@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from engine_pins.scan.python.scopes import Scope
 from engine_pins.scan.view.layout import Layout
 
-_ASSIGNED_ATTRIBUTE = re.compile(rb"\n *(?!self\.)(?:\w+\.)*(\w+)\.(\w+) = ")
+_ASSIGNED_ATTRIBUTE = re.compile(rb"\n *(?!self\.)(?:\w+\.)*(\w+)\.(\w+) ?=(?!=)")
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from engine_pins.scan.python.evaluate import Evaluator
 from engine_pins.scan.python.scopes import Scope, outline_scope
 from engine_pins.scan.python.source import Unparsable
-from engine_pins.scan.view.dynamics import ANYTHING, Dynamics, read_dynamics
+from engine_pins.scan.view.dynamics import ANYTHING, Dynamics, deleted_names, read_dynamics
 from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.view.lazy import (
     FolderExports,
@@ -48,6 +48,9 @@ class Readings:
         return self.once(
             ("dynamics", scope), anything, lambda: read_dynamics(scope, self.evaluator)
         )
+
+    def deleted(self, scope: Scope) -> set[str]:
+        return self.once(("deleted", scope), set(), lambda: deleted_names(scope, self.evaluator))
 
     def folder_exports(self, package: str) -> FolderExports:
         file = self._installation.find(package)

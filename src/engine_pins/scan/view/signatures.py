@@ -1,13 +1,13 @@
-"""Whether a function or a class takes a keyword, and whether a class has a field."""
+"""Whether a function or a class takes a keyword."""
 
 import ast
-import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from engine_pins.scan.python.classes import (
     DICT_BASES,
     FIELD_BASES,
+    HARMLESS_PACKAGES,
     MODEL_BASES,
     RECORD_BASES,
     annotated_fields,
@@ -18,7 +18,7 @@ from engine_pins.scan.python.classes import (
 )
 from engine_pins.scan.python.evaluate import Evaluator
 from engine_pins.scan.python.scopes import Scope, inner_scope
-from engine_pins.scan.python.source import dotted_name, last_name, strings_in
+from engine_pins.scan.python.source import FunctionNode, dotted_name, last_name, strings_in
 from engine_pins.scan.python.values import (
     Class,
     External,
@@ -35,7 +35,7 @@ _STRICT_RECORD_MAKERS = frozenset(
     | {(package, name) for package in ("attr", "attrs") for name in ("define", "frozen", "mutable")}
 )
 _MODEL_MAKER = "pydantic", "dataclass"
-_HARMLESS_PACKAGES = frozenset({*sys.stdlib_module_names, "typing_extensions"})
+_MAY_SKIP = (ast.IfExp, ast.BoolOp, ast.Lambda, ast.GeneratorExp)
 
 
 class Acceptance(NamedTuple):
@@ -74,7 +74,7 @@ class Signatures:
     ) -> Acceptance:
         """For the method as it is found along these classes."""
         for position, cls in enumerate(lineage):
-            if not is_readable(cls) or cls.scope.source.mentions(f"{cls.node.name}.{method} ="):
+            if not is_readable(cls) or cls.scope.source.assigns(f"{cls.node.name}.{method}"):
                 return _UNDECIDED
             scope = self._classes.scope(cls)
             if method == "__init__" and not self._decorators_keep_init(cls, keyword):
@@ -89,24 +89,6 @@ class Signatures:
         is_bare = method == "__init__" and lineage
         return Acceptance(False, lineage[0]) if is_bare else _UNDECIDED
 
-    def fields(self, cls: Class) -> set[str]:
-        """The data attributes that it declares or inherits."""
-        readable = [ancestor for ancestor in self._classes.lineage(cls) if is_readable(ancestor)]
-        declared = {field_name(f) for ancestor in readable for f in annotated_fields(ancestor)}
-        return declared.union(*map(self._classes.stored_attributes, readable))
-
-    def has_attribute(self, cls: Class, name: str) -> Truth:
-        lineage = self._classes.lineage(cls)
-        scopes = [self._classes.scope(ancestor) for ancestor in lineage if is_readable(ancestor)]
-        if name in self.fields(cls) or any(name in scope.bindings for scope in scopes):
-            return True
-        is_open = (
-            any(not is_readable(c) and identity(c) not in FIELD_BASES for c in lineage)
-            or any({"__getattr__", "__getattribute__"} & set(scope.bindings) for scope in scopes)
-            or any(name in self._strings(ancestor) for ancestor in lineage if is_readable(ancestor))
-        )
-        return None if is_open else False
-
     def _function_accepts(
         self, function: Function, keyword: str, later_classes: Sequence[Value], depth: int
     ) -> Acceptance:
@@ -120,9 +102,10 @@ class Signatures:
         if not declared.kwarg:
             return Acceptance(False, function, own)
         node = function.scope.source.whole(function.node)
-        call = _sole_forward(node, declared.kwarg.arg)
-        if call is None or keyword in strings_in(node):
+        calls = _forwards(node, declared.kwarg.arg) or []
+        if len(calls) != 1 or keyword in strings_in(node):
             return Acceptance(True, function)
+        call = calls[0]
         if is_super_call(call) and isinstance(function.scope.node, ast.ClassDef):
             owner = Class(function.scope.node, function.scope.parent or function.scope)
             later = later_classes or self._classes.lineage(owner)[1:]
@@ -130,6 +113,8 @@ class Signatures:
         else:
             callee = self._evaluator.value(call.func, inner_scope(node, function.scope))
             onward = self.accepts(callee, keyword, depth + 1)
+        if not onward.holds and not _always_reaches(node, call):
+            return _UNDECIDED
         return onward._replace(keywords=(*own, *onward.keywords))
 
     def _passes_on(self, decorator: ast.expr, scope: Scope, keyword: str) -> bool:
@@ -139,7 +124,9 @@ class Signatures:
         value = self._decorator(decorator, scope)
         if isinstance(value, External):
             package, name = identity(value)
-            return package in _HARMLESS_PACKAGES and not name.startswith(("single", "overload"))
+            return package in HARMLESS_PACKAGES and not name.startswith(("single", "overload"))
+        if isinstance(value, Class) and isinstance(decorator, ast.Call):
+            value = self._classes.member(value, "__call__")
         if not isinstance(value, Function):
             return False
         node = value.scope.source.whole(value.node)
@@ -225,8 +212,8 @@ class Signatures:
             return Acceptance(True, cls)
         # An alias, or a validator that takes an old name, spells the keyword in a string.
         if bases - FIELD_BASES or any(
-            keyword in self._strings(ancestor) | set(self._classes.scope(ancestor).bindings)
-            for ancestor in readable
+            keyword in {*strings_in(c.scope.source.whole(c.node)), *self._classes.scope(c).bindings}
+            for c in readable
         ):
             return _UNDECIDED
         makers = self._record_makers(cls)
@@ -243,9 +230,6 @@ class Signatures:
         """A standard dataclass or an undecorated class: neither has aliases or validators."""
         decorators = (self._decorator(node, cls.scope) for node in cls.node.decorator_list)
         return all(identity(decorator) == _DATACLASS for decorator in decorators)
-
-    def _strings(self, cls: Class) -> set[str]:
-        return strings_in(cls.scope.source.whole(cls.node))
 
 
 def is_super_call(call: ast.Call) -> bool:
@@ -270,12 +254,16 @@ def _keywords_in(node: ast.AST) -> set[str]:
     return {part.arg for part in ast.walk(node) if isinstance(part, ast.keyword) and part.arg}
 
 
-def _sole_forward(function: ast.AST, catch_all: str) -> ast.Call | None:
-    """The one call that gets `**kwargs`, where every run of the function reaches it."""
-    calls = _forwards(function, catch_all) or []
-    simple = (node for node in getattr(function, "body", ()) if not hasattr(node, "body"))
-    reached = len(calls) == 1 and any(calls[0] in ast.walk(node) for node in simple)
-    return calls[0] if reached else None
+def _always_reaches(function: FunctionNode, call: ast.Call) -> bool:
+    """Whether no run of the function returns without making the call."""
+    for node in function.body:
+        parts = list(ast.walk(node))
+        if call in parts:
+            skippable = (part for part in parts if isinstance(part, _MAY_SKIP))
+            return not hasattr(node, "body") and not any(call in ast.walk(p) for p in skippable)
+        if not isinstance(node, FunctionNode) and any(isinstance(p, ast.Return) for p in parts):
+            break
+    return False
 
 
 def _forwards(function: ast.AST, catch_all: str) -> list[ast.Call] | None:
