@@ -1,6 +1,7 @@
 """Follow a shell script down every branch, and tell an observer of each command. Nothing is run."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -23,8 +24,11 @@ from engine_pins.formats.shell_words import (
 MAX_STEPS = 100_000
 MAX_DEPTH = 30
 """Of calls, sourced files and scripts inside strings."""
+MAX_REPEATS = 100
+"""Of one sourced file, counting only the times that may change something."""
 
 _TESTS = ("test_command", "list", "negated_command")
+_PRINTS = r"printf |(?:which|command -v) \w"
 _Reading = TypeVar("_Reading")
 
 
@@ -45,6 +49,7 @@ class _Effort:
     steps: int = 0
     running: list[object] = field(default_factory=list)
     called: set[object] = field(default_factory=set)
+    sourced: Counter[Traced] = field(default_factory=Counter)
 
     def spend(self, steps: int) -> None:
         self.steps += steps
@@ -62,6 +67,9 @@ class Shell:
         """What the running function's `local` names hide."""
         self._references: dict[str, str] = {}
         """The variable that each of its `local -n` names stands for."""
+        self._sourced: dict[Traced, Node] = {}
+        self._settled: dict[Traced, object] = {}
+        """For each sourced file, the variables and functions that it last left as they were."""
         self._exported = set(self.variables)
         self._export_all = False
         self._effort = _Effort()
@@ -88,6 +96,21 @@ class Shell:
             running.append(key)
             self._visit(node, script)
             running.pop()
+
+    def _source(self, script: Traced) -> None:
+        """Libraries that source each other would take exponential time if each were followed."""
+        before = dict(self.variables), dict(self._functions)
+        if self._settled.get(script) == before:
+            return
+        self._effort.sourced[script] += 1
+        if self._effort.sourced[script] > MAX_REPEATS:
+            name = script.origin.path.name
+            raise InputError.at(None, None, f"it sources {name} over {MAX_REPEATS} times")
+        if script not in self._sourced:
+            self._sourced[script] = parse(script)
+        self._enter(self._sourced[script], script)
+        if (self.variables, self._functions) == before:
+            self._settled[script] = before
 
     def _call(self, body: Node, script: Traced, arguments: Value | None) -> None:
         self._effort.called.add((script, body.start_byte))
@@ -244,7 +267,7 @@ class Shell:
             self._call(*self._functions[program], arguments)
         elif program in ("source", ".") and arguments:
             if sourced := self.observer.load(arguments[0]):
-                self._enter(parse(sourced), sourced)
+                self._source(sourced)
         elif program == "eval":
             script = Traced.join(arguments, " ")
             self._enter(parse(script), script)
@@ -277,7 +300,7 @@ class Shell:
                 text = expander.heredoc(heredocs[0])
                 return text[: len(text.text.rstrip("\n"))]
             is_alone = child.type == "command" and node.named_child_count == 1
-            if is_alone and source_of(child, script).text.startswith("printf "):
+            if is_alone and re.match(_PRINTS, source_of(child, script).text):
                 return printed_by(read_command(child, [], expander).words)
         before, self.variables = self.variables, dict(self.variables)
         self._visit(node, script)

@@ -38,7 +38,9 @@ def read_command(node: Node, redirects: Sequence[Node], expander: Expander) -> C
 
 
 def printed_by(words: Value) -> Traced | None:
-    """What `printf` prints, where it only joins words into a command."""
+    """The program that `which` finds, or the words that `printf` only joins into a command."""
+    if words[0].text != "printf":
+        return words[-1]
     form = re.fullmatch(r" ?%([qs]) ?", words[1].text) if words[2:] else None
     if not form or (" " not in form[0] and words[3:]):
         return None

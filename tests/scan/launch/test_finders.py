@@ -55,12 +55,69 @@ SHELL = {
     "docker image at run time": "docker run --rm $VLLM_IMAGE --model m --old-flag 1",
     "apptainer": "apptainer run --nv $DIR/vllm-openai_v1.sif --model m --old-flag 1",
     "program at run time": '"$VLLM_BIN" serve m --old-flag 1',
+    "program that is looked up": "$(command -v vllm) serve m --old-flag 1",
+    "uv tool": "uvx vllm@1.0 serve m --old-flag 1",
+    "runtime in a variable": "sudo $DOCKER run vllm/vllm-openai m --old-flag 1",
+    "written unit": "tee /etc/a.service <<EOF\n[Unit]\nDescription=it's vllm\n[Service]\n"
+    "ExecStart=vllm serve m --old-flag 1\nEOF",
     "comment in backticks": "vllm serve m `# why` \\\n  --old-flag 1",
     "other scripts": "echo 'é 日本語 🙂'\nvllm serve m \\\n --old-flag 1",
     "template": "{% if x %}\nvllm serve {{ model }} --old-flag {{ n }}\n{% endif %}",
 }
 
+BASE = """
+    metadata: {name: llm}
+    containers:
+    - {name: server, image: vllm/vllm-openai}
+    - {name: metrics, image: other/exporter}
+"""
+APPEND = "{op: add, path: /spec/containers/%d/args/-, value: %s}"
+
 FILES = {
+    "json patch": {
+        "z/base.yaml": BASE,
+        "kustomization.yaml": "patches:\n- target: {name: llm}\n  patch: |\n"
+        f"    - {APPEND % (0, '--port')}\n    - {APPEND % (0, '--old-flag=1')}",
+    },
+    "json patch in a file": {
+        "z/base.yaml": BASE,
+        "o/kustomization.yaml": "patches:\n- {path: a.json, target: {name: llm}}",
+        "o/a.json": '[{"op": "add", "path": "/spec/containers/0/args", "value": ["--old-flag"]}]',
+    },
+    "json patch of a command": {
+        "a.yaml": "- op: add\n  path: /c/0/command\n  value: [vllm, serve,\n   --old-flag]"
+    },
+    "json patch of an unknown target": {
+        "z/base.yaml": BASE,
+        "a.yaml": f"- {APPEND % (0, '--max-num-seqs=1')}\n- {APPEND % (0, '--old-flag=1')}",
+    },
+    "strategic merge": {
+        "z/base.yaml": BASE,
+        "a.yaml": "metadata: {name: llm}\ncontainers:\n- name: server\n  args: [--old-flag]",
+    },
+    "kserve": {"a.yaml": "model:\n  modelFormat: {name: vLLM}\n  args: [--old-flag]"},
+    "workload's name": {
+        "a.yaml": "metadata: {name: vllm-7b}\ncontainers:\n- image: my/llm\n"
+        "  args: [--max-num-seqs=1, --old-flag=1]"
+    },
+    "values in a string": {"app.yaml": "values: |\n  vllm:\n    extraArgs: [--old-flag]"},
+    "chart's name": {"charts/vllm/values.yaml": "extraArgs: [--old-flag]"},
+    "built image": {
+        "Dockerfile": "FROM vllm/vllm-openai",
+        "compose.yaml": "services:\n  a: {build: ., command: --max-num-seqs 1 --old-flag 1}",
+    },
+    "compose with what a shell would refuse": {
+        "c.yaml": "services:\n  a:\n    image: vllm/vllm-openai\n"
+        "    command: --host <name> --served-model-name a(b)\n      --old-flag 1"
+    },
+    "ansible": {
+        "a.yaml": "- docker_container:\n    image: vllm/vllm-openai\n    command: --old-flag"
+    },
+    "docker in a list": {"a.yaml": "runcmd:\n- [docker, run, vllm/vllm-openai, --old-flag]"},
+    "unknown suffix": {"serve-3.1": "#!/bin/bash\nvllm serve m --old-flag 1"},
+    "makefile function": {"Makefile": "up:\n\tvllm serve m $(if $(Q),-q $(Q),) --old-flag 1"},
+    "makefile, set later": {"Makefile": "up:\n\tvllm serve m $(A)\nA = --old-flag 1"},
+    "systemd drop-in": {"a.service.d/b.conf": "[Service]\nExecStart = vllm serve m --old-flag 1"},
     "sourced": {
         "bin/run.sh": 'source "$(dirname "$0")/../lib/args.sh"\nvllm serve m "${A[@]}"',
         "lib/args.sh": "A=(\n--old-flag 1)",
@@ -234,6 +291,18 @@ FILES = {
 }
 
 NEAR_MISSES = {
+    "patch of a sidecar": {
+        "base.yaml": BASE,
+        "a.yaml": "metadata: {name: llm}\ncontainers:\n- name: metrics\n  args: [--old-flag]",
+        "kustomization.yaml": "patches:\n- target: {name: llm}\n"
+        f"  patch: '[{APPEND % (1, '--old-flag')}]'",
+    },
+    "patch where nothing runs vllm": {"a.yaml": f"- {APPEND % (0, '--old-flag')}"},
+    "a flag that many programs have": {
+        "base.yaml": BASE,
+        "dns.yaml": "extraArgs: [--enforce-eager=true, --dry-run]",
+    },
+    "another chart's template": {"base.yaml": BASE, "t.yaml": "containers: [--some-flag"},
     "comment": {"a.sh": "vllm serve m # --old-flag\n# vllm serve m --old-flag"},
     "echo": {"a.sh": 'echo vllm serve --old-flag; log_info "vllm serve --old-flag"'},
     "pkill": {"a.sh": 'pkill -f "vllm serve --old-flag"'},
@@ -288,6 +357,8 @@ VARIABLES = {
     "sbatch": {"a.sbatch": "#!/bin/sh\n#SBATCH --export=ALL,VLLM_OLD=1"},
     "apptainer": {"a.sh": "export APPTAINERENV_VLLM_OLD=1"},
     "kubernetes": {"a.yaml": "env:\n- name: VLLM_OLD\n  value: '1'"},
+    "json patch": {"a.yaml": "- {op: add, path: /c/0/env/-, value: {name: VLLM_OLD, value: '1'}}"},
+    "generated config map": {"kustomization.yaml": "literals:\n- VLLM_OLD=1"},
     "compose list": {"a.yaml": "environment:\n- VLLM_OLD=1"},
     "compose mapping": {"a.yaml": "environment:\n  VLLM_OLD: 1"},
     "dockerfile": {"Dockerfile": "FROM x\nENV A=1 \\\n VLLM_OLD=1"},
@@ -352,6 +423,40 @@ def test_a_flag_that_never_existed_is_reported_only_in_the_servers_list(scan, va
     assert bool(scan({"values.yaml": values}).findings) == is_reported
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.sh": "vllm serve m --omni --old-flag 1"},
+        {"a.yaml": "modelFormat: {name: huggingface}\nargs: [--backend=vllm, --old-flag=1]"},
+    ],
+)
+def test_a_wrappers_flag_is_reported_only_if_the_old_release_had_it(scan, files):
+    assert not scan(files).findings
+    assert len(scan(files, previous="1.0").findings) == 1
+
+
+def test_a_patch_may_append_a_flag_and_its_value_apart(scan):
+    patch = f"- {APPEND % (0, '--dtype')}\n- {APPEND % (0, 'fp9')}"
+    kustomization = "patches:\n- {path: a.yaml, target: {name: llm}}"
+    report = scan({"base.yaml": BASE, "a.yaml": patch, "kustomization.yaml": kustomization})
+    assert places(report) == [("bad-flag-value", "a.yaml", 2)]
+
+
+def _libraries(line):
+    files = {f"s{n}.sh": f"{line}\n" + f". s{n + 1}.sh\n" * 10 for n in range(12)}
+    return {**files, "run.sh": ". s0.sh\nvllm serve m $A", "s12.sh": "A=--old-flag"}
+
+
+def test_libraries_that_source_each_other_many_times_are_followed(scan):
+    report = scan(_libraries("B=1"))
+    assert (places(report), report.unchecked) == ([("unknown-flag", "s12.sh", 1)], ())
+
+
+def test_libraries_that_change_a_variable_each_time_are_refused(scan):
+    (item,) = scan(_libraries("B+=1")).unchecked
+    assert (item.what, "over 100 times" in item.why) == ("run.sh", True)
+
+
 def test_files_that_source_each_other_are_read_once(scan):
     files = {"a.sh": ". b.sh\nvllm serve m $A", "b.sh": ". a.sh\nA=--old-flag"}
     assert places(scan(files)) == [("unknown-flag", "b.sh", 2)]
@@ -394,6 +499,15 @@ def test_a_file_saved_on_windows_reads_the_same(scan, idiom, mark, encoding):
             "Dockerfile:76",
             "expand to over",
         ),
+        ({"a.yaml": f"- {APPEND % (0, '--other')}"}, "1 flag in a.yaml", "--other (line 1)"),
+        (
+            {"a.yaml": "- {op: replace, path: /vllm/args/3, value: half}\n"},
+            "a.yaml:1",
+            "apart from its flag",
+        ),
+        ({"a.sh": "vllm serve m \\\n# --port 1 \\\n --dtype x"}, "a.sh:3", "joins these flags"),
+        ({"a.sh": "helm install vllm --set a.extraArgs={--port,1}"}, "a.sh:1", "form not read"),
+        ({"a.tf": 'image = "vllm/vllm-openai:v1"\nargs = ["--port"]'}, "a.tf:1", "form not read"),
         ({"a.sh": "vllm serve --config $C"}, "a.sh:1", "options file ${C} was not found"),
         ({"a.sh": "vllm serve --config m.yml", "m.yml": "a: 1\n]"}, "m.yml:2", "not valid YAML"),
         ({"a.sh": "vllm serve m --dtype $(x) $MORE"}, "2 launch arguments in a.sh", "${MORE}"),

@@ -21,6 +21,7 @@ from engine_pins.scan.launch.arguments import (
     split_arguments,
 )
 from engine_pins.scan.launch.engine import Certainty, Launch, Option, Options
+from engine_pins.scan.launch.releases import Removal
 
 _ALWAYS = ("-h", "--help")
 
@@ -38,13 +39,25 @@ class LaunchCheck:
 
     def is_the_engines(self) -> bool:
         """Whether half of a guessed launch's flags are ones that the engine has or just had."""
-        if self.launch.certainty is not Certainty.GUESS:
+        if self.launch.certainty not in (Certainty.GUESS, Certainty.PATCH):
             return True
         names = {argument.name for argument in self.arguments}
         # `--port` and `--model` could be anyone's.
         telling = {name for name in names if "-" in name[2:]}
         known = {name for name in telling if name in self.options.flags or self._had(name)}
-        return bool(known) and len(known) * 2 >= len(telling)
+        if not known or len(known) * 2 < len(telling):
+            return False
+        # So could a lone `--log-level`. Two such flags, a longer one or a removed one tell more.
+        return (
+            len(known) > 1
+            or any(name.count("-") > 3 for name in known)
+            or any(self._removal(name) for name in telling - self.options.flags.keys())
+        )
+
+    def _removal(self, name: str, shorthand: str = "") -> Removal | None:
+        return self.advisor.removal(
+            name, lambda old: old.shorthands.get(shorthand) or old.flags.get(name)
+        )
 
     def findings(self) -> Iterator[Finding]:
         has_model = bool(self.launch.arguments) and self.launch.arguments[0].text[:1] != "-"
@@ -95,10 +108,7 @@ class LaunchCheck:
         if self.options.gaps or (certainty is Certainty.WRAPPER and not is_certain):
             self.foreign.append(argument.word[: len(name)])
             return
-        dotted = f"{name}." if argument.keys else name
-        removal = self.advisor.removal(
-            name, lambda old: old.shorthands.get(dotted) or old.flags.get(name)
-        )
+        removal = self._removal(name, f"{name}." if argument.keys else name)
         if not (is_certain or removal or near_miss(name, tuple(flags), "--")):
             self.foreign.append(argument.word[: len(name)])
             return

@@ -72,6 +72,8 @@ class Certainty(Enum):
     """Someone else's image of it, or a chart's list of extra arguments."""
     GUESS = auto()
     """Only the shape suggests it. It counts as likely if half of its flags are the engine's."""
+    PATCH = auto()
+    """A guess, for a container that was not found. If it fails, the flags are unchecked."""
     WRAPPER = auto()
     """A program that takes the engine's flags, and its own."""
 

@@ -14,7 +14,7 @@ from engine_pins.scan.launch.advice import Advisor
 from engine_pins.scan.launch.arguments import is_known
 from engine_pins.scan.launch.check_flags import LaunchCheck
 from engine_pins.scan.launch.check_variables import VariablesCheck
-from engine_pins.scan.launch.engine import SERVER, Launch
+from engine_pins.scan.launch.engine import SERVER, Certainty, Launch
 from engine_pins.scan.launch.finders.files import search_files
 from engine_pins.scan.launch.finders.search import Search
 from engine_pins.scan.launch.releases import Releases
@@ -54,6 +54,7 @@ def _check_launches(search: Search, advisor: Advisor) -> Report:
     foreign: list[Traced] = []
     reported: set[Traced] = set()
     run_time: list[Traced] = []
+    patched: list[Traced] = []
     for launch in search.launches:
         options = advisor.releases.options(advisor.version, launch.entry)
         if not options.entry_exists:
@@ -67,10 +68,13 @@ def _check_launches(search: Search, advisor: Advisor) -> Report:
             foreign += check.foreign
             reported.update(check.unknown)
             run_time += [word for word in launch.arguments if not is_known(word)]
+        elif launch.certainty is Certainty.PATCH:
+            patched += [argument.word[: len(argument.name)] for argument in check.arguments]
     # Another launch that shares the word may have been surer of it.
     foreign = [word for word in foreign if word not in reported]
     why = f"not known to be {advisor.release}'s, and may be a wrapper's or a plugin's"
     unchecked += _by_file(search, foreign, "flag", why + _try_from(advisor))
+    unchecked += _by_file(search, patched, "flag", "for a container that may not run the engine")
     unchecked += _by_file(search, run_time, "launch argument", "known only at run time")
     return Report(tuple(findings), tuple(unchecked))
 

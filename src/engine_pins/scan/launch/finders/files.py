@@ -10,6 +10,7 @@ from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import parse
 from engine_pins.formats.text import to_lf
 from engine_pins.progress import Progress
+from engine_pins.scan.launch.engine import Certainty
 from engine_pins.scan.launch.finders.dockerfiles import read_dockerfile
 from engine_pins.scan.launch.finders.manifests import Manifest, read_nested_yaml
 from engine_pins.scan.launch.finders.recipes import makefile_as_shell, unit_as_shell
@@ -21,18 +22,21 @@ _TEMPLATE = r"(?:\.(?:j2|jinja2?|tpl|tmpl|template|gotmpl|in|example))?"
 _KINDS = {
     "yaml": rf".*\.ya?ml{_TEMPLATE}",
     "shell": rf".*\.(?:sh|bash|zsh|ksh|slurm|sbatch|sub|pbs|lsf|job|run|envrc){_TEMPLATE}",
-    "other": r".*\.(?:py|json|toml|tf|hcl|nomad|ipynb|ps1|bat|go|ts|js|nix|tpl|conf|ini)|justfile",
+    "unit": rf".*\.service{_TEMPLATE}",
+    "other": r".*\.(?:py|json|toml|tf|tftpl|hcl|nomad|ipynb|ps1|bat|go|ts|js|nix|tpl|conf|ini|def"
+    r"|container)|justfile",
     "prose": r".*\.(?:md|rst|txt|dockerignore)|readme|changelog|licen[cs]e",
     "dockerfile": r"(?:.*\.)?(?:docker|container)file(?:[-_.].*)?",
     "env": r".*\.env(?:\..*)?",
     "makefile": r"(?:gnu)?makefile|.*\.mk",
-    "unit": rf".*\.service{_TEMPLATE}",
     "bare": r"[^.]*",
 }
 _KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
 _MANY_WORD_KEY = re.compile(r"(?m)^[a-z\d]+(?:-[a-z\d]+){2,}:")
 _SCRIPT_NAME = re.compile(r"(?<![-\w.])[-\w.]+\.(?:sh|bash|slurm|sbatch)\b")
 _MOUNT = re.compile(r"(?<![-\w./])([-\w./]+\.\w+):(/[-\w./]+)")
+_JSON_MANIFEST = re.compile(r'"apiVersion"|"containerDefinitions"|"op"\s*:\s*"(?:add|replace)"')
+_IMAGE = re.compile(r"(?<![-\w./])[-\w./]++")
 _SHEBANG = re.compile(r"#!.*\b(?:ba|z|k|da)?sh\b|#SBATCH")
 
 
@@ -42,8 +46,11 @@ def search_files(search: Search, paths: Sequence[Path], progress: Progress) -> N
         match = _KIND.fullmatch(path.name.lower())
         if match and match.lastgroup != "prose":
             finder.search_file(path, match.lastgroup or "")
+        elif not match and _starts_as_script(path):
+            finder.search_file(path, "shell")
         progress("Finding launches", done, len(paths))
     finder.search_callers()
+    finder.search_overlays()
     finder.list_suspects()
 
 
@@ -53,7 +60,9 @@ class _Finder:
         self.scripts: Scripts = Scripts(search, lambda text: read_nested_yaml(text, self.scripts))
         self._read: dict[Path, None] = {}
         self._callers: dict[str, list[tuple[Path, str]]] = defaultdict(list)
-        """The files that never mention the engine, by the names of those that they build on."""
+        """The files that never mention the engine, by the scripts that they may run."""
+        self._overlays: dict[Path, None] = {}
+        """YAML that never mentions it, but may add arguments to another file's container."""
         self._suspects: dict[Path, list[int]] = {}
         """The lines that look like launches."""
 
@@ -63,11 +72,15 @@ class _Finder:
             content = search.read(path)
             if kind == "bare":
                 kind = "shell" if _SHEBANG.match(content) else "other"
-            elif path.suffix == ".json" and '"apiVersion"' in content:
+            elif path.suffix == ".json" and _JSON_MANIFEST.search(content):
                 kind = "yaml"
+            elif path.parent.name.endswith(".service.d"):
+                kind = "unit"
             if not (is_caller or self._is_worth_reading(path, kind, content)):
-                for name in _builds_on(path, content) if kind != "other" else ():
+                for name in {*_SCRIPT_NAME.findall(content)} if kind != "other" else ():
                     self._callers[name].append((path, kind))
+                if kind == "yaml" and _may_be_overlay(content):
+                    self._overlays[path] = None
                 return
             if kind != "other":
                 self._read[path] = None
@@ -76,7 +89,11 @@ class _Finder:
                 _read(self.scripts, search.traced(content, path), kind)
         except (InputError, RecursionError) as error:
             is_unread = not content and kind not in ("bare", "other")
-            if is_caller or is_unread or _may_hold_launch(search, content):
+            if (
+                (is_caller and path not in self._overlays)
+                or is_unread
+                or _may_hold_launch(search, content)
+            ):
                 line = error.problems[0].line if isinstance(error, InputError) else None
                 why = str(error) if isinstance(error, InputError) else "it is nested too deeply"
                 search.skip(Location(path, line), f"not searched for launches: {why}")
@@ -92,6 +109,17 @@ class _Finder:
                 if path not in self._read:
                     self.search_file(path, kind, is_caller=True)
                     names.append(path.name)
+
+    def search_overlays(self) -> None:
+        search = self.search
+        if search.launches or search.has_image:
+            for path in self._overlays:
+                if path not in self._read:
+                    self.search_file(path, "yaml", is_caller=True)
+        for words, certainty in search.patches.joined():
+            if not any(word.text.startswith("-") for word in words):
+                search.skip(words[0].origin, "this patch sets a value apart from its flag")
+            search.add_arguments(words[0], words, certainty)
 
     def list_suspects(self) -> None:
         search = self.search
@@ -109,10 +137,19 @@ class _Finder:
         )
 
 
-def _builds_on(path: Path, content: str) -> set[str]:
-    """The scripts that a file may source or call, and the chart values that it may override."""
-    is_override = "values" in path.name and "extraArgs" in content
-    return {*_SCRIPT_NAME.findall(content), *(["values.yaml"] if is_override else [])}
+def _may_be_overlay(content: str) -> bool:
+    is_patch = re.search(r"(?m)^patches\w*:|/(?:args|command)[/\"'\s]", content)
+    has_list = "--" in content and re.search(r"extraArgs|containers:|(?m:^services:)", content)
+    return bool(is_patch or (has_list and re.search(r"--\w", content)))
+
+
+def _starts_as_script(path: Path) -> bool:
+    """Sites name their job scripts in many ways, but a file of unknown kind may be huge."""
+    try:
+        with open(path, "rb") as file:
+            return bool(_SHEBANG.match(file.read(80).decode("utf-8-sig", errors="ignore")))
+    except OSError:
+        return False
 
 
 def _read(scripts: Scripts, source: Traced, kind: str) -> None:
@@ -164,13 +201,17 @@ def _may_hold_launch(search: Search, content: str) -> bool:
 
 
 def _suspects(search: Search, content: str, kind: str) -> list[int]:
-    if not search.looks_like_launch(content):
-        return []
     lines = to_lf(content).split("\n")
-    return [
-        number
-        for number, line in enumerate(lines, 1)
-        # Elsewhere than in a command, the words are as often prose: ask for a flag close by.
-        if search.looks_like_launch(re.split(r"(?:^|\s)(?:#|//)", line)[0])
-        and (kind != "other" or "--" in "".join(lines[number - 1 : number + 4]))
-    ]
+    suspects = []
+    for number, line in enumerate(lines, 1):
+        if search.mentions_engine(line):
+            code = re.split(r"(?:^|\s)(?:#|//)", line)[0]
+            is_launch = search.looks_like_launch(code)
+            if kind == "other":
+                # Outside a command, the words are as often prose: ask for a flag close by.
+                is_image = Certainty.ENGINE in map(search.engine.judge_image, _IMAGE.findall(code))
+                has_flag = re.search(r"--\w", "".join(lines[number - 1 : number + 7]))
+                is_launch = (is_launch or is_image) and bool(has_flag)
+            if is_launch:
+                suspects.append(number)
+    return suspects

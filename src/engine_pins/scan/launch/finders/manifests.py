@@ -1,17 +1,19 @@
 """Launches in YAML: containers, charts' argument lists, CI steps and files of options."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import yaml
 
 from engine_pins.findings import InputError
 from engine_pins.formats.shell_text import Traced
-from engine_pins.formats.shell_words import Expander, Variables, split_words
 from engine_pins.formats.yaml_nodes import get, items, pairs, scalar
 from engine_pins.scan.launch.engine import Certainty
+from engine_pins.scan.launch.finders.patches import Place
 from engine_pins.scan.launch.finders.scripts import Scripts
 from engine_pins.scan.launch.finders.yaml_text import YamlText
+from engine_pins.scan.launch.finders.yaml_words import WordReader, names_no_program, split_flags
 
 _ARGUMENTS = re.compile(r"(?i)(?:args|arguments|flags)$")
 _SERVER_ARGUMENTS = re.compile(r"(?i)(?:extra|additional)[-_]?args")
@@ -21,16 +23,16 @@ _OTHER_PROGRAM = re.compile(
     r"|sbatch|sglang|tgi|trtllm|tensorrt|probe|healthcheck|hooks|lint"
     r"|text-generation|text-embeddings|llama.?cpp|lmdeploy|aphrodite|tritonserver"
 )
-_FLAG_OR_MODEL = re.compile(r"-|\w[-\w]*/(?=.*\d)[-\w.]+(?<!\.sh)(?<!\.py)\Z")
+_HOLDS_YAML = re.compile(r".*\.ya?ml|values(?:Content)?|patch(?:esStrategicMerge)?")
 _NAMES_A_PROGRAM = re.compile(r"(?i)name|type|.*(?:command|engine|runtime|backend|framework)")
 
 
 @dataclass(frozen=True, slots=True)
 class _Scope:
-    variables: Variables
+    reader: WordReader
+    place: Place
     certainty: Certainty | None = Certainty.GUESS
     """That an argument list here is the engine's. None under another program."""
-    is_compose: bool = False
 
 
 class Manifest:
@@ -40,7 +42,8 @@ class Manifest:
         self.search = scripts.search
         self._seen: set[int] = set()
 
-    def read(self) -> None:
+    def read(self, workload: str = "") -> None:
+        """`workload` is the target of a patch that is written inside a kustomization."""
         for document in self.yaml.documents:
             for name, (_, value) in pairs(get(document, "data")).items():
                 self.search.embedded[name] = self.yaml.text(value)
@@ -49,7 +52,8 @@ class Manifest:
                 words = self.yaml.as_flags(document)
                 self.search.add_arguments(self.yaml.source[:1], words, Certainty.GUESS)
             is_compose = "services" in pairs(document) and "apiVersion" not in pairs(document)
-            self._visit("", document, _Scope({}, is_compose=is_compose))
+            place = Place(workload or scalar(get(document, "metadata", "name")) or "")
+            self._visit("", document, _Scope(WordReader(self.yaml, is_compose), place))
 
     def _visit(self, key: str, node: yaml.Node, scope: _Scope) -> None:
         if id(node) in self._seen:
@@ -74,6 +78,9 @@ class Manifest:
         if above is Certainty.ENGINE and not _SERVER_ARGUMENTS.fullmatch(key):
             # A chart's image says little of the other programs that it configures.
             return Certainty.LIKELY
+        if above is Certainty.GUESS and _SERVER_ARGUMENTS.fullmatch(key):
+            file = self.search.files.name(self.yaml.source.origin.path)
+            return Certainty.LIKELY if self.search.mentions_engine(file) else above
         if self.search.mentions_engine(key):
             is_its_own = key.lower().startswith(name) or above is Certainty.LIKELY
             return Certainty.LIKELY if is_its_own else Certainty.GUESS
@@ -81,13 +88,17 @@ class Manifest:
 
     def _mapping(self, key: str, node: yaml.Node, scope: _Scope) -> None:
         members = pairs(node)
-        scope = replace(scope, variables={**scope.variables, **self._environment(node)})
+        scope = replace(scope, reader=scope.reader.inside(node))
         image = self._image(node)
-        if image and scope.is_compose:
-            image = self._item(image, scope)[0]
+        if image and scope.reader.is_compose:
+            image = scope.reader.item(image)[0]
         certainty = self._certainty(key, node, image, scope)
         may_be_wrapped = certainty is Certainty.ENGINE and "command" in members
         scope = replace(scope, certainty=Certainty.LIKELY if may_be_wrapped else certainty)
+        if "target" in members:
+            scope = replace(scope, place=Place(scalar(get(node, "target", "name")) or ""))
+            if patch_file := self.yaml.text(get(node, "path")):
+                self.search.patches.add_target(patch_file, scope.place.workload)
         done = self._container(node, image, scope)
         for name, (key_node, value) in members.items():
             self.search.add_variable(self.yaml.text(key_node))
@@ -103,7 +114,12 @@ class Manifest:
         """Whose arguments these are, going by the image, else by what the mapping calls itself."""
         engine = self.search.engine
         if image and (certainty := engine.judge_image(image.shown)):
+            self.search.has_image = True
             return certainty
+        # KServe's Hugging Face runtime passes on the flags that are not its own.
+        model_format = (scalar(get(node, "modelFormat", "name")) or "").lower()
+        if model_format in (engine.name, "huggingface"):
+            return Certainty.LIKELY if model_format == engine.name else Certainty.WRAPPER
         labels = [
             (scalar(value) or "").lower()
             for name, (_, value) in pairs(node).items()
@@ -114,59 +130,74 @@ class Manifest:
         if {engine.name, f"{engine.name}serve"} & {*labels}:
             return Certainty.LIKELY
         if image and image.is_known:
-            is_named = any(map(self.search.mentions_engine, [key, *labels]))
+            is_named = any(map(self.search.mentions_engine, [key, scope.place.workload, *labels]))
             return Certainty.GUESS if is_named else None
         return scope.certainty
 
     def _container(self, node: yaml.Node, image: Traced | None, scope: _Scope) -> tuple[str, ...]:
         """Read a container's command, if it has one, and name the keys that this took care of."""
-        is_compose = scope.is_compose or "entrypoint" in pairs(node)
+        written = get(node, "command")
+        start = scalar(next(iter(items(written)), written)) or ""
+        # To Docker, unlike Kubernetes, `command` is what follows the entry point.
+        is_compose = (
+            scope.reader.is_compose or "entrypoint" in pairs(node) or start.startswith("--")
+        )
         keys = ("entrypoint", "command") if is_compose else ("command", "args")
         first, second = (get(node, key) for key in keys)
+        if scope.place.position is not None and self._is_patch(node, image, scope):
+            return keys
         has_list = isinstance(first, yaml.SequenceNode) or isinstance(second, yaml.SequenceNode)
         if not (is_compose or has_list) or (first is None and image is None and not is_compose):
             return ()
-        command, arguments = (self._words(part, scope) for part in (first, second))
+        command, arguments = (scope.reader.words(part) for part in (first, second))
         if command is None or arguments is None:
             return ()
         if is_compose and first is not None and first.value in ("", []):
             # Even an empty entry point replaces the image's.
             image = None
-        launched = self.scripts.run_container(image, command, arguments, scope.variables)
-        has_no_program = not command and arguments and _FLAG_OR_MODEL.match(arguments[0].text)
-        if has_no_program and scope.certainty and not launched:
+        launched = self.scripts.run_container(image, command, arguments, scope.reader.variables)
+        if not command and names_no_program(arguments) and scope.certainty and not launched:
             # The image is a private one, or is named elsewhere.
-            certainty = Certainty.GUESS if scope.certainty is Certainty.GUESS else Certainty.LIKELY
+            certainty = Certainty.LIKELY if scope.certainty is Certainty.ENGINE else scope.certainty
             self.search.add_arguments(arguments[0], arguments, certainty)
         return keys
 
-    def _words(self, node: yaml.Node | None, scope: _Scope) -> list[Traced] | None:
-        if isinstance(node, yaml.ScalarNode):
-            text = self.yaml.text(node)
-            words = split_words(text.sub(r"\$\$", r"\$") if scope.is_compose else text, {})
-            return None if words is None else list(words)
-        return [word for text in self.yaml.texts(node) for word in self._item(text, scope)]
+    def _is_patch(self, node: yaml.Node, image: Traced | None, scope: _Scope) -> bool:
+        """Note what a pod's container runs. True if it only gives arguments to another file's."""
+        command, arguments = (scope.reader.words(get(node, k)) or [] for k in ("command", "args"))
+        patches = self.search.patches
+        if command:
+            start = self.search.engine.find_start([word.shown for word in (*command, *arguments)])
+            unsure = scope.certainty and Certainty.GUESS
+            patches.add_container(scope.place, start.certainty if start else unsure)
+        elif image:
+            patches.add_container(scope.place, scope.certainty)
+        elif names_no_program(arguments):
+            patches.add_arguments(scope.place, list(filter(None, arguments)), scope.certainty)
+            return True
+        return False
 
-    def _item(self, text: Traced, scope: _Scope) -> list[Traced]:
-        """One item of an argument list, with the variables that Compose or Kubernetes fills in."""
-
-        def kubernetes(match: re.Match[str]) -> Traced:
-            values = scope.variables.get(match[1])
-            return values[0][0] if values else Traced.unknown(match[1], text.origins[match.start()])
-
-        def compose(match: re.Match[str]) -> Traced:
-            if match[0] == "$$":
-                return text.group(match)[1:]
-            return Expander(text, {}).interpolate(text.group(match))
-
-        if scope.is_compose:
-            text = text.sub(r"\$\$|\$\w+|\$\{[^}]*\}", compose)
-        else:
-            text = text.sub(r"\$\(([A-Z_][A-Z\d_]*)\)", kubernetes)
-        # Many charts join the items into a shell command, so that `--flag value` is one item.
-        if re.match(r"--?[-\w.]+ +\S", text.text):
-            return _split_flags(text)
-        return [text]
+    def _json_patch(self, node: yaml.Node, scope: _Scope) -> None:
+        appended: dict[Place, list[Traced]] = defaultdict(list)
+        for operation in items(node):
+            path, value = scalar(get(operation, "path")) or "", get(operation, "value")
+            key = re.sub(r"/(?:-|\d+)$", "", path).rpartition("/")[2]
+            words = scope.reader.words(value) if items(value) else None
+            words = list(filter(None, words or scope.reader.item(self.yaml.text(value))))
+            is_launch = self.search.looks_like_launch(Traced.join(words, " ").text)
+            if is_launch or not (key == "command" or _ARGUMENTS.search(key)):
+                self.search.add_variable(self.yaml.text(get(value, "name")))
+                self._visit(key, value or operation, scope)
+                continue
+            position = re.search(r"/containers/(\d{1,3})/", path)
+            place = Place(scope.place.workload, position=int(position[1]) if position else None)
+            if path.endswith("/-"):
+                # A flag and its value may come in two operations.
+                appended[place] += words
+            else:
+                self.search.patches.add_arguments(place, words, scope.certainty)
+        for place, words in appended.items():
+            self.search.patches.add_arguments(place, words, scope.certainty)
 
     def _argument_list(self, node: yaml.Node, scope: _Scope) -> bool:
         if isinstance(node, yaml.MappingNode):
@@ -174,7 +205,7 @@ class Manifest:
             words = self.yaml.as_flags(node) if any("-" in name for name in pairs(node)) else []
         else:
             is_string = isinstance(node, yaml.ScalarNode)
-            found = _split_flags(self.yaml.text(node)) if is_string else self._words(node, scope)
+            found = split_flags(self.yaml.text(node)) if is_string else scope.reader.words(node)
             words = [word for word in found or () if word]
         if not words or not words[0].text.startswith("-"):
             return False
@@ -186,19 +217,30 @@ class Manifest:
         return True
 
     def _sequence(self, key: str, node: yaml.Node, scope: _Scope) -> None:
+        if items(node) and all({"op", "path"} <= pairs(item).keys() for item in items(node)):
+            self._json_patch(node, scope)
+            return
         texts = self.yaml.texts(node)
-        if re.search(r"(?i)env", key):
+        if re.search(r"(?i)env|literals", key):
             for item, text in zip(items(node), texts, strict=True):
                 self.search.add_variable(text or self.yaml.text(get(item, "name")))
         if all(texts) and any(self.search.looks_like_launch(text.text) for text in texts):
             self._string(key, Traced.join(texts, "\n"), scope)
-        elif not self.search.add_command([w for text in texts for w in self._item(text, scope)]):
-            for item in items(node):
-                self._visit("" if _ARGUMENTS.search(key) else key, item, scope)
+            return
+        words = scope.reader.words(node) or []
+        if all(texts) and [word.text for word in words[1:2]] == ["run"]:
+            self.scripts.run_container(None, words, (), scope.reader.variables)
+        elif not self.search.add_command(words):
+            for position, item in enumerate(items(node)):
+                place = Place(scope.place.workload)
+                if key == "containers":
+                    place = Place(place.workload, scalar(get(item, "name")), position)
+                inner = replace(scope, place=place)
+                self._visit("" if _ARGUMENTS.search(key) else key, item, inner)
 
     def _string(self, key: str, text: Traced, scope: _Scope) -> None:
-        if key.endswith((".yaml", ".yml")) and text:
-            read_nested_yaml(text, self.scripts)
+        if _HOLDS_YAML.fullmatch(key) and ":" in text.text:
+            read_nested_yaml(text, self.scripts, scope.place.workload)
             return
         is_script = self.search.looks_like_launch(text.text) or (
             self.search.mentions_engine(text.text) and re.search(r"\b(?:export|run) ", text.text)
@@ -208,49 +250,22 @@ class Manifest:
         if _PROSE.fullmatch(key) or "```" in text.text:
             self.search.pass_over(text)
         else:
-            self.scripts.run(text.sub(r"\$\$", "$") if scope.is_compose else text, scope.variables)
+            script = text.sub(r"\$\$", "$") if scope.reader.is_compose else text
+            self.scripts.run(script, scope.reader.variables)
 
     def _image(self, node: yaml.Node) -> Traced | None:
         image = get(node, "image")
         places = (image, get(image, "repository"), get(image, "name"), get(node, "repository"))
         return next(filter(None, map(self.yaml.text, places)), None)
 
-    def _environment(self, node: yaml.Node) -> Variables:
-        variables: Variables = {}
-        for block in (get(node, "env"), get(node, "environment"), get(node, "envs")):
-            named = [(name, self.yaml.text(value)) for name, (_, value) in pairs(block).items()]
-            for item in items(block):
-                name, equals, _ = (scalar(item) or "").partition("=")
-                if equals:
-                    named.append((name, self.yaml.text(item)[len(name) + 1 :]))
-                else:
-                    named.append(
-                        (scalar(get(item, "name")) or "", self.yaml.text(get(item, "value")))
-                    )
-            variables.update(
-                {name: ((value,),) for name, value in named if value and "$" not in value.text}
-            )
-        return variables
 
-
-def read_nested_yaml(source: Traced, scripts: Scripts) -> None:
+def read_nested_yaml(source: Traced, scripts: Scripts, workload: str = "") -> None:
     """YAML inside another file. If it is broken, the rest of that file is still read."""
     try:
-        Manifest(source, scripts).read()
+        Manifest(source, scripts).read(workload)
     except InputError as error:
         if scripts.search.mentions_engine(source.text):
             scripts.search.skip_yaml(source, error)
-
-
-def _split_flags(text: Traced) -> list[Traced]:
-    """Flags in one string. A shell may never see them, so bare JSON keeps its quotes."""
-
-    def quoted(match: re.Match[str]) -> Traced:
-        quote = Traced.at("'", text.origins[match.start()])
-        return quote + text.group(match) + quote
-
-    protected = text.sub(r"""(?:(?<=\w )|(?<=\w=))\{\s*"[^']*?\}(?=\s+-|\s*\Z)""", quoted)
-    return list(split_words(protected, {}) or [text])
 
 
 def _is_options_file(document: yaml.Node) -> bool:

@@ -8,6 +8,7 @@ from engine_pins.formats.shell_command import Command
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import Variables
 from engine_pins.scan.launch.engine import Certainty
+from engine_pins.scan.launch.finders.recipes import unit_as_shell
 from engine_pins.scan.launch.finders.search import Search
 
 _ONLY_MENTIONS = re.compile(
@@ -15,7 +16,7 @@ _ONLY_MENTIONS = re.compile(
     r"|_?(?:log(?:ger)?|info|warn(?:ing)?|error|err|die|fail|fatal|debug|print|say|msg)(?:_\w+)?"
 )
 _SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh")
-_RUNTIMES = ("docker", "podman", "nerdctl", "apptainer", "singularity")
+_RUNTIME = re.compile(r"(?i)(?:.*[-/{])?(?:docker|podman|nerdctl|apptainer|singularity)(?:\w*\})?")
 _FILE_TOOLS = ("cp", "mv", "rm", "ln", "cat", "chmod", "scp", "rsync", "test", "shellcheck")
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 
@@ -40,7 +41,7 @@ class Scripts:
         """`command` replaces the image's entry point. True if the engine's server starts."""
         words, before = (*command, *arguments), len(self.search.launches)
         if words:
-            self.command(Command(words), Shell(self, variables))
+            self._follow(Command(words), Shell(self, variables))
         if image and not command and len(self.search.launches) == before:
             self._run_image(image, arguments)
         return len(self.search.launches) > before
@@ -53,6 +54,11 @@ class Scripts:
         return self.search.load(path)
 
     def command(self, command: Command, shell: Shell) -> None:
+        if re.match(r"--\w", command.words[0].text):
+            self.search.add_loose_flags(command.words[0])
+        self._follow(command, shell)
+
+    def _follow(self, command: Command, shell: Shell) -> None:
         words = [word for word in command.words if word]
         programs = [word.text.rpartition("/")[2] for word in words]
         if not words:
@@ -75,12 +81,16 @@ class Scripts:
                 return
             if self.search.looks_like_launch(word.text):
                 shell.run(word.sub(r"\A--[-\w]+=", ""))
+            elif re.match(r"(?i)\S*args\S*=\W*--\w", word.text):
+                # As in `helm --set extraArgs={--flag}`.
+                if self.search.mentions_engine(" ".join(other.text for other in words)):
+                    self.search.skip(word.origin, "these arguments are in a form not read")
             elif word.text.endswith(_SCRIPT_SUFFIXES) and programs[0] not in _FILE_TOOLS:
                 script = self.load(word)
                 if script and self.search.mentions_engine(script.text):
                     shell.run(script, tuple(words[position + 1 :]), is_file=True)
         verb = next((verb for verb in ("run", "create") if verb in programs), None)
-        if verb and {*_RUNTIMES} & {*programs}:
+        if verb and any(_RUNTIME.fullmatch(word.shown) for word in words[: programs.index(verb)]):
             self._run_runtime(words[programs.index(verb) + 1 :])
         elif {"kubectl", "run", "--"} <= {*programs} and "--command" not in programs:
             for image in Traced.join(words, " ").find_all(r"(?<=--image[= ])\S+"):
@@ -105,6 +115,8 @@ class Scripts:
             return
         if name.endswith((".yaml", ".yml")) or re.search(r"(?m)^apiVersion:", text.text):
             self._read_yaml(text)
+        elif re.search(r"(?m)^\[Service\]", text.text):
+            shell.run(unit_as_shell(text))
         elif target or text.text.startswith("#!") or programs[0] != "cat":
             if not name.endswith((".md", ".txt", ".py")) and "python" not in programs[0]:
                 shell.run(text)
@@ -142,6 +154,7 @@ class Scripts:
         first = arguments[0].text if arguments else ""
         # Another image may have no entry point, so that its first word is some other program.
         is_program = re.fullmatch(r"(?:.*/)?(?:python[\d.]*|\w*sh|ray|sleep|.*\.(?:sh|py))", first)
+        self.search.has_image |= bool(certainty)
         if certainty and not is_program and first != self.search.engine.name:
             is_sure = certainty is Certainty.ENGINE or first.startswith("-")
             self.search.add_arguments(image, arguments, certainty if is_sure else Certainty.GUESS)

@@ -11,6 +11,7 @@ from engine_pins.findings import InputError, Location, Unchecked
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.text import absolute, decode, read_bytes
 from engine_pins.scan.launch.engine import Certainty, Engine, Launch
+from engine_pins.scan.launch.finders.patches import Patches
 from engine_pins.scan.launch.finders.yaml_text import YamlText
 from engine_pins.workspace.files import Files
 
@@ -32,7 +33,11 @@ class Search:
         """Files that the file at hand creates, as a ConfigMap or a here-document does."""
         self.mounts: dict[str, str] = {}
         """The files that it mounts into a container, by their path there."""
+        self.has_image = False
+        """Whether some container's image is the engine's, with or without arguments."""
+        self.patches = Patches()
         self.unchecked: list[Unchecked] = []
+        self._launch_lines: set[Location] = set()
         self._staged = files.changed
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in paths:
@@ -73,6 +78,13 @@ class Search:
         if any(re.match(telling, word.text) for word in words):
             self._add(Launch(program, tuple(words), certainty))
 
+    def add_loose_flags(self, first: Traced) -> None:
+        """A line of flags that a shell would run as a command, which may be a launch's tail."""
+        path, line = first.origin.path, first.origin.line or 0
+        if any(Location(path, line - above) in self._launch_lines for above in (1, 2, 3)):
+            self._launch_lines.add(first.origin)
+            self.skip(first.origin, "no `\\` joins these flags to the launch above them")
+
     def add_variable(self, assignment: Traced) -> None:
         """Takes `NAME` or `NAME=value`."""
         for name in assignment.find_all(rf"\A{self.engine.variable_prefix}\w+(?==|\Z)"):
@@ -110,6 +122,7 @@ class Search:
 
     def _add(self, launch: Launch) -> None:
         self.launches[launch] = None
+        self._launch_lines.update(w.origins[-1] for w in (launch.program, *launch.arguments) if w)
         flag = self.engine.config_flag
         for word, following in pairwise((*launch.arguments, Traced())):
             name = following if word.text == flag else word[len(flag) + 1 :]

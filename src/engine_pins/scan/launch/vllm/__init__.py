@@ -15,8 +15,9 @@ def find_start(words: Sequence[str]) -> Start | None:
         following, after = words[position + 1], position + 2
         program = word.rpartition("/")[2]
         if following == "serve":
-            if program in ("vllm", "vllm.exe", "vllm.entrypoints.cli.main"):
-                return Start(after, Certainty.ENGINE)
+            if program.partition("@")[0] in ("vllm", "vllm.exe", "vllm.entrypoints.cli.main"):
+                # This switch hands the whole command to vllm-omni, which has more flags.
+                return Start(after, Certainty.WRAPPER if "--omni" in words else Certainty.ENGINE)
             if re.fullmatch(r"(?i)\$\{\w*vllm\w*\}", program):
                 return Start(after, Certainty.LIKELY)
         elif module := re.search(
