@@ -239,3 +239,22 @@ def test_a_project_that_comes_by_path_is_edited_and_can_block(locked):
     assert moved(bump(project, "2.0", "lib"))["app"] == ("1.0", "2.0")
     assert '["app==2.0", "lib<3"]' in project.read("side/pyproject.toml")
     uv(project.root, "lock --check")
+
+
+@pytest.mark.parametrize("needs", ['"app==1.0", "idle", "addon"', '"idle", "addon"'])
+def test_no_package_goes_back_to_keep_a_bystander(locked, index, needs):
+    index.add("addon", "0.1")
+    index.add("addon", "1.0", ["app<2"])
+    project = locked({"pyproject.toml": HEAD + f"dependencies = [{needs}]\n"})
+    index.add("addon", "2.0", ["app", "idle>=2"])
+    assert moved(bump(project, "2.0"))["addon"] == ("1.0", "2.0")
+    uv(project.root, "lock --check")
+
+
+def test_an_extra_that_an_override_newly_drops_is_named(locked, index):
+    text = HEAD + 'dependencies = ["app==1.0"]\n[tool.uv]\noverride-dependencies = ["lib"]\n'
+    project = locked({"pyproject.toml": text})
+    index.add("lib", "3.0", ["idle; extra == 'fast'"])
+    index.add("app", "3.0", ["lib[fast]"])
+    bump(project, "3.0", package="lib")
+    assert [item.code for item in bump(project, "3.0").findings] == ["override-drops-extra"]

@@ -1,6 +1,7 @@
 """Why a pin can't stay, from the metadata of a solution that moved it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
@@ -72,8 +73,7 @@ class Chains:
 
     def needs_of(self, name: str) -> Iterator[tuple[str, Requirement]]:
         """Each package of the solution that requires this one, nearest to the focus first."""
-        sources = {source for entry in self.solution.by_name.get(name, ()) for source in entry.via}
-        for dependent in sorted(sources.intersection(self.solution.versions), key=self._distance):
+        for dependent in self._dependents(name):
             extras = self.solution.by_name[dependent][-1].extras
             for requirement in self.requirements(
                 dependent, self.solution.versions[dependent], extras
@@ -87,6 +87,16 @@ class Chains:
             return self._ruled_out(pin.name, pin.specifier) or self._own_needs(pin)
         except CouldNotLook:
             return None
+
+    def through_a_build(self, name: str) -> Cause | None:
+        """The chain to an sdist that needs this package, and whose metadata doesn't say how."""
+        for dependent in self._dependents(name):
+            version = self.solution.versions[dependent]
+            with suppress(CouldNotLook):
+                if not self.index.metadata(dependent, version).reliable:
+                    clash = f"only a build of {dependent} {version} tells which versions"
+                    return replace(self.cause_at(dependent, Requirement(name)), clash=clash)
+        return None
 
     def cause_at(self, dependent: str, requirement: Requirement) -> Cause:
         root, *through = self.path(dependent)
@@ -124,6 +134,10 @@ class Chains:
     def _newest_allowed(self, pin: Entry) -> str | None:
         allowed = [item for item in self.index.releases(pin.name) if pin.allows(item.version)]
         return str(allowed[-1].version) if allowed else None
+
+    def _dependents(self, name: str) -> list[str]:
+        sources = {source for entry in self.solution.by_name.get(name, ()) for source in entry.via}
+        return sorted(sources.intersection(self.solution.versions), key=self._distance)
 
     def _distance(self, name: str) -> tuple[bool, int, str]:
         path = self.path(name)

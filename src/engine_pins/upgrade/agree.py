@@ -105,8 +105,10 @@ def _moves(settled: Settled, stacks: Sequence[Stack]) -> Iterator[tuple[Place, s
             if pin.version or home.path != pin.path:
                 yield home, public(versions[pin.name])
     for repin in settled.needless:
-        if repin.name in versions:
-            yield stack.place(repin), public(versions[repin.name])
+        # Where the package has left this stack, the others go back to the constraint.
+        replaced = (pin.version for pin in stack.replaced_by(repin))
+        if version := versions.get(repin.name) or next(replaced, None):
+            yield stack.place(repin), public(version)
     for spec in stack.members:
         if any(spec.output in other.locked for other in stacks if other is not stack):
             old = stack.locked[spec.output]

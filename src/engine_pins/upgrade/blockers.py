@@ -66,13 +66,15 @@ def why_moved(settled: Settled, pin: Entry, goal: Goal) -> str:
 
 
 def _other_cause(settled: Settled, pin: Entry) -> str | None:
-    """A bound that the scan has just derived, or a release that can't be had."""
+    """A bound that the scan has just derived, a release that can't be had, or an sdist."""
     for bound in settled.problem.constraints:
         is_derived = bound.name == pin.name and bound.reason and not bound.line
         if is_derived and excludes(specifier_set(bound.specifier), pin.specifier):
             return bound.reason
-    why = why_unavailable(settled.chains.index, settled.problem.spec, pin)
-    return why[0] if why else None
+    if why := why_unavailable(settled.chains.index, settled.problem.spec, pin):
+        return why[0]
+    cause = settled.chains.through_a_build(pin.name)
+    return str(cause) if cause else None
 
 
 def move_command(goal: Goal, names: set[str]) -> str:

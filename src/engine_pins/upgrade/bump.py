@@ -16,9 +16,11 @@ from engine_pins.upgrade.blockers import blocker_findings, with_move_hints
 from engine_pins.upgrade.declared import change_declarations
 from engine_pins.upgrade.edits import Edits
 from engine_pins.upgrade.knock_on import knock_on_blockers
+from engine_pins.upgrade.losses import lost_extras, lost_to_overrides
 from engine_pins.upgrade.overrides import presumed_versions
 from engine_pins.upgrade.plan import Goal, Plan, Record
 from engine_pins.upgrade.repins import Recorder
+from engine_pins.upgrade.retreats import with_retreats
 from engine_pins.upgrade.settle import Unsolvable, Wishes
 from engine_pins.upgrade.stacks import Stack, stacks_of
 from engine_pins.upgrade.version import check_moves, choose_version, old_versions
@@ -79,7 +81,6 @@ class Bump:
             self._reload()
             # First, since another lock may be compiled from the pyproject.toml that this edits.
             self._bump_uv_projects()
-            self._reload()
             self._agree({})
             if self.agreement.is_blocked:
                 self._add(
@@ -106,6 +107,8 @@ class Bump:
         if self.blocked:
             return
         workspace, files, goal = self.workspace, self.files, self.goal
+        lost = lost_extras(self.report.changes, workspace, files, self.resolver.index)
+        self.report = Report.merge([self.report, *lost])
         pre_hooks.stage_generated(workspace.locks, files)
         self.report += beyond_locks.move_sites(workspace, self.stacks, files, goal, self.old)
         if goal.scan:
@@ -123,6 +126,8 @@ class Bump:
         recorder.record()
         self.records += recorder.records
         self._add(recorder.findings)
+        for stack, settled in self.agreement.settled.items():
+            self._add(lost_to_overrides(stack.overrides, stack.before, settled.chains))
 
     def plan(self) -> Plan:
         blockers = blocker_findings(self.agreement, self.goal)
@@ -135,6 +140,7 @@ class Bump:
             )
             return Plan(package, self.old, version, report, blocked=True)
         report = apply_ignores(report, self.workspace, self.files)
+        report = replace(report, changes=with_retreats(report.changes, package))
         changed = tuple(self.files.changed)
         # A scan that could not look may have missed a bound, so its result is not written.
         blocked = report.could_not_look
@@ -150,17 +156,17 @@ class Bump:
         self.blocked |= self.agreement.is_blocked
 
     def _bump_uv_projects(self) -> None:
-        for spec in self.workspace.locks:
-            if spec.source == "uv-project":
-                from engine_pins.upgrade.uv_project import plan_uv_project
+        for spec in [spec for spec in self.workspace.locks if spec.source == "uv-project"]:
+            from engine_pins.upgrade.uv_project import plan_uv_project
 
-                goal, uv, index = self.goal, self.resolver.uv, self.resolver.index
-                report, records = plan_uv_project(
-                    spec, self.files, uv, index, goal, self.workspace.engines, self.progress
-                )
-                self.records += records
-                self.report += report
-                self.blocked |= report.has_errors
+            goal, uv, index = self.goal, self.resolver.uv, self.resolver.index
+            report, records = plan_uv_project(
+                spec, self.files, uv, index, goal, self.workspace.engines, self.progress
+            )
+            self.records += records
+            self.report += report
+            self.blocked |= report.has_errors
+            self._reload()
 
     def _derive_bounds(self, edits: Edits) -> None:
         from engine_pins.upgrade.bounds import Bounds

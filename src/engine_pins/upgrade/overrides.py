@@ -23,8 +23,7 @@ def newly_broken(stack: Stack, chains: Chains) -> dict[str, tuple[Entry, ...]]:
 
     That is nothing, unless the override is there to break some other requirement.
     """
-    before = {**stack.presumed, **stack.old}
-    found = {}
+    before, found = stack.before, {}
     for name in {entry.name for entry in stack.overrides} if before else ():
         if not (version := chains.solution.versions.get(name)):
             continue

@@ -1,5 +1,6 @@
 """Compiling the locks that a bump reaches, and verifying what moved."""
 
+from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -96,10 +97,14 @@ def with_causes(report: Report, agreement: Agreement, goal: Goal, records: list[
             return recorded[change.package]
         return _stale_input(settled, change) or why_moved(settled, pin, goal)
 
+    def move(change: Change) -> Hashable:
+        """The same in every layer of a stack."""
+        return id(owners.get(change.path)), change.package, change.old, change.new
+
+    moves = {move(change): change for change in report.changes}
     with ThreadPoolExecutor(8) as pool:
-        causes = list(pool.map(cause, report.changes))
-    changes = (replace(change, why=why) for change, why in zip(report.changes, causes, strict=True))
-    return replace(report, changes=tuple(changes))
+        causes = dict(zip(moves, pool.map(cause, moves.values()), strict=True))
+    return replace(report, changes=tuple(replace(c, why=causes[move(c)]) for c in report.changes))
 
 
 def _stale_input(settled: Settled, change: Change) -> str | None:

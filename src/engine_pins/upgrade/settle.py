@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from engine_pins.findings import Finding
 from engine_pins.formats.entry import Entry
 from engine_pins.resolve.chains import Chains
-from engine_pins.resolve.conflicts import explain_conflict
+from engine_pins.resolve.conflicts import explain_conflict, finding_at
 from engine_pins.resolve.problem import Problem, Solution, exact_pin, without_version
 from engine_pins.resolve.put_back import put_back
 from engine_pins.resolve.resolver import Resolver
@@ -14,6 +14,7 @@ from engine_pins.resolve.uv import NoSolution
 from engine_pins.upgrade.overrides import newly_broken
 from engine_pins.upgrade.plan import Goal
 from engine_pins.upgrade.proof import Proof
+from engine_pins.upgrade.retreats import no_retreat
 from engine_pins.upgrade.stacks import Stack
 
 
@@ -120,12 +121,16 @@ class _Search:
         )
         self.proof = Proof(resolver.index, self.problem, goal.package, goal.version)
         self.deliberate: list[Entry] = []
-        if (
-            solution := resolver.attempt(self.problem.limited(deliberate), trial=False)
-        ) is not None:
+        solution = resolver.attempt(self.problem.limited(deliberate), trial=False)
+        if solution is not None and not self._loses_package(solution):
             self.solution, self.problem = solution, self.problem.limited(deliberate)
         else:
             self.solution = self._without_pins()
+            if self._loses_package(self.solution):
+                floors = no_retreat(stack.old, self.solution, goal)
+                self._put_back([floor for floor in floors if not self.solution.meets(floor)])
+            if self._loses_package(self.solution):
+                self._refuse_if_needed()
             self.deliberate = self._put_back(deliberate)
 
     def chains(self) -> Chains:
@@ -145,6 +150,7 @@ class _Search:
         needless = [repin for repin, pins in shadowed.items() if not set(pins) & set(stuck)]
         moved += self._put_back([repin for repin in shadowed if repin not in needless])
         if not self.deliberate:
+            self._put_back(no_retreat(self.stack.old, self.solution, self.goal))
             self._put_back(self._lock_pins(moved))
         self.solution = self.resolver.confirm(self.problem, self.solution)
         found = (tuple(self.deliberate), tuple(moved), tuple(needless))
@@ -190,6 +196,23 @@ class _Search:
                 if item.code != "blocker"
             ) from failure
 
+    def _loses_package(self, solution: Solution) -> bool:
+        """A constraint on a package is also met by a resolve that does without it."""
+        return self.goal.package in self.stack.old and self.goal.package not in solution.by_name
+
+    def _refuse_if_needed(self) -> None:
+        """The package may have left because the lock was stale. If it is needed, say by what."""
+        package, wanted = self.goal.package, self.problem.constraints[0]
+        problem = replace(self.problem, constraints=self.problem.constraints[1:])
+        free = self.resolver.attempt(problem, trial=False)
+        if free is None or package not in free.by_name:
+            return
+        message = f"{wanted} resolves only by leaving {package} out"
+        if cause := Chains(self.resolver.index, problem, free).cause(wanted):
+            message += f": {cause}"
+        hint = f"to have it regardless, add {package} to the requirements"
+        raise Unsolvable([finding_at(wanted, problem, "no-solution", message, hint)])
+
     def _shadowed(self) -> dict[Entry, tuple[Entry, ...]]:
         """Each repin that a bump of this package wrote, with the constraints that it replaces."""
         stack, package = self.stack, self.goal.package
@@ -221,7 +244,9 @@ class _Search:
         }
 
         def attempt(forced: Sequence[Entry]) -> Solution | None:
-            return self.resolver.draft(base.limited(forced))
+            draft = self.resolver.draft(base.limited(forced))
+            lost = draft and self._loses_package(draft) and not self._loses_package(self.solution)
+            return None if lost else draft
 
         hopeful = [pin for pin in pins if pin not in hopeless]
         self.solution, stuck = put_back(

@@ -3,7 +3,7 @@
 Layer by layer fails: the base can't see the engine, and takes releases that the engine refuses.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +44,10 @@ class Stack:
         return {name: version for layer in layers for name, version in layer.items()}
 
     @cached_property
+    def before(self) -> dict[str, str]:
+        return {**self.presumed, **self.old}
+
+    @cached_property
     def overrides(self) -> tuple[Entry, ...]:
         return self.inputs[self.top.output].overrides
 
@@ -52,7 +56,16 @@ class Stack:
         entries = (e for spec in self.members for e in self.inputs[spec.output].requirements)
         # A lock that serves as requirements is remade first, so only its names count.
         locks = {path for spec in self.members for path in spec.needs}
-        return self.on_target(without_version(e) if e.path in locks else e for e in entries)
+        listed = (without_version(e) if e.path in locks else e for e in entries)
+        return self.on_target((*listed, *self._stand_ins()))
+
+    def _stand_ins(self) -> Iterator[Entry]:
+        """Where a script has yet to make a requirements file, the lock tells what it asked for."""
+        top, inputs = self.top, self.inputs[self.top.output]
+        if {*top.requirements} & {*top.generated} & {*inputs.unread}:
+            for entry in self.locked_entries:
+                if entry.version and any(source.startswith("-r ") for source in entry.via):
+                    yield without_version(entry)
 
     @cached_property
     def limits(self) -> tuple[Entry, ...]:

@@ -15,7 +15,9 @@ from engine_pins.resolve.problem import exact_pin
 from engine_pins.resolve.put_back import put_back
 from engine_pins.resolve.unavailable import why_unavailable
 from engine_pins.resolve.uv import Uv
+from engine_pins.upgrade.losses import lost_to_overrides
 from engine_pins.upgrade.plan import Goal, Record
+from engine_pins.upgrade.retreats import no_retreat
 from engine_pins.upgrade.uv_project_blockers import Blockers
 from engine_pins.upgrade.uv_project_trials import DROPPED, Trial, Trials
 from engine_pins.workspace.files import Files
@@ -52,7 +54,9 @@ def plan_uv_project(
         return bump.conflict(), []
     old = files.lock(spec.output)
     trials.stage(files, {}, final)
-    report = Report(tuple(bump.blockers.findings()), changes=tuple(bump.changes(old, final)))
+    overrides, before = trials.root.entries("override"), trials.old.solution.versions
+    lost = lost_to_overrides(overrides, before, bump.blockers.chains(final))
+    report = Report((*bump.blockers.findings(), *lost), changes=tuple(bump.changes(old, final)))
     return report + (scan.report() if scan else Report()), list(bump.records())
 
 
@@ -74,8 +78,12 @@ class _Bump:
         trial = trials.attempt() or blockers.lift_limits()
         if trial is None:
             return self.conflict()
+        if old and not trial.versions(wanted.name):
+            trial, _ = self._without_retreats(trial)
         if not any(map(wanted.allows, trial.versions(wanted.name))):
             hint = "if it comes from a URL, a path or git, change that source by hand"
+            if old and not self._own:
+                hint = f"uv does without it: add {wanted.name} to the dependencies to see why"
             return self._no_solution(f"uv did not lock {wanted}", hint)
         if not blockers.refused:
             trial = self.without_bystanders(trial)
@@ -98,10 +106,22 @@ class _Bump:
             if any(map(self.blockers.rules_out, pins)):
                 return None
             trial = self._trials.attempt(pins=pins, start=start)
-            return trial if trial and set(moved(trial)) <= set(candidates) else None
+            is_better = trial and set(moved(trial)) <= set(candidates)
+            return trial if trial and is_better and all(map(trial.solution.meets, floors)) else None
 
+        start, floors = self._without_retreats(start)
         candidates = moved(start)
         return put_back(candidates, attempt, lambda pin, trial: trial.keeps(pin), start)[0]
+
+    def _without_retreats(self, start: Trial) -> tuple[Trial, list[Entry]]:
+        """Take forward each package that needn't go back, and give the floors that then hold."""
+        floors = no_retreat(self._trials.old.solution.versions, start.solution, self._goal)
+        for floor in floors:
+            if not start.solution.meets(floor) and not self.blockers.rules_out(floor):
+                held = [floor, *filter(start.solution.meets, floors)]
+                trial = self._trials.attempt(pins=[floor], start=start)
+                start = trial if trial and all(map(trial.solution.meets, held)) else start
+        return start, [*filter(start.solution.meets, floors)]
 
     def changes(self, old: Lock | None, trial: Trial) -> Iterator[Change]:
         chains, path = self.blockers.chains(trial), self._spec.output

@@ -51,7 +51,8 @@ class Blockers:
             return None
         trial, stuck = put_back(limits, attempt, lambda i, t: t.solution.meets(i.entry), start)
         chains = self.chains(trial)
-        self.causes |= {item: chains.cause(item.entry) for item in stuck}
+        for item in stuck:
+            self.causes[item] = chains.cause(item.entry) or chains.through_a_build(item.entry.name)
         self._trials.edits |= loosened(stuck)
         if not stuck:
             return None

@@ -14,6 +14,8 @@ from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import read_all_inputs
 from engine_pins.workspace.model import Workspace
 
+_ADD_IT = "add it to a requirements file and run `pins compile`"
+
 
 def old_versions(
     package: str, workspace: Workspace, stacks: Sequence[Stack], files: Files
@@ -21,6 +23,11 @@ def old_versions(
     """The locked versions, or else the declared ones. Refuses a package that nothing names."""
     locked = _locked(workspace, files)
     declared = [e for s in stacks for e in (*s.requirements, *s.overrides, *s.limits)]
+    is_held = any(entry.name == package for entry in locked) or package in workspace.engines
+    if not is_held and all(s.top.output in s.locked and not s.holds(package) for s in stacks):
+        for entry in (entry for entry in declared if entry.name == package):
+            message = f"no lock holds `{package}`, so there is nothing to move"
+            raise InputError.at(entry.path, entry.line, message, _ADD_IT)
     for entries in (locked, declared):
         if versions := {public(e.version) for e in entries if e.name == package and e.version}:
             return tuple(sorted(versions, key=Version))
@@ -33,7 +40,7 @@ def old_versions(
         if named := declared_versions(workspace, files, package):
             return named
     nearest = did_you_mean(package, known | {*workspace.engines} - {package})
-    hint = nearest or "add it to a requirements file and run `pins compile`"
+    hint = nearest or _ADD_IT
     raise InputError.at(None, None, f"nothing in this workspace names `{package}`", hint)
 
 
