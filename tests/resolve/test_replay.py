@@ -1,5 +1,6 @@
 """`pins compile` on other tools' locks, against what those tools write."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -63,6 +64,27 @@ def test_raydepsets_locks_come_out_byte_for_byte(project, tmp_path):
     uv(project.root, f"{compile} -c locks/base.txt a.in z.in -o locks/all.txt")
     uv(project.root, f"{compile} -c locks/all.txt a.in -o locks/slim.txt")
     uv(project.root, f"{compile} locks/loose.txt -o locks/next.txt")
+    assert project.snapshot() == ours
+
+
+def test_a_raydepsets_that_drops_the_default_index_is_followed(project, index):
+    config = "depsets: [{name: a, operation: compile, requirements: [a.in], output: a.txt}]"
+    assert project.write({"a.depsets.yaml": config, "a.in": "lib\n"}).pins("compile").code == 0
+    line, lock = project.read("a.txt").split("\n\n", 1)
+    assert line == f"--index-url {index.url}"
+    assert project.write({"a.txt": lock, "a.in": "lib\nfast\n"}).pins("compile").code == 0
+    assert project.read("a.txt").startswith("fast==2.0")
+
+
+def test_a_raydepsets_header_quotes_the_command_as_uv_does(project):
+    config = """
+        depsets:
+          - {name: a, operation: compile, requirements: [a.in], packages: [lib], output: a.txt,
+             append_flags: [--header]}
+    """
+    assert project.write({"a.depsets.yaml": config, "a.in": "app\n"}).pins("compile").code == 0
+    ours = project.snapshot()
+    uv(project.root, f"pip compile {RAYDEPSETS_FLAGS} --header a.in - -o a.txt", "lib\n")
     assert project.snapshot() == ours
 
 
@@ -142,12 +164,13 @@ def test_pip_compiles_layout_is_kept(project, index):
         "# by the following command:\n#\n#    pip-compile --allow-unsafe\n#\n"
         f"--index-url {index.url}\n\n"
     )
-    wanted = "app[speed]; python_version >= '3.9'\n"
+    wanted = "app[speed,zip]; python_full_version > '3.12.0'\nfast===2.0\n"
     project.write({"requirements.in": wanted, "requirements.txt": header + "lib==1.0\n"})
     assert project.pins("compile").code == 0
     assert project.read("requirements.txt") == header + (
-        'app[speed]==1.0 ; python_version >= "3.9"\n    # via -r requirements.in\n'
-        "fast==2.0\n    # via app\nlib==1.0\n    # via app\n\n"
+        'app[speed,zip]==1.0 ; python_full_version > "3.12.0"\n    # via -r requirements.in\n'
+        "fast===2.0\n    # via\n    #   -r requirements.in\n    #   app\n"
+        "lib==1.0\n    # via app\n\n"
         "# The following packages are considered to be unsafe in a requirements file:\n"
         "setuptools==2.0\n    # via app\n"
     )
@@ -215,6 +238,25 @@ def test_opaque_hooks_run_once_each_in_order_and_only_in_compile(project):
     assert project.pins("compile").code == 0
     assert project.read("log") == "first\nand second\n"
     assert "lib==1.0" in project.read("a.txt")
+
+
+def test_hooks_run_as_the_depsets_are_listed_not_layer_by_layer(project):
+    depsets = {"a": "compile", "b": "expand, depsets: [a]", "c": "compile"}
+    config = "depsets:\n" + "".join(
+        f"- {{name: {name}, operation: {operation}, requirements: [a.in], output: {name}.txt,"
+        f" pre_hooks: [{sys.executable} hook.py {name}]}}\n"
+        for name, operation in depsets.items()
+    )
+    project.write({"a.depsets.yaml": config, "hook.py": HOOK, "stripped.txt": "", "a.in": "lib"})
+    assert project.pins("compile").code == 0
+    assert project.read("log").split() == ["a", "b", "c"]
+
+
+def test_a_wrong_hash_shows_in_a_check_that_refreshes_hashes(project):
+    uv(project.write({"a.in": "lib\n"}).root, "pip compile a.in --generate-hashes -o a.txt")
+    assert project.pins("compile", "--check", "--refresh-hashes").code == 0
+    project.write({"a.txt": re.sub("sha256:.{8}", "sha256:00000000", project.read("a.txt"))})
+    assert project.json("compile", "--check", "--refresh-hashes").codes == ["stale-lock"]
 
 
 @pytest.mark.parametrize(

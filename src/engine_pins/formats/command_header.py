@@ -24,6 +24,11 @@ _PROGRAM = re.compile(
     r"(?:(?P<uv>(?:\S*[/\\])?uv(?:\.exe)?(?P<before>(?: -\S+(?: [^-\s]\S*)??)*) pip compile)"
     r"|pip-compile|\S*python[\d.]* -m piptools compile)(?= |$)"
 )
+# A cut-off in several words: `1 week 2 days ago`, or a date and a time.
+_SPAN = (
+    r"(?:\S*=)?(?:(?:\d+ ?(?:[a-z]|(?:sec|second|min|minute|hr|hour|day|wk|week)s?),? ?)+(?:ago)?"
+    r"|[\d-]+ \d\d:[\d:.+Z-]+)"
+)
 _SHELL_SYNTAX = r"[;|`]|&&|\$\(|\s#"
 # uv leaves these out of the command that it quotes.
 _UNQUOTED = ("--upgrade", "-U", "--quiet", "-q", "--verbose", "-v", "--no-progress", "--native-tls")
@@ -97,12 +102,14 @@ def uv_header(words: Sequence[str], command: CompileCommand) -> str:
 
 
 def _rejoined(words: Sequence[str], is_file: Callable[[str], bool]) -> Iterator[str]:
-    """uv quotes nothing, so only the disk can tell a path with spaces from several words."""
+    """uv quotes nothing, so a path or a cut-off with spaces comes as several words."""
     start = 0
     while start < len(words):
         plain = len(list(takewhile(lambda word: not word.startswith("-"), words[start + 1 :])))
         joined = {end: " ".join(words[start:end]) for end in range(start + 2, start + plain + 2)}
         ends = (end for end, text in joined.items() if is_file(re.sub(r"^--[\w-]+=", "", text)))
-        end = next(ends, start + 1)
+        is_cutoff = "--exclude-newer" in " ".join(words[max(start - 1, 0) : start + 1])
+        spans = (end for end, text in joined.items() if is_cutoff and re.fullmatch(_SPAN, text))
+        end = max(spans, default=0) or next(ends, start + 1)
         yield " ".join(words[start:end])
         start = end

@@ -126,6 +126,13 @@ class CompileCommand:
         found = re.search(rf"(?:^|python[@-]?)({_PYTHON_VERSION})(?:\.exe)?$", text)
         return found[1] if found else None
 
+    @property
+    def is_patch_unknown(self) -> bool:
+        """uv takes `3.11` for 3.11.0, but a real interpreter has a patch level that isn't told."""
+        if self.value("--python-version") or self.switch("--universal"):
+            return False
+        return self.python not in (None, self.value("--python")) and str(self.python).count(".") < 2
+
 
 def parse_command(words: Sequence[str], tool: Tool = "uv") -> CompileCommand:
     """Parse the words that follow the program's name. Raises UnusableCommand."""

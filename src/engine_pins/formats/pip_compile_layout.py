@@ -1,7 +1,9 @@
 """uv's output in the layout of pip-compile, so that pip-compile finds nothing to change."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
+
+from packaging.markers import Marker
 
 from engine_pins.formats.compile_command import CompileCommand
 from engine_pins.formats.entry import Entry, normalise
@@ -27,16 +29,19 @@ def in_pip_compile_layout(
     new: RequirementsFile,
     old: RequirementsFile,
     command: CompileCommand,
-    markers: Mapping[str, str],
+    requirements: Sequence[Entry],
 ) -> str:
-    """All that goes below the header. `markers` are those of the direct requirements."""
+    """All that goes below the header. `requirements` are the direct ones that apply."""
+    markers = {it.name: str(Marker(it.marker)) for it in requirements if it.marker}
+    verbatim = {it.name for it in requirements if it.specifier.startswith("===")}
     options = dict.fromkeys(old.text.content[item.start : item.end] for item in old.options)
     unsafe = [entry for entry in new.entries if entry.name in unsafe_packages(command)]
     spellings = {_source_key(source): source for entry in old.entries for source in entry.via}
 
     def block(entry: Entry) -> str:
         sources = sorted(spellings.get(_source_key(source), source) for source in entry.via)
-        return _block(entry, new.text.content, markers.get(entry.name), sources)
+        marker = markers.get(entry.name)
+        return _block(entry, new.text.content, marker, entry.name in verbatim, sources)
 
     parts = [*map(to_lf, options), "\n" if options else ""]
     parts += [block(entry) for entry in new.entries if entry not in unsafe]
@@ -48,9 +53,14 @@ def in_pip_compile_layout(
     return "".join(parts)
 
 
-def _block(entry: Entry, content: str, marker: str | None, sources: list[str]) -> str:
+def _block(
+    entry: Entry, content: str, marker: str | None, is_verbatim: bool, sources: list[str]
+) -> str:
     line = content[entry.start : entry.end]
     requirement = re.split(r"\s+# via ", line)[0].rstrip()
+    requirement = re.sub(r"^[\w.-]+\[.*?\]", lambda name: name[0].replace(" ", ""), requirement)
+    if is_verbatim:
+        requirement = re.sub("==+", "===", requirement, count=1)
     if marker and not entry.marker and not entry.url:
         name, space, rest = requirement.partition(" ")
         requirement = f"{name} ; {marker}{space}{rest}"

@@ -16,7 +16,7 @@ from engine_pins.workspace.recipe import ScriptHook, StripHook
 
 def prepare(specs: Sequence[LockSpec], files: Files, *, run: bool) -> Report:
     """Run each opaque hook once, in listed order, or list them all as unchecked."""
-    hooks = list(dict.fromkeys(hook for spec in specs for hook in _hooks(spec)))
+    hooks = _as_listed(specs)
     scripts = [hook for hook in hooks if isinstance(hook, ScriptHook)]
     if run and scripts:
         _run_all(hooks[: hooks.index(scripts[-1]) + 1], specs, files)
@@ -33,9 +33,14 @@ def prepare(specs: Sequence[LockSpec], files: Files, *, run: bool) -> Report:
 
 def stage_generated(specs: Sequence[LockSpec], files: Files) -> None:
     """Stage what the `pins strip` hooks would write, from the files as they are staged now."""
-    for hook in dict.fromkeys(hook for spec in specs for hook in _hooks(spec)):
+    for hook in _as_listed(specs):
         if isinstance(hook, StripHook) and files.exists(hook.constraints):
             files.stage(hook.output, _stripped(hook, files))
+
+
+def _as_listed(specs: Sequence[LockSpec]) -> list[StripHook | ScriptHook]:
+    listed = sorted(filter(_hooks, specs), key=lambda spec: (spec.origin.path, spec.origin.line))
+    return list(dict.fromkeys(hook for spec in listed for hook in _hooks(spec)))
 
 
 def _hooks(spec: LockSpec) -> tuple[StripHook | ScriptHook, ...]:

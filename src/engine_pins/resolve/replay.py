@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.markers import Marker
-
 from engine_pins.findings import InputError, did_you_mean, redact
 from engine_pins.formats.compile_command import FILE_OPTIONS, CompileCommand, Flag, spell
 from engine_pins.formats.includes import Flat, flatten
@@ -127,7 +125,18 @@ def _compiled(
         body = redact(mirror.with_real_paths(output.read_text(encoding="utf-8")))
     if command.tool == "pip-compile":
         body = _as_pip_compile(body, spec, command, files)
+    if spec.source == "raydepsets" and _drops_index_line(spec, files):
+        body = re.sub(r"\A--index-url .*\n+", "", body)
     return recipe.header + body
+
+
+def _drops_index_line(spec: LockSpec, files: Files) -> bool:
+    """Newer raydepsets leave the default index to the installer. Only their locks tell."""
+    lock = files.lock(spec.output)
+    if not lock or files.text(lock.path).content.startswith("#"):
+        return False
+    is_compiled = all(it.via for it in lock.entries) and any(it.hashes for it in lock.entries)
+    return is_compiled and all(option.name != "--index-url" for option in lock.options)
 
 
 def _inputs(
@@ -173,19 +182,16 @@ def _flags(spec: LockSpec, command: CompileCommand, mirror: Mirror) -> Iterator[
     if is_pip_compile and not {"--strip-extras", "--no-strip-extras"} & dict(command.flags).keys():
         yield "--no-strip-extras", None
     if command.python and not command.value("--python-version"):
-        yield "--python-version", _python_of_run(command, command.python)
+        yield "--python-version", _python_of_run(command)
     if command.python or spec.target.python:
         yield "--python", sys.executable
 
 
-def _python_of_run(command: CompileCommand, version: str) -> str:
-    """uv takes `3.11` for 3.11.0, but a lock that a real interpreter made saw its patch level."""
-    if version == command.value("--python") or version.count(".") > 1:
-        return version
-    if command.switch("--universal"):
-        return version
-    is_running = version == "{}.{}".format(*sys.version_info)
-    return f"{version}.{sys.version_info.micro if is_running else _LATE_PATCH}"
+def _python_of_run(command: CompileCommand) -> str | None:
+    if not command.is_patch_unknown:
+        return command.python
+    is_running = command.python == "{}.{}".format(*sys.version_info)
+    return f"{command.python}.{sys.version_info.micro if is_running else _LATE_PATCH}"
 
 
 def _built(projects: Iterable[Path], files: Files) -> list[Path]:
@@ -197,13 +203,10 @@ def _mirrored(word: str, mirror: Mirror) -> str:
 
 
 def _as_pip_compile(body: str, spec: LockSpec, command: CompileCommand, files: Files) -> str:
-    markers = {
-        entry.name: str(Marker(entry.marker))
-        for entry in read_inputs(spec, files).requirements
-        if entry.marker and applies(entry.marker, spec.target)
-    }
+    target = replace(spec.target, python=_python_of_run(command))
+    wanted = [it for it in read_inputs(spec, files).requirements if applies(it.marker, target)]
     new = parse_requirements_text(Text(body), spec.output)
-    return in_pip_compile_layout(new, files.requirements(spec.output), command, markers)
+    return in_pip_compile_layout(new, files.requirements(spec.output), command, wanted)
 
 
 def _paths_upward(spec: LockSpec, recipe: Recipe, files: Files) -> Iterator[Path]:

@@ -112,6 +112,49 @@ def test_the_cutoff_is_rewritten_where_it_is_configured(project, files):
     assert len(staged.changed) == 1
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_depsets_and_hooks_without_a_cutoff_are_given_one(project, newline):
+    config = """\
+.shared: &shared
+  append_flags: &flags  # [for all]
+    - --no-annotate
+depsets:
+  - {name: a, operation: compile, packages: [x], output: a.txt}
+  - {name: b, operation: compile, packages: [x], output: b.txt, append_flags: []}
+  - {name: c, operation: compile, packages: [x], output: c.txt, append_flags: *flags}
+  - {name: d, operation: compile, packages: [x], output: d.txt, <<: *shared}
+  - {name: r, operation: relax, packages: [x], output: r.txt, source_depset: a}
+  - name: e
+    operation: compile
+    output: e.txt
+    packages:
+    - x
+  - name: f
+    append_flags:
+    operation: expand
+    requirements: [f.in]
+    output: f.txt
+"""
+    hooks = HOOKS.replace("a.txt", "hook.txt").split(",\n")[0] + "]\n"
+    files = {"a.depsets.yaml": config, ".pre-commit-config.yaml": hooks}
+    project.write({name: text.replace("\n", newline).encode() for name, text in files.items()})
+    staged = Files(project.root)
+    set_cutoff(load_found(staged), staged, "2026-09-15T00:00:00Z")
+    locks = load_found(staged).locks
+    assert [spec.exclude_newer for spec in locks] == ["2026-09-15T00:00:00Z"] * 8
+    commands = [spec.recipe.command for spec in locks if spec.recipe.command]
+    assert all(len(command.values("--exclude-newer")) == 1 for command in commands)
+
+
+@pytest.mark.parametrize(
+    "cutoff", ["7 days", "1 week 2 days ago", "24 h", "2026-01-01 12:00:00Z", "P7D"]
+)
+def test_a_cutoff_with_spaces_is_read_from_the_unquoted_header(project, cutoff):
+    header = uv_header(f"--exclude-newer-package=x=3 days --exclude-newer {cutoff} 1.in -o a.txt")
+    command = found(project.write({"a.txt": header}).root)[1]["a"].recipe.command
+    assert (command.sources, command.value("--exclude-newer")) == (("1.in",), cutoff)
+
+
 def test_vllm_is_understood():
     specs = found(shared("corpus/vllm-0.29.0"))[1]
     assert {name: str(spec.target) for name, spec in specs.items()} == {

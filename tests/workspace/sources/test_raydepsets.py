@@ -192,3 +192,55 @@ def test_requirements_are_generated_where_a_hook_writes_them(project, hook, scri
     depset = f"name: a, operation: compile, requirements: [a.in], output: a, pre_hooks: [{hook}]"
     project.write({"a.depsets.yaml": f"depsets: [{{{depset}}}]", "a.in": "", "hook.sh": script})
     assert bool(found(project.root)[1]["a"].generated) is is_made
+
+
+def test_a_relax_gives_its_lock_only_to_the_depset_right_above_it(project):
+    config = """
+        depsets:
+          - {name: a, operation: compile, requirements: [a.in], output: a.lock}
+          - {name: r, operation: relax, source_depset: a, packages: [x], output: r.lock}
+          - {name: b, operation: expand, depsets: [r], requirements: [b.in], output: b.lock}
+          - {name: c, operation: expand, depsets: [b], requirements: [c.in], output: c.lock}
+          - {name: s, operation: subset, source_depset: c, requirements: [b.in], output: s.lock}
+          - {name: d, operation: expand, depsets: [s], output: d.lock}
+    """
+    workspace, specs = found(project.write({CONFIG: config}).root)
+    assert [specs[name].recipe.command.sources for name in "bcd"] == [
+        ("b.in", "r.lock"),
+        ("b.in", "c.in"),
+        ("b.in",),
+    ]
+    assert workspace.notes.findings == ()
+
+
+@pytest.mark.parametrize(
+    ("flag", "option", "values"),
+    [
+        ("--unsafe-package ray", "--no-emit-package", ["ray"]),
+        ("--unsafe-package=ray", "--no-emit-package", ["setuptools", "ray"]),
+        ("--index-strategy=first-index", "--index-strategy", ["first-index"]),
+        ("--emit-index-url", "--emit-find-links", []),
+        ("--emit-find-links", "--no-emit-package", ["setuptools"]),
+        ("--generate-hashes", "--index-strategy", ["unsafe-best-match"]),
+    ],
+)
+def test_what_an_override_flag_replaces(project, flag, option, values):
+    depset = f"name: a, operation: compile, packages: [x], output: a, override_flags: [{flag}]"
+    spec = found(project.write({CONFIG: f"depsets: [{{{depset}}}]"}).root)[1]["a"]
+    assert [value for name, value in spec.recipe.command.flags if name == option] == values
+
+
+@pytest.mark.parametrize(("output", "lines"), [("c.txt", [8]), ("c-$B.txt", [])])
+def test_two_strip_hooks_with_one_output_are_a_warning(project, output, lines):
+    config = f"""
+        build_arg_sets: {{cpu: {{B: cpu}}, cuda: {{B: cuda}}}}
+        depsets:
+          - name: a-$B
+            operation: compile
+            packages: [x]
+            output: $B.lock
+            build_arg_sets: [cpu, cuda]
+            pre_hooks: [pins strip pins.txt --overrides $B.txt -o {output}]
+    """
+    notes = found(project.write({CONFIG: config}).root)[0].notes
+    assert [finding.line for finding in notes.findings] == lines

@@ -12,14 +12,25 @@ from engine_pins.workspace.model import LockSpec, Workspace
 
 
 def set_cutoff(workspace: Workspace, files: Files, timestamp: str) -> None:
-    """Stage the edits. A uv project or a header without a cut-off is given one."""
+    """Stage the edits. Where no lock has a cut-off, each is given one."""
     places = {place for spec in workspace.locks if (place := _place(spec))}
     for path, written in sorted(places):
         _rewrite(path, written, timestamp, files)
     if places:
         return
+    configured: dict[Path, list[LockSpec]] = {}
     for spec in workspace.locks:
-        _add(spec, timestamp, files)
+        if spec.source == "uv-project" or spec.origin.path == spec.output:
+            _add(spec, timestamp, files)
+        elif spec.recipe and spec.recipe.command:
+            configured.setdefault(spec.origin.path, []).append(spec)
+    for path, specs in configured.items():
+        from engine_pins.workspace.sources.yaml_flags import with_flag
+
+        key = "append_flags" if specs[0].source == "raydepsets" else "args"
+        lines = {spec.origin.line for spec in specs}
+        flag = f"--exclude-newer={timestamp}"
+        files.stage(path, with_flag(files.text(path), path, lines, key, flag))
 
 
 def _place(spec: LockSpec) -> tuple[Path, str] | None:
@@ -50,10 +61,10 @@ def _add(spec: LockSpec, timestamp: str, files: Files) -> None:
         files.stage(path, with_strings(files.text(path), {(*table, "exclude-newer"): timestamp}))
         return
     text = files.text(spec.origin.path)
-    header = read_command_header(text.content) if spec.origin.path == spec.output else None
+    header = read_command_header(text.content)
     if not header or not recipe or not recipe.command or recipe.command.tool != "uv":
         message = f"`{spec.depset}` has no cut-off for --exclude-newer to rewrite"
-        hint = f"add `--exclude-newer {timestamp}` to its flags, or leave the option out"
+        hint = "pip-compile takes none, so leave the option out"
         raise InputError.at(spec.origin.path, spec.origin.line, message, hint)
     end = text.content.index(header.quoted) + len(header.quoted)
     files.stage(spec.output, text.edited([Edit(end, end, f" --exclude-newer {timestamp}")]))

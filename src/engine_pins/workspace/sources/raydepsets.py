@@ -22,6 +22,7 @@ _DEFAULT_FLAGS = (
     "--no-strip-markers",
     "--emit-index-url",
     "--emit-find-links",
+    "--quiet",
 )
 
 
@@ -40,7 +41,22 @@ def load_raydepsets(
     for depset in _parents_first(wanted, depsets, remarks):
         if depset.is_valid and all(link.text in builder.drafts for link in depset.links):
             builder.add(depset)
-    return [builder.drafts[name] for name in depsets if name in builder.drafts]
+    drafts = [builder.drafts[name] for name in depsets if name in builder.drafts]
+    _warn_of_rival_hooks(drafts, files, remarks)
+    return drafts
+
+
+def _warn_of_rival_hooks(drafts: Sequence[Draft], files: Files, remarks: Remarks) -> None:
+    """raydepsets runs all pre-hooks before the locks that need them, so one file is one content."""
+    writers: dict[Path, StripHook] = {}
+    for hook in dict.fromkeys(hook for draft in drafts for hook in draft.recipe.strip_hooks):
+        is_rival = hook.constraints != hook.output and writers.setdefault(hook.output, hook) != hook
+        if is_rival and hook.origin:
+            message = (
+                f"different pre-hooks write {files.name(hook.output)}, "
+                "and raydepsets gives every depset what the last one wrote"
+            )
+            remarks.warn(hook.origin, message, "give each its own `-o`")
 
 
 def _base_folder(config: Path, files: Files, depsets: Sequence[Depset]) -> Path:
@@ -74,8 +90,6 @@ class _Builder:
     def __init__(self, depsets: dict[str, Depset], folder: Path, remarks: Remarks) -> None:
         self.depsets, self.folder, self.remarks = depsets, folder, remarks
         self.drafts: dict[str, Draft] = {}
-        self._passed_on: dict[str, list[Value]] = {}
-        """The requirements files that a depset gives to one that expands it."""
 
     def add(self, depset: Depset) -> None:
         try:
@@ -94,7 +108,6 @@ class _Builder:
             raise _error(depset.place, message, "give it an output of its own")
         output = depset.values["output"][0]
         requirements = self._requirements(depset)
-        self._passed_on[depset.name] = [output] if depset.operation == "relax" else requirements
         pre_hooks = tuple(dict.fromkeys(hooks))
         if depset.operation == "relax":
             relax = Relax(below[0].output, tuple(map(normalise, depset.texts("packages"))))
@@ -118,15 +131,27 @@ class _Builder:
 
     def _requirements(self, depset: Depset) -> list[Value]:
         own = list(depset.values.get("requirements", ()))
-        inherited = [value for link in depset.links for value in self._passed_on[link.text]]
-        if depset.operation == "subset":
-            known = {value.text for value in inherited}
+        parents = [self.depsets[link.text] for link in depset.links]
+        if depset.operation == "expand":
+            # A relax gives its lock only to the depset right above it, and to none further up.
+            for parent in parents:
+                own += parent.values["output"] if parent.operation == "relax" else self._all(parent)
+        elif depset.operation == "subset":
+            known = {value.text for value in self._all(parents[0])}
             for text, place in own:
                 if text not in known:
                     message = f"{text} is not among the requirements of `{depset.links[0].text}`"
                     self.remarks.warn(place, message, "raydepsets refuses such a subset")
-        wanted = inherited + own if depset.operation == "expand" else own
-        return list({value.text: value for value in wanted}.values())
+        return own
+
+    def _all(self, depset: Depset) -> list[Value]:
+        """The requirements files that it lists, and those of all that it expands, each once."""
+        found = [depset]
+        for item in found:
+            below = [self.depsets[link.text] for link in item.links if item.operation == "expand"]
+            found += [parent for parent in below if parent not in found]
+        listed = (value for item in found for value in item.values.get("requirements", ()))
+        return list({value.text: value for value in listed}.values())
 
     def _recipe(
         self, depset: Depset, requirements: list[Value], hooks: tuple[StripHook | ScriptHook, ...]
@@ -137,21 +162,31 @@ class _Builder:
         if not requirements and not depset.texts("packages"):
             raise _error(depset.place, f"`{depset.name}` has no requirements and no packages")
         words = [*_flags(depset), *(word for name in constraints for word in ("-c", name))]
-        words += [*sorted(value.text for value in requirements), "-o", *depset.texts("output")]
+        words += sorted(value.text for value in requirements)
+        output = ["-o", *depset.texts("output")]
         try:
-            command = parse_command(words)
+            command = parse_command([*words, *output])
         except UnusableCommand as error:
             culprits = (place for text, place in _words(depset) if f"`{text}`" in str(error))
             raise _error(next(culprits, depset.place), str(error)) from error
-        return Recipe(self.folder, command, uv_header(words, command), pre_hooks=hooks)
+        header = uv_header([*words, *["-"] * bool(depset.texts("packages")), *output], command)
+        return Recipe(self.folder, command, header, pre_hooks=hooks)
 
 
 def _flags(depset: Depset) -> list[str]:
-    setuptools = [] if depset.include_setuptools else ["--unsafe-package setuptools"]
     overriding = depset.texts("override_flags")
-    replaced = {word.partition("=")[0] for flag in overriding for word in flag.split()[:1]}
-    defaults = [flag for flag in (*_DEFAULT_FLAGS, *setuptools) if flag.split()[0] not in replaced]
-    return " ".join([*defaults, *overriding, *depset.texts("append_flags")]).split()
+    names = {word for flag in overriding for word in flag.split()[:1]}
+    # Written with `=`, a flag replaces nothing. uv would refuse two strategies, though.
+    names |= {name.partition("=")[0] for name in names} & {"--index-strategy"}
+    setuptools = [] if depset.include_setuptools else ["--unsafe-package setuptools"]
+    kept, is_after_switch = [], False
+    for flag in (*_DEFAULT_FLAGS, *setuptools):
+        name, _, value = flag.partition(" ")
+        # raydepsets takes the word after any overridden flag for its value, and drops it too.
+        is_lost = is_after_switch and not value
+        is_after_switch = name in names and not value and not is_lost
+        kept += [] if is_lost or name in names else [flag]
+    return " ".join([*kept, *overriding, *depset.texts("append_flags")]).split()
 
 
 def _words(depset: Depset) -> list[Value]:

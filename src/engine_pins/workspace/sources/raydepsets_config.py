@@ -29,7 +29,7 @@ _REQUIRED = {
 _UNUSED = {
     "expand": ("packages",),
     "subset": ("constraints", "packages"),
-    "relax": ("constraints", "requirements"),
+    "relax": ("constraints",),
 }
 
 
