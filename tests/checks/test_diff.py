@@ -1,4 +1,5 @@
 import pytest
+from support.other_tools import uv
 
 
 def changes(run):
@@ -50,6 +51,13 @@ def test_a_fork_that_catches_up_is_up(project, pins):
     forks = "lib==1 ; os_name == 'nt'\nlib==2 ; os_name != 'nt'\n"
     project.write({"old.txt": forks, "new.txt": "lib==2\n"})
     assert changes(pins("diff", "old.txt", "new.txt")) == [("up", "lib", "1, 2", "2")]
+
+
+def test_a_uv_lock_and_its_export_differ_in_no_marker(project, index, pins):
+    index.add("lib", "1.0")
+    table = '[project]\nname = "me"\nversion = "1"\ndependencies = ["lib; os_name == \'nt\'"]\n'
+    uv(project.write({"pyproject.toml": table}).root, "export -o a.txt")
+    assert changes(pins("diff", "uv.lock", "a.txt")) == [("removed", "me", "1", None)]
 
 
 def test_a_workspace_below_the_top_of_its_repository_against_a_commit(native, git, pins):

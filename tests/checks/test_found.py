@@ -5,6 +5,7 @@ import shlex
 import subprocess
 
 import pytest
+from support.other_tools import uv, uv_header
 from support.shared import shared
 from uv import find_uv_bin
 
@@ -126,6 +127,8 @@ dev = [{ include-group = "lint" }]
 override-dependencies = ["six>=1"]
 constraint-dependencies = ["lib<5"]
 exclude-newer = "2026-06-01"
+exclude-newer-package = { lib = "2026-05-01T00:00:00Z" }
+required-environments = ["platform_system == 'Linux' and python_version >= '3.8'"]
 
 [tool.uv.workspace]
 members = ["packages/*"]
@@ -158,6 +161,13 @@ def uv_lock(project, *options):
         ('">=3.11"', '">=3.10"', True),
         ("2026-06-01", "2025-06-01", True),
         ('["lib"]', '["lib>=1"]', True),
+        ("[tool.uv]", '[tool.uv]\nresolution = "highest"', False),
+        ("[tool.uv]", '[tool.uv]\nresolution = "lowest"', True),
+        ("[tool.uv]", '[tool.uv]\nprerelease = "allow"', True),
+        ("[tool.uv]", '[tool.uv]\nexclude-dependencies = ["win"]', True),
+        ("[tool.uv]", "[tool.uv]\nenvironments = [\"os_name == 'nt'\"]", True),
+        ('lib = "2026-05-01', 'lib = "2025-05-01', True),
+        ("required-environments", "# required-environments", True),
     ],
 )
 def test_a_uv_lock_is_stale_when_uv_says_so(project, index, pins, old, new, stale):
@@ -170,6 +180,79 @@ def test_a_uv_lock_is_stale_when_uv_says_so(project, index, pins, old, new, stal
     project.write({name: text.replace(old, new) for name, text in files.items()})
     assert (uv_lock(project, "--check") != 0) == stale
     assert pins("check").codes == ["stale-lock"] * stale
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "package"),
+    [
+        (r'(?s)\[\[package\]\]\nname = "lib".*', "", "lib"),
+        ('"app"\nversion = "1.0"', '"app"\nversion = "2.0"', "app"),
+    ],
+)
+def test_a_uv_lock_that_a_merge_damaged_is_stale(project, index, pins, old, new, package):
+    index.add("app", "1.0", ["lib"])
+    index.add("lib", "1.0")
+    table = '[project]\nname = "demo"\nversion = "1"\ndependencies = ["app<2"]\n'
+    assert uv_lock(project.write({"pyproject.toml": table})) == 0
+    project.write({"uv.lock": re.sub(old, new, project.read("uv.lock"))})
+    assert [(it["code"], it["package"]) for it in pins("check").findings] == [
+        ("stale-lock", package)
+    ]
+
+
+def test_a_uv_toml_counts_as_the_projects_settings(project, pins):
+    table = '[project]\nname = "demo"\nversion = "1"\n'
+    assert uv_lock(project.write({"pyproject.toml": table})) == 0
+    project.write({"uv.toml": '\n# old\nresolution = "lowest"\n'})
+    assert [(it["path"], it["line"]) for it in pins("check").findings] == [("uv.toml", 2)]
+
+
+@pytest.mark.parametrize(
+    ("python", "codes"),
+    [("--python python3.11", []), ("--python 3.11", ["missing-dependency", *["stale-lock"] * 2])],
+)
+def test_a_lock_from_an_interpreter_may_be_for_any_patch(project, index, pins, python, codes):
+    index.add("redis", "1.0", ["timeout; python_full_version < '3.11.3'"])
+    index.add("new", "1.0")
+    wanted = "redis\nold; python_full_version < '3.11.3'\nnew; python_full_version >= '3.11.3'\n"
+    lock = "new==1.0\n    # via -r a.in\nredis==1.0\n    # via -r a.in\n"
+    project.write({"a.in": wanted, "a.txt": uv_header(f"a.in -o a.txt {python}") + lock})
+    assert pins("check", "--deep").codes == codes
+
+
+WHEEL = "lib @ https://h.example/lib-1.0%2Bcpu-py3-none-any.whl"
+GIT = "lib @ git+https://h.example/lib.git@"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "locked", "is_stale"),
+    [
+        (WHEEL.replace("%2B", "+").replace("//", "//me:pw@") + "#sha256=ab", WHEEL, False),
+        (WHEEL.replace("1.0", "${VERSION}"), WHEEL, False),
+        (WHEEL.replace("1.0", "2.0"), WHEEL, True),
+        ("lib==2.0", WHEEL, True),
+        (f"lib\n{WHEEL}", WHEEL, False),
+        ("lib @ git+https://h.example/lib@v1", GIT + "a" * 40, False),
+        (GIT + "a" * 40, GIT + "a" * 40, False),
+        (GIT + "b" * 40, GIT + "a" * 40, True),
+        ("lib @ git+https://h.example/fork", GIT + "a" * 40, True),
+        ("lib\n-e ./sub", "lib==1", True),
+        ("-e sub", "-e ./sub", False),
+    ],
+)
+def test_a_url_that_changed_is_stale(project, pins, wanted, locked, is_stale):
+    lock = f"{uv_header('a.in -o a.txt')}{locked}\n    # via -r a.in\n"
+    project.write({"a.in": wanted, "a.txt": lock})
+    assert pins("check").codes == ["stale-lock"] * is_stale
+
+
+@pytest.mark.parametrize(("options", "codes"), [("--no-strip-extras", ["stale-lock"]), ("", [])])
+def test_a_new_extra_is_stale_where_the_lock_spells_extras(project, index, pins, options, codes):
+    index.add("app", "1.0", extras=["x", "y"])
+    uv(project.write({"a.in": "app[x]\n"}).root, f"pip compile a.in -o a.txt {options}")
+    assert pins("check").codes == []
+    project.write({"a.in": "app[x,y]\n"})
+    assert pins("check").codes == codes
 
 
 @pytest.mark.parametrize(

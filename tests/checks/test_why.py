@@ -1,4 +1,5 @@
 import pytest
+from support.other_tools import uv
 
 
 @pytest.fixture
@@ -73,3 +74,13 @@ def test_a_package_that_is_in_no_lock(native, pins):
     assert (run.code, "constraints.txt:1" in run.stdout) == (0, True)
     run = pins("why", "libb")
     assert (run.code, run.findings[0]["hint"]) == (2, "did you mean `lib`?")
+
+
+def test_each_fork_has_only_its_own_lines(project, index, pins):
+    for version in ("1.0", "2.0", "3.0"):
+        index.add("lib", version)
+    wanted = "lib<2; os_name == 'nt'\nlib>=2,<3; os_name != 'nt'\n"
+    uv(project.write({"a.in": wanted}).root, "pip compile a.in --universal -o a.txt")
+    locks = pins("why", "lib").json["locks"]
+    assert [[line["line"] for line in lock["lines"]] for lock in locks] == [[1], [2]]
+    assert [[it["line"] for it in lock["stopped_by"]] for lock in locks] == [[1], [2]]

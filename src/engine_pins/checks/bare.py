@@ -74,7 +74,10 @@ def bare_subject(path: Path, files: Files) -> Subject:
         hashes=command.switch("--generate-hashes"),
         uv_args=tuple(spell([flag for flag in command.flags if flag[0] in _SHAPING_OPTIONS])),
     )
-    return Subject(files.name(path), spec, lock, bare=True, environment=environment)
+    is_open = command.is_patch_unknown and command.python == target.python
+    return Subject(
+        files.name(path), spec, lock, bare=True, environment=environment, is_patch_unknown=is_open
+    )
 
 
 def _pylock_environment(content: str, path: Path) -> str | None:

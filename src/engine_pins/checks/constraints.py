@@ -57,7 +57,9 @@ def _how_to_unblock(subject: Subject, limit: Entry, override: Entry, files: File
         return "change or remove one of the two"
     hooks = spec.recipe.strip_hooks if spec.recipe else ()
     hook = next((hook for hook in hooks if hook.constraints == limit.path), None)
-    output = files.name(hook.output) if hook else f"build/{limit.path.stem}.stripped.txt"
+    # Named after both files, so that the hooks of two backends don't write to one place.
+    fresh = f"build/{limit.path.stem}-without-{override.path.stem}.txt"
+    output = files.name(hook.output) if hook else fresh
     words = ["pins", "strip", files.name(limit.path)]
     for path in (*(hook.overrides if hook else ()), override.path):
         words += ["--overrides", files.name(path)]

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -25,6 +26,9 @@ class Difference(NamedTuple):
 
 
 def differences(old: Lock | None, new: Lock | None, path: Path) -> list[Difference]:
+    if old and new and (old.format == "uv") != (new.format == "uv"):
+        # A uv.lock keeps its markers on the dependencies, not on the packages.
+        old, new = _without_markers(old), _without_markers(new)
     before, after = old.by_name if old else {}, new.by_name if new else {}
     return [
         Difference(_kind(before.get(it.package, ()), after.get(it.package, ())), it)
@@ -44,6 +48,10 @@ def differences_since(ref: str, workspace: Workspace, files: Files) -> list[Diff
             raise InputError.at(path, None, f"can't read this lock at {ref}: {error}") from error
         found += differences(old, files.lock(path), path)
     return found
+
+
+def _without_markers(lock: Lock) -> Lock:
+    return replace(lock, entries=tuple(entry._replace(marker=None) for entry in lock.entries))
 
 
 def _kind(old: tuple[Entry, ...], new: tuple[Entry, ...]) -> Kind:

@@ -87,7 +87,9 @@ def _dependents_against(release: Release, presence: Presence, graph: Graph) -> I
     name = presence.locked.name
     for demand in () if name in graph.overrides else graph.demands:
         is_other = demand.by and demand.by.name != name
-        if is_other and demand.wants.name == name and not demand.wants.allows(release.version):
+        if not is_other or demand.wants.name != name or demand.wants.allows(release.version):
+            continue
+        if presence.subject.can_hold(presence.locked.marker, demand.wants.marker):
             yield Obstacle(f"{demand.asker} needs {demand.wants}")
 
 

@@ -36,7 +36,9 @@ def read_scope(workspace: Workspace, files: Files, named: Sequence[Path] = ()) -
 def _subject(spec: LockSpec, files: Files) -> Subject:
     inputs = read_inputs(spec, files)
     lock = files.lock(spec.output) or Lock(spec.output, lock_format(spec.output), ())
-    return Subject(files.name(spec.output), spec, lock, inputs, held_entries(spec, inputs, files))
+    held, command = held_entries(spec, inputs, files), spec.recipe and spec.recipe.command
+    is_open = bool(command and command.is_patch_unknown and command.python == spec.target.python)
+    return Subject(files.name(spec.output), spec, lock, inputs, held, is_patch_unknown=is_open)
 
 
 def _is_absent(subject: Subject, files: Files) -> bool:

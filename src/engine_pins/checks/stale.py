@@ -1,13 +1,17 @@
 """`stale-lock`: a lock that is missing, edited, or behind its inputs."""
 
+import re
 from collections.abc import Iterator
 
 from engine_pins.checks.subject import Gap, Result, Scope, Sighting, Subject, listed, pin
 from engine_pins.findings import Finding, Unchecked
 from engine_pins.formats.entry import Entry
-from engine_pins.formats.markers import always_applies
 
 COMPILE = "run `pins compile`"
+_REMOTE = (
+    r"(?:git\+)?(?:https?|ssh)://[^/]+(?P<path>/[^@?#]*?)(?:\.git)?/?"
+    r"(?:@(?P<revision>[^?#]*))?(?:[?#]|$)"
+)
 _SIGNS_OF_AN_EDIT = (
     *("stale-lock", "constraint-violated", "locks-disagree"),
     *("duplicate-pin", "missing-hash", "hash-mismatch"),
@@ -30,6 +34,8 @@ def check_stale(scope: Scope) -> Iterator[Result]:
         else:
             yield from _unmet_requirements(subject)
             yield from _unmet_overrides(subject)
+            yield from _new_extras(subject)
+            yield from _unnamed_requirements(subject)
             yield from _orphans(subject)
             yield from _lost_in_relaxing(subject)
 
@@ -87,11 +93,64 @@ def _unmet_overrides(subject: Subject) -> Iterator[Result]:
 def _unmet(rule: Entry, kind: str, subject: Subject) -> Iterator[Result]:
     unmet = list(subject.excluded_by(rule))
     locked = subject.installed.get(rule.name, ())
-    if rule.url and locked and not any(entry.url for entry in locked):
+    if locked and all(_is_from_elsewhere(entry, rule, subject) for entry in locked):
         unmet = [(locked[0], _surely_applies(rule, subject))]
     for entry, sure in unmet:
         message = f"the {kind} {rule} is not met by {pin(entry)} in {{locks}}"
         yield _stale(rule, message, subject) if sure else subject.undecided(rule)
+
+
+def _is_from_elsewhere(locked: Entry, rule: Entry, subject: Subject) -> bool:
+    """The rule's URL is new, has changed, or is gone."""
+    if rule.url:
+        return not locked.url or _are_other_files(rule.url, locked.url)
+    # A package or a constraint may bring a URL too, and would be in its annotations.
+    if not locked.url or not locked.via or not all(via[:3] == "-r " for via in locked.via):
+        return False
+    urls = (it.url for it in subject.inputs.requirements if it.name in ("", rule.name))
+    return "://" in locked.url and not subject.inputs.unread and not any(urls)
+
+
+def _are_other_files(wanted: str, locked: str) -> bool:
+    """Only where it is sure: tools respell paths, and lock a branch or a tag as its commit."""
+    from urllib.parse import unquote
+
+    old, new = (re.match(_REMOTE, unquote(url).lower()) for url in (locked, wanted))
+    if not old or not new or "${" in wanted + locked:
+        return False
+    is_commit = re.fullmatch("[0-9a-f]{40}", new["revision"] or "")
+    return old["path"] != new["path"] or bool(is_commit and old["revision"] != new["revision"])
+
+
+def _unnamed_requirements(subject: Subject) -> Iterator[Result]:
+    """A path or a URL that names no package, in a lock that has nothing of the kind."""
+    for wanted in subject.inputs.requirements:
+        if wanted.name or not _surely_applies(wanted, subject):
+            continue
+        if any(entry.url for entry in subject.lock.entries):
+            return
+        if subject.spec.omit or subject.has_uv_option("--excludes"):
+            if not subject.lock.header:
+                yield Gap(str(wanted), "it is not in the lock, which may leave it out on purpose")
+        else:
+            yield _stale(wanted, f"{wanted} is required, but is not in {{locks}}", subject)
+
+
+def _new_extras(subject: Subject) -> Iterator[Sighting]:
+    """Only a lock that spells out its extras can show that one is missing."""
+    command = subject.spec.recipe and subject.spec.recipe.command
+    if not command or subject.lock.format != "requirements":
+        return
+    is_spelt = any(entry.extras and not entry.url for entry in subject.entries)
+    if command.switch("--strip-extras", default=not is_spelt):
+        return
+    for wanted in subject.inputs.requirements:
+        locked = subject.installed.get(wanted.name, ())
+        if wanted.url or wanted.name in subject.overrides or not _surely_applies(wanted, subject):
+            continue
+        if locked and set(wanted.extras).difference(*(entry.extras for entry in locked)):
+            message = f"the requirement {wanted} is not met by {locked[0]} in {{locks}}"
+            yield _stale(wanted, message, subject)
 
 
 def _lost_in_relaxing(subject: Subject) -> Iterator[Sighting]:
@@ -104,7 +163,7 @@ def _lost_in_relaxing(subject: Subject) -> Iterator[Sighting]:
 def _surely_applies(entry: Entry, subject: Subject) -> bool:
     if subject.universal:
         return subject.applies(entry)
-    return always_applies(entry.marker, subject.spec.target)
+    return subject.implies(None, entry.marker)
 
 
 def _orphans(subject: Subject) -> Iterator[Result]:

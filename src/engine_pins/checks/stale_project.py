@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
 from pathlib import Path
 
 from engine_pins.checks.implication import ALWAYS, implies
-from engine_pins.checks.subject import Gap, Result, Sighting, Subject, listed
+from engine_pins.checks.stale_settings import moved_options, moved_scope
+from engine_pins.checks.subject import Gap, Result, Sighting, Subject, listed, pin
 from engine_pins.checks.uv_record import Table, UvRecord, parse_uv_record
 from engine_pins.findings import Finding
 from engine_pins.formats.entry import Entry, by_name, normalise, specifier_set
@@ -16,13 +16,17 @@ from engine_pins.formats.pyproject import Pyproject, parse_pyproject, table_at
 from engine_pins.formats.target import Target
 from engine_pins.formats.toml import KeyLines
 from engine_pins.workspace.files import Files
+from engine_pins.workspace.sources.uv_settings import read_settings
 
 _HINT = "run `pins compile`, or `uv lock`"
+_REPAIR = "a merge often leaves this: restore uv.lock from git, then run `pins compile`"
+_DEPENDENCIES = r"(?m)^dependencies = \[\r?\n(?: .*\n)*"
 _EXTRA = r"""extra == ["']([^"']*)["']"""
 
 
 def check_uv_project(subject: Subject, files: Files) -> Iterator[Result]:
     record = files.parsed(subject.lock.path, parse_uv_record)
+    yield from _damage(subject, record, files)
     comparison = _Comparison(record, files)
     root = subject.lock.path.with_name("pyproject.toml")
     members = [path for path in subject.spec.requirements if path.name == root.name]
@@ -34,8 +38,34 @@ def check_uv_project(subject: Subject, files: Files) -> Iterator[Result]:
         else:
             yield Gap(f"the requirements in {files.name(path)}", "the file is not here")
     if root in projects:
-        yield from comparison.settings(projects[root])
+        yield from comparison.settings(projects[root], subject)
         yield from comparison.python([projects[path] for path in dict.fromkeys([root, *members])])
+
+
+def _damage(subject: Subject, record: UvRecord, files: Files) -> Iterator[Sighting]:
+    """What a merge or an edit leaves: the lock is at odds with its own record."""
+    text, path, locked = files.text(record.path), record.path, subject.lock.by_name
+    lost: dict[str, int] = {}
+    for table in re.finditer(_DEPENDENCIES, text.content):
+        for name in set(re.findall(r'\{ name = "([^"]+)"', table[0])).difference(locked):
+            lost.setdefault(name, text.line_at(table.start()))
+    for name, line in lost.items():
+        message = f"{name} is a dependency in {{locks}}, but has no entry there"
+        yield Sighting(Finding("stale-lock", "error", message, name, path, line, _REPAIR), path)
+    overridden = by_name(record.entries(record.manifest.get("overrides", ())))
+    for package in record.projects.values():
+        for rule in record.entries(table_at(package, "metadata").get("requires-dist", ())):
+            entries = locked.get(rule.name, ())
+            is_own = rule.name not in overridden and not rule.marker and not rule.url
+            if (
+                is_own
+                and entries
+                and not any(it.url or rule.allows(it.version or "0") for it in entries)
+            ):
+                message = (
+                    f"{pin(entries[0])} in {{locks}} doesn't meet {rule}, which it was made for"
+                )
+                yield Sighting(entries[0].finding("stale-lock", "error", message, _REPAIR), path)
 
 
 class _Comparison:
@@ -45,7 +75,9 @@ class _Comparison:
     def project(self, project: Pyproject) -> Iterator[Result]:
         package = self.record.projects.get(project.path)
         if package is None and project.name:
-            yield self._at_key(project, ("project", "name"), f"{project.name} is not in {{locks}}")
+            yield self._at_key(
+                project.path, ("project", "name"), f"{project.name} is not in {{locks}}"
+            )
             return
         table = project.table("project")
         if package and table:
@@ -67,15 +99,18 @@ class _Comparison:
             what = f"`[tool.uv.sources]` in {self.files.name(project.path)}"
             yield Gap(what, "`pins compile --check` sees a change there")
 
-    def settings(self, root: Pyproject) -> Iterator[Result]:
+    def settings(self, root: Pyproject, subject: Subject) -> Iterator[Result]:
         for kind in ("override", "constraint"):
             locked = self.record.entries(self.record.manifest.get(f"{kind}s", ()))
             yield from self._compare(root, root.entries(kind), locked, kind)
-        cutoff = str(root.table("tool", "uv").get("exclude-newer", ""))
-        recorded = str(table_at(self.record.settings, "options").get("exclude-newer", ""))
-        if _cutoff_moved(cutoff, recorded):
-            message = f"exclude-newer is {cutoff}, but {{locks}} has {recorded or 'no cut-off'}"
-            yield self._at_key(root, ("tool", "uv", "exclude-newer"), message)
+        source = (subject.spec.recipe and subject.spec.recipe.settings) or root.path
+        options = moved_options(read_settings(source, self.files), self.record, subject.installed)
+        scope = moved_scope(root.table("tool", "uv"), self.record)
+        for path, moves in ((source, options), (root.path, scope)):
+            table = ("tool", "uv") if path == root.path else ()
+            for key, now, then in moves:
+                message = f"{key} is {now}, but {{locks}} has {then}"
+                yield self._at_key(path, (*table, *key.split(".", 1)), message)
 
     def python(self, members: Sequence[Pyproject]) -> Iterator[Sighting]:
         """The lock records the range that all members share."""
@@ -84,16 +119,16 @@ class _Comparison:
         recorded = self.record.requires_python
         if wanted not in ("", recorded) and _python_ends(wanted) != _python_ends(recorded):
             message = f"requires-python is {wanted}, but {{locks}} is for {recorded}"
-            yield self._at_key(members[0], ("project", "requires-python"), message)
+            yield self._at_key(members[0].path, ("project", "requires-python"), message)
 
     def _identity(self, project: Pyproject, package: Table) -> Iterator[Sighting]:
         version, recorded = project.table("project").get("version"), package.get("version")
         if project.name != normalise(package["name"]):
             message = f"the project is {project.name}, but {package['name']} in {{locks}}"
-            yield self._at_key(project, ("project", "name"), message)
+            yield self._at_key(project.path, ("project", "name"), message)
         elif version and recorded and not _same_range(f"=={version}", f"=={recorded}"):
             message = f"{project.name} is at {version}, but at {recorded} in {{locks}}"
-            yield self._at_key(project, ("project", "version"), message)
+            yield self._at_key(project.path, ("project", "version"), message)
 
     def _requirements(self, project: Pyproject, package: Table) -> Iterator[Sighting]:
         recorded = self.record.entries(table_at(package, "metadata").get("requires-dist", ()))
@@ -146,9 +181,9 @@ class _Comparison:
                 return False
         return True
 
-    def _at_key(self, project: Pyproject, key: tuple[str, ...], message: str) -> Sighting:
-        line = KeyLines(self.files.text(project.path)).line(key)
-        return self._stale(Finding("stale-lock", "error", message, None, project.path, line))
+    def _at_key(self, path: Path, key: tuple[str, ...], message: str) -> Sighting:
+        line = KeyLines(self.files.text(path)).line(key)
+        return self._stale(Finding("stale-lock", "error", message, None, path, line))
 
     def _stale(self, finding: Finding) -> Sighting:
         return Sighting(replace(finding, hint=_HINT), self.record.path)
@@ -194,20 +229,3 @@ def _python_ends(requires_python: str) -> list[str]:
     except ValueError:
         return []
     return allowed[:1] + allowed[-1:]
-
-
-def _cutoff_moved(written: str, recorded: str) -> bool:
-    try:
-        wanted = datetime.fromisoformat(written)
-    except ValueError:
-        # None, or a span such as "7 days".
-        return False
-    try:
-        locked = datetime.fromisoformat(recorded)
-    except ValueError:
-        return True
-    if wanted.tzinfo and locked.tzinfo:
-        return wanted != locked
-    # uv takes a bare date for the end of that day, wherever the lock was made.
-    end_of_day = wanted.replace(tzinfo=None) + timedelta(days=1)
-    return abs(locked.replace(tzinfo=None) - end_of_day) > timedelta(hours=14)

@@ -1,7 +1,7 @@
 """What a check is given, and what it gives back."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from engine_pins.checks.implication import all_of, implies
 from engine_pins.findings import Finding, Unchecked
 from engine_pins.formats.entry import Entry, by_name
 from engine_pins.formats.locks import Lock
-from engine_pins.formats.markers import applies, overlap
+from engine_pins.formats.markers import applies
+from engine_pins.formats.target import Target
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import Inputs
 from engine_pins.workspace.model import LockSpec, Workspace
@@ -31,6 +32,15 @@ class Subject:
     """It stands alone: its inputs are not known."""
     environment: str | None = None
     """A marker that holds wherever the lock is installed, where its target can't say as much."""
+    is_patch_unknown: bool = False
+    """It was made by some patch release of its Python, and doesn't say which."""
+
+    @cached_property
+    def _targets(self) -> tuple[Target, ...]:
+        """With an unknown patch level, the first and one past any that a marker names."""
+        target = self.spec.target
+        late = replace(target, python=f"{target.python}.99")
+        return (target, late) if self.is_patch_unknown else (target,)
 
     @cached_property
     def installed(self) -> Mapping[str, tuple[Entry, ...]]:
@@ -64,16 +74,23 @@ class Subject:
 
     def applies(self, entry: Entry) -> bool:
         marker = all_of(entry.marker, self.environment) if self.environment else entry.marker
-        return applies(marker, self.spec.target)
+        return self.can_hold(marker)
+
+    def can_hold(self, marker: str | None, other: str | None = None) -> bool:
+        """Whether some environment of its target meets both markers."""
+        both = all_of(marker, other)
+        return not both or any(applies(both, target) for target in self._targets)
+
+    def implies(self, given: str | None, claim: str | None) -> bool:
+        return not claim or all(implies(given, claim, target) for target in self._targets)
 
     def excluded_by(self, rule: Entry) -> Iterator[tuple[Entry, bool]]:
         """Each locked version that the rule forbids, and whether the rule surely applies to it."""
-        target = self.spec.target
         for locked in self.installed.get(rule.name, ()):
             if not locked.version or rule.allows(locked.version):
                 continue
-            if overlap(rule.marker, locked.marker, target):
-                yield locked, self.universal or implies(locked.marker, rule.marker, target)
+            if self.can_hold(rule.marker, locked.marker):
+                yield locked, self.universal or self.implies(locked.marker, rule.marker)
 
     def undecided(self, rule: Entry) -> "Gap":
         return Gap(

@@ -39,7 +39,7 @@ def presences(package: str, scope: Scope) -> list[Presence]:
     """Empty for a package that only the inputs name. One that nothing names is an InputError."""
     name = normalise(package)
     found = [
-        Presence(subject, locked, _needed_by(locked), tuple(lines_naming(name, subject)))
+        Presence(subject, locked, _needed_by(locked), _lines_for(locked, subject))
         for subject in scope.subjects
         for locked in subject.installed.get(name, ())
     ]
@@ -69,6 +69,19 @@ def lines_naming(name: str, subject: Subject) -> Iterator[Line]:
             if entry.name == name and subject.applies(entry):
                 is_pinned |= entry.version is not None
                 yield Line(kind, entry)
+
+
+def _lines_for(locked: Entry, subject: Subject) -> tuple[Line, ...]:
+    """Without those under a marker that this version was not locked for."""
+
+    def is_for_another(rule: Entry) -> bool:
+        if subject.implies(locked.marker, rule.marker):
+            return False
+        is_met = not locked.version or rule.allows(locked.version)
+        return not (is_met and subject.can_hold(locked.marker, rule.marker))
+
+    lines = lines_naming(locked.name, subject)
+    return tuple(line for line in lines if not is_for_another(line.entry))
 
 
 def _needed_by(locked: Entry) -> tuple[str, ...]:

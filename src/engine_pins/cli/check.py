@@ -99,7 +99,6 @@ def _workspace_if_any(run: Invocation) -> "tuple[Workspace, Files]":
 
 
 def _preview(run: Invocation, upgrade: str) -> tuple[Report, str]:
-    from engine_pins.checks.ignores import apply_ignores
     from engine_pins.formats.requirements import parse_entry
     from engine_pins.index.access import load_access
 
@@ -116,5 +115,4 @@ def _preview(run: Invocation, upgrade: str) -> tuple[Report, str]:
     workspace, files = run.workspace()
     access = load_access(workspace.root, offline=run.offline)
     report = preview(workspace, files, access, wanted.name, wanted.version, run.progress)
-    subject = f"the upgrade to {wanted.name} {wanted.version}"
-    return apply_ignores(report, workspace, files), subject
+    return report, f"the upgrade to {wanted.name} {wanted.version}"

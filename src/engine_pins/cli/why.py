@@ -66,9 +66,9 @@ def _text(stories: "list[tuple[Presence, Outlook | None]]", files: "Files") -> s
         rows = [("needed by", ", ".join(presence.needed_by))] if presence.needed_by else []
         rows += [row for line in presence.lines for row in _line_rows(line, files)]
         rows += _outlook_rows(ahead, presence, files) if ahead else []
-        locks.setdefault((pin(presence.locked), table(rows, "  ")), []).append(
-            presence.subject.name
-        )
+        locked = presence.locked
+        shown = pin(locked) if locked.name in pin(locked) else f"{locked.name} @ {locked.url}"
+        locks.setdefault((shown, table(rows, "  ")), []).append(presence.subject.name)
     return "\n\n".join(
         f"{pin} in {', '.join(locks[pin, rows])}\n{rows}".rstrip() for pin, rows in locks
     )
@@ -79,7 +79,7 @@ def _line_rows(line: "Line", files: "Files") -> list[tuple[str, str]]:
 
     label = "held by" if line.holds else "stripped" if line.kind == "stripped" else "named by"
     kind = "" if line.kind == "stripped" else f"{line.kind} "
-    rows = [(label, f"{kind}{line.entry} at {place(line.entry, files)}")]
+    rows = [(label, f"{kind}{line.entry.requirement()} at {place(line.entry, files)}")]
     return [*rows, ("", f"reason: {line.entry.reason}")] if line.entry.reason else rows
 
 

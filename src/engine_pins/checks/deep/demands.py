@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from engine_pins.checks.deep.survey import Survey
-from engine_pins.checks.implication import ALWAYS, NEVER, all_of, implies
+from engine_pins.checks.implication import ALWAYS, NEVER, all_of
 from engine_pins.checks.subject import Subject, pin
 from engine_pins.checks.uv_record import parse_uv_record
 from engine_pins.formats.entry import Entry, by_name, normalise
-from engine_pins.formats.markers import applies, overlap
 from engine_pins.workspace.files import Files
 
 if TYPE_CHECKING:
@@ -47,11 +46,11 @@ class Graph:
 
     def breaking(self, demand: Demand) -> list[Entry]:
         """The locked versions that the demand forbids, unless another fork serves it."""
-        target, wants = self.subject.spec.target, demand.wants
+        wants = demand.wants
         candidates = [
             locked
             for locked in self.subject.installed.get(wants.name, ())
-            if locked.version and overlap(wants.marker, locked.marker, target)
+            if locked.version and self.subject.can_hold(wants.marker, locked.marker)
         ]
         is_served = any(wants.allows(locked.version or "") for locked in candidates)
         return [] if is_served else candidates
@@ -63,10 +62,10 @@ class Graph:
     def demands_in(
         self, requirements: Iterable["Requirement"], locked: Entry, extras: Collection[str]
     ) -> Iterator[Demand]:
-        target, installed = self.subject.spec.target, all_of(locked.marker, self._everywhere)
+        installed = all_of(locked.marker, self._everywhere)
         for requirement in requirements:
             marker = _with_extras(str(requirement.marker), extras) if requirement.marker else None
-            if marker == NEVER or not applies(all_of(installed, marker), target):
+            if marker == NEVER or not self.subject.can_hold(installed, marker):
                 continue
             wants = Entry(
                 locked.path,
@@ -76,14 +75,12 @@ class Graph:
                 ",".join(sorted(map(str, requirement.specifier), reverse=True)),
                 all_of(installed, marker),
             )
-            yield Demand(locked, wants, implies(installed, marker, target))
+            yield Demand(locked, wants, self.subject.implies(installed, marker))
 
     def _follow(self) -> list[Demand]:
         subject = self.subject
         own = [
-            Demand(
-                None, entry, subject.universal or implies(None, entry.marker, subject.spec.target)
-            )
+            Demand(None, entry, subject.universal or subject.implies(None, entry.marker))
             for entry in subject.inputs.requirements
             if entry.name and subject.applies(entry)
         ]
@@ -106,9 +103,7 @@ class Graph:
 
     def _serves(self, locked: Entry, demand: Demand) -> bool:
         is_forked = len(self.subject.installed[locked.name]) > 1
-        return not is_forked or implies(
-            locked.marker, demand.wants.marker, self.subject.spec.target
-        )
+        return not is_forked or self.subject.implies(locked.marker, demand.wants.marker)
 
     def _read_manifest(self, files: Files) -> None:
         record = files.parsed(self.subject.lock.path, parse_uv_record)
