@@ -95,6 +95,15 @@ FILES = {
         "z/base.yaml": BASE,
         "a.yaml": "metadata: {name: llm}\ncontainers:\n- name: server\n  args: [--old-flag]",
     },
+    "strategic merge that starts with the model": {
+        "z/base.yaml": BASE,
+        "a.yaml": "metadata: {name: llm}\ncontainers:\n- {name: server, args: [/m, --old-flag]}",
+    },
+    "kserve patch": {
+        "z/base.yaml": "metadata: {name: a}\npredictor: {model: {modelFormat: {name: vLLM}}}",
+        "a.yaml": "metadata: {name: a}\npredictor:\n  model: {args: [--old-flag]}",
+    },
+    "makefile shell": {"Makefile": "V := $(shell which vllm)\nup:\n\t$(V) serve m --old-flag 1"},
     "kserve": {"a.yaml": "model:\n  modelFormat: {name: vLLM}\n  args: [--old-flag]"},
     "workload's name": {
         "a.yaml": "metadata: {name: vllm-7b}\ncontainers:\n- image: my/llm\n"
@@ -302,7 +311,7 @@ NEAR_MISSES = {
         "base.yaml": BASE,
         "dns.yaml": "extraArgs: [--enforce-eager=true, --dry-run]",
     },
-    "another chart's template": {"base.yaml": BASE, "t.yaml": "containers: [--some-flag"},
+    "another chart's template": {"base.yaml": BASE, "t.yaml": "args: [--some-flag"},
     "comment": {"a.sh": "vllm serve m # --old-flag\n# vllm serve m --old-flag"},
     "echo": {"a.sh": 'echo vllm serve --old-flag; log_info "vllm serve --old-flag"'},
     "pkill": {"a.sh": 'pkill -f "vllm serve --old-flag"'},

@@ -112,12 +112,12 @@ class _Finder:
 
     def search_overlays(self) -> None:
         search = self.search
-        if search.launches or search.has_image:
+        if search.launches or search.has_server:
             for path in self._overlays:
                 if path not in self._read:
                     self.search_file(path, "yaml", is_caller=True)
         for words, certainty in search.patches.joined():
-            if not any(word.text.startswith("-") for word in words):
+            if len(words) == 1 and not words[0].text.startswith("-"):
                 search.skip(words[0].origin, "this patch sets a value apart from its flag")
             search.add_arguments(words[0], words, certainty)
 
@@ -139,7 +139,7 @@ class _Finder:
 
 def _may_be_overlay(content: str) -> bool:
     is_patch = re.search(r"(?m)^patches\w*:|/(?:args|command)[/\"'\s]", content)
-    has_list = "--" in content and re.search(r"extraArgs|containers:|(?m:^services:)", content)
+    has_list = "--" in content and re.search(r"[aA]rgs:|(?m:^services:)", content)
     return bool(is_patch or (has_list and re.search(r"--\w", content)))
 
 

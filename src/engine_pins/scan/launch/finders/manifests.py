@@ -93,9 +93,13 @@ class Manifest:
         if image and scope.reader.is_compose:
             image = scope.reader.item(image)[0]
         certainty = self._certainty(key, node, image, scope)
+        self.search.has_server |= certainty in (Certainty.ENGINE, Certainty.LIKELY)
         may_be_wrapped = certainty is Certainty.ENGINE and "command" in members
         scope = replace(scope, certainty=Certainty.LIKELY if may_be_wrapped else certainty)
-        if "target" in members:
+        if key == "predictor":
+            # KServe's one model is patched as a container is.
+            scope = replace(scope, place=Place(scope.place.workload, key))
+        elif "target" in members:
             scope = replace(scope, place=Place(scalar(get(node, "target", "name")) or ""))
             if patch_file := self.yaml.text(get(node, "path")):
                 self.search.patches.add_target(patch_file, scope.place.workload)
@@ -114,7 +118,6 @@ class Manifest:
         """Whose arguments these are, going by the image, else by what the mapping calls itself."""
         engine = self.search.engine
         if image and (certainty := engine.judge_image(image.shown)):
-            self.search.has_image = True
             return certainty
         # KServe's Hugging Face runtime passes on the flags that are not its own.
         model_format = (scalar(get(node, "modelFormat", "name")) or "").lower()
@@ -144,7 +147,7 @@ class Manifest:
         )
         keys = ("entrypoint", "command") if is_compose else ("command", "args")
         first, second = (get(node, key) for key in keys)
-        if scope.place.position is not None and self._is_patch(node, image, scope):
+        if scope.place != Place(scope.place.workload) and self._is_patch(node, image, scope):
             return keys
         has_list = isinstance(first, yaml.SequenceNode) or isinstance(second, yaml.SequenceNode)
         if not (is_compose or has_list) or (first is None and image is None and not is_compose):
@@ -170,9 +173,9 @@ class Manifest:
             start = self.search.engine.find_start([word.shown for word in (*command, *arguments)])
             unsure = scope.certainty and Certainty.GUESS
             patches.add_container(scope.place, start.certainty if start else unsure)
-        elif image:
+        elif image or "modelFormat" in pairs(node):
             patches.add_container(scope.place, scope.certainty)
-        elif names_no_program(arguments):
+        elif names_no_program(arguments) or _starts_with_model(arguments):
             patches.add_arguments(scope.place, list(filter(None, arguments)), scope.certainty)
             return True
         return False
@@ -266,6 +269,13 @@ def read_nested_yaml(source: Traced, scripts: Scripts, workload: str = "") -> No
     except InputError as error:
         if scripts.search.mentions_engine(source.text):
             scripts.search.skip_yaml(source, error)
+
+
+def _starts_with_model(words: list[Traced]) -> bool:
+    """A path or a variable that flags follow. Where the image is known, that is its model."""
+    if len(words) < 2 or not words[1].text.startswith("--"):
+        return False
+    return not words[0].is_known or bool(re.fullmatch(r"/\S+(?<!\.sh)(?<!\.py)", words[0].text))
 
 
 def _is_options_file(document: yaml.Node) -> bool:

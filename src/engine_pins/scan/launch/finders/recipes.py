@@ -17,7 +17,7 @@ def makefile_as_shell(source: Traced) -> Traced:
         return Traced.unknown("", source.origins[match.start()])
 
     source = source.sub(r"(?<!\$)\$\((\w+)\)", braced).sub(r"\\\n", " ")
-    source = source.sub(_MAKE_FUNCTION, computed)
+    source = source.sub(_MAKE_FUNCTION, computed).sub(r"\$\(shell ", "$(")
     # Make reads every assignment before it runs a recipe.
     settings, recipes = [], []
     for line in source.find_all(r".+"):

@@ -154,7 +154,7 @@ class Scripts:
         first = arguments[0].text if arguments else ""
         # Another image may have no entry point, so that its first word is some other program.
         is_program = re.fullmatch(r"(?:.*/)?(?:python[\d.]*|\w*sh|ray|sleep|.*\.(?:sh|py))", first)
-        self.search.has_image |= bool(certainty)
+        self.search.has_server |= bool(certainty)
         if certainty and not is_program and first != self.search.engine.name:
             is_sure = certainty is Certainty.ENGINE or first.startswith("-")
             self.search.add_arguments(image, arguments, certainty if is_sure else Certainty.GUESS)

@@ -33,8 +33,8 @@ class Search:
         """Files that the file at hand creates, as a ConfigMap or a here-document does."""
         self.mounts: dict[str, str] = {}
         """The files that it mounts into a container, by their path there."""
-        self.has_image = False
-        """Whether some container's image is the engine's, with or without arguments."""
+        self.has_server = False
+        """Whether some container runs the engine, with or without arguments."""
         self.patches = Patches()
         self.unchecked: list[Unchecked] = []
         self._launch_lines: set[Location] = set()
