@@ -125,6 +125,25 @@ MOVES = {
           Prerequisites:
           - vLLM >= 0.27.1
     """,
+    "llm.service": "[Service]\nExecStart=docker run vllm/vllm-openai:v@@ m\n",
+    "llm.container": "[Container]\nImage=docker.io/vllm/vllm-openai:v@@\n",
+    "env.example": "VLLM_VERSION=@@\n",
+    "job.sh.tpl": "pip install vllm==@@\n",
+    "pixi.toml": '[pypi-dependencies]\nvllm = "==@@"\n',
+    "sky.yaml": "resources:\n  image_id: docker:vllm/vllm-openai:v@@\n",
+    "templates/a.yaml": """
+        a: "{{ registry }}/vllm/vllm-openai:v@@"
+        b: vllm/vllm-openai:{{ .Values.tag | default "v@@" }}
+        c: {registry: docker.io/vllm, name: vllm-openai, version: v@@}
+    """,
+    "application.yaml": """
+        helm:
+          values: |
+            image:
+              repository: vllm/vllm-openai
+              tag: v@@
+            web: {image: {repository: acme/web, tag: v0.27.1}}
+    """,
     "environment.yml": "dependencies:\n  - pip:\n      - vllm==@@\n",
     ".github/workflows/ci.yml": """
         on:
@@ -194,6 +213,11 @@ WHEEL = "https://example.org/vllm/releases/download/v0.27.1/vllm-0.27.1+cu130-cp
         ("values.yaml", "repository: vllm/vllm-openai\ntag: v0.27.1\ndigest: sha256:abc", 2),
         ("values.yaml", "v: &v v0.27.1\nimage: {repository: vllm/vllm-openai, tag: *v}", 1),
         ("values.yaml", "vllm:\n  image:\n    tag: v0.27.1", 3),
+        ("prod.yaml", "image:\n  tag: v0.27.1", 2),
+        ("app.yaml", "parameters:\n- name: image.tag\n  value: v0.27.1", 3),
+        ("kustomization.yaml", "- {name: vllm/vllm-openai, newName: my/llm, newTag: v0.27.1}", 1),
+        ("job.nomad", 'image = "vllm/vllm-openai:v0.27.1"', 1),
+        ("_helpers.tpl", '{{ default "vllm/vllm-openai:v0.27.1" .Values.image }}', 1),
         ("ci.yml", "matrix:\n  vllm-version: [main, 0.27.1]", 2),
         ("ci.yml", "matrix:\n  vllm: ['0.27.1']", 2),
         ("requirements.txt", f"vllm @ {WHEEL}", 1),
@@ -211,6 +235,12 @@ def test_what_is_unsure_is_a_manual_edit(project, name, content, line):
     changed, report = bump(project.write({name: content}).root)
     assert changed == {}
     assert [(f.code, f.path.name, f.line) for f in report.findings] == [("manual-edit", name, line)]
+
+
+@pytest.mark.parametrize("name", ["serve-3.1", "job.srun"])
+def test_a_script_with_an_unusual_suffix_is_known_by_its_first_line(project, name):
+    changed, _ = bump(project.write({name: "#!/bin/sh\nVLLM_TAG=0.27.1"}).root)
+    assert changed == {name: b"#!/bin/sh\nVLLM_TAG=0.29.0"}
 
 
 def test_prose_and_ignored_files_stay(project):

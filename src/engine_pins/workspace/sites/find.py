@@ -23,16 +23,17 @@ _KINDS = {
     "prose": r"(?:change(?:s|log)|history|news|release[-_]?notes|readme|license|notice)"
     r"(?:\.(?:txt|ya?ml|json|toml))?|.*\.(?:md|rst|patch|diff|dockerignore)",
     "toml_lock": r"(?:uv|poetry|pdm)\.lock|pylock\.(?:.+\.)?toml",
-    "toml": r"pyproject\.toml|pipfile",
+    "toml": r"(?:pyproject|pixi)\.toml|pipfile",
     "setup_py": r"setup\.py",
     "ini": r"setup\.cfg|tox\.ini",
     "manifest": r".*\.ya?ml(?:\.(?:j2|jinja2?|tpl|tmpl|gotmpl|template|in))?",
-    "code": r".*\.(?:py|toml|json|hcl|tf|tfvars|bzl|bazel|ps1|groovy)|jenkinsfile",
-    "script": r"(?:.*[._-])?(?:docker|container|make|gnumake|just|earth)file(?:[._-].*)?"
-    r"|.*\.(?:sh|bash|zsh|ksh|slurm|sbatch|sub|pbs|job|def|mk|env|envrc)(?:\.(?:j2|in|template))?"
-    r"|\.env\..*",
+    "code": r".*\.(?:py|ipynb|toml|json|jsonnet|conf|hcl|nomad|tf|tfvars|tftpl|bzl|bazel|ps1|groovy"
+    r"|go|ts|js|nix)|[^.]*\.tpl|jenkinsfile|tiltfile",
+    "script": r"(?:.*[._-])?(?:docker|container|make|gnumake|just|earth|proc)file(?:[._-].*)?"
+    r"|(?:.*\.(?:sh|bash|zsh|ksh|slurm|sbatch|sub|pbs|lsf|job|def|mk|envrc|service|container)"
+    r"|(?:.*\.)?env)(?:\.(?:j2|jinja2?|tpl|tmpl|template|in|example|sample))?|\.env\..*",
     "requirements": r".*\.(?:txt|in|pip|lock)",
-    "executable": r"[^.]+",
+    "executable": r"[^.]+|.*\.(?:\d[^.]*|run|srun|sl|slrm|batch|cmd|qsub|bsub)",
 }
 _KIND = re.compile("|".join(f"(?P<{kind}>{name})" for kind, name in _KINDS.items()), re.IGNORECASE)
 # Each is imported when a file needs it, since `pins check` runs on every commit.
@@ -59,12 +60,14 @@ def find_sites(
     package: str,
     *,
     skip: Collection[Path] = (),
-    old: Collection[str] = (),
+    old: Collection[str] | None = None,
 ) -> Found:
     """The package's sites, by file and position.
 
+    Only a bump gives `old`. Without it, the sites that name no version or range may be left out.
     Programs and other settings files are read, for hints alone, if they hold an `old` version.
     """
+    wants_hints, old = old is not None, old or ()
     package = normalise(package)
     names = [max(package.split("-"), key=len), *(f"v{squashed(version)}" for version in old)]
     kinds = _READERS.keys() - (() if old else ("code",))
@@ -75,8 +78,8 @@ def find_sites(
             continue
         try:
             data = staged.get(path) or files.seen.get(path) or _candidate_bytes(path)
-            if _holds(data, names) and (_kind(path.name) != "code" or _holds(data, old)):
-                source = read_source(path, site_text(data, path), package, wants_hints=bool(old))
+            if _may_have_site(data, _kind(path.name), names, old):
+                source = read_source(path, site_text(data, path), package, wants_hints=wants_hints)
                 _add_sites(found.sites, source)
         except InputError as error:
             problem = error.problems[0]
@@ -111,10 +114,15 @@ def _candidate_bytes(path: Path) -> bytes:
     return b"" if is_large else read_bytes(path)
 
 
-def _holds(data: bytes, words: Collection[str]) -> bool:
+def _may_have_site(data: bytes, kind: str, names: Collection[str], old: Collection[str]) -> bool:
     # Without its NUL bytes, ASCII in UTF-16 is ASCII.
     lowered = data.replace(b"\0", b"").lower()
-    return any(word.encode() in lowered for word in words)
+    is_named = any(name.encode() in lowered for name in names)
+    has_old = any(version.encode() in lowered for version in old)
+    if kind == "code":
+        return is_named and has_old
+    # The values that override a chart's may give a tag, and never name its image.
+    return is_named or (kind == "manifest" and has_old and b"tag" in lowered)
 
 
 def _add_sites(sites: list[Site], source: Source) -> None:

@@ -14,9 +14,9 @@ _PRODUCT_WORDS = frozenset(
     {"router", "omni", "stack", "operator", "exporter", "proxy", "gateway", "chart", "sidecar"}
     | {"ui", "kernels", "plugin", "client", "controller", "sim", "flash"}
 )
-_EXPANSION = r"\$\{\{[^}\n]*\}\}|\$\{[^}\n]*\}|\$\(\w+\)|\$\w+"
+_EXPANSION = r"\$?\{\{[^}\n]*\}\}|\$\{[^}\n]*\}|\$\(\w+\)|\$\w+"
 _IMAGE = (
-    rf"(?<![\w./$}}-])((?:[\w./-]|{_EXPANSION}|:\d+(?=/))++)"
+    rf"(?<![\w./$}}-])(?:docker:/*+)?+((?:[\w./-]|{_EXPANSION}|:\d+(?=/))++)"
     rf"(?::(?!-)((?:[\w.+-]|{_EXPANSION})++)|(?=@sha256:))(@sha256:)?"
 )
 
@@ -85,6 +85,11 @@ def _official_sites(
     code = source.code
     tag = re.compile(rf"v?(\$\{{\w+:?-)?v?({VERSION})(?(1)\}})(.*)").fullmatch(code, *span)
     variable = re.compile(rf"v?(?:{_EXPANSION})(.*)").fullmatch(code, *span)
+    if variable and not tag:
+        # Helm's `{{ .Values.tag | default "v0.27.1" }}`.
+        tag = re.compile(rf"""()default[ (]+["']v?({VERSION})["'][^}}]*\}}\}}(.*)""").search(
+            code, *span
+        )
     suffix = tag[3] if tag else variable[1] if variable else ""
     doubt = None
     if has_digest:

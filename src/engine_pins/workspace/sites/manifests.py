@@ -14,29 +14,52 @@ if TYPE_CHECKING:
     from yaml import Node
 
 _Pairs = dict[str, tuple["Node", "Node"]]
+_NO_IMAGE = "nothing here names the image"
 
 
 def manifest_sites(source: Source) -> Iterator[Site]:
     yield from script_sites(source)
     if not _has_split_site(source):
         return
+    yield from _split_sites(source, _without_templates(source))
+
+
+def _split_sites(source: Source, text: Text, *, is_nested: bool = False) -> Iterator[Site]:
     from engine_pins.formats.yaml_nodes import compose, descend, pairs
 
-    for node in descend(compose(_without_templates(source), source.path)):
+    for node in descend(compose(text, source.path)):
         mapping = pairs(node)
         yield from _split_images(source, mapping)
         yield from _split_variables(source, mapping)
+        if source.wants_hints:
+            yield from _split_hints(source, mapping)
+        # Argo CD and k3s hold a chart's values in a string.
+        _, values = mapping.get("values") or mapping.get("valuesContent") or (None, None)
+        if values and getattr(values, "style", None) == "|" and not is_nested:
+            start = text.content.find("\n", values.start_mark.index) + 1
+            inner = blank(text.content[:start]) + text.content[start : values.end_mark.index]
+            if start and source.mentions(inner):
+                yield from _split_sites(source, Text(inner), is_nested=True)
 
 
 def _has_split_site(source: Source) -> bool:
     """Most files show no sign of one, and are spared the parser and its import."""
-    signs = (
-        r"""(?:tag|Tag|TAG)["']?:\s+(?:\*|\S*\d)""",
-        r"""\b(?:version|appVersion|ref)["']?:\s+(?:\*|["']?v?\d+\.\d)""",
-        rf"{source.name}(?::\s+[-\[]|[\w-]*(?i:(?<!ser)ver|versions?|tag|ref|release|branch|commit)"
-        r"""["']?(?::\s*[\n\[{]|\s*[\n,}]))""",
-    )
-    return any(re.search(sign, source.code) for sign in signs)
+    name, version = source.folded_name, r"""["']?:\s+(?:\*|["']?v?\d+\.\d)"""
+    tag = r"""tag["']?:\s+(?:[>|]-?\s+|&\S+\s+)?"""
+    signs = [
+        rf"{tag}(?:\*|\S*\d\.\d)",
+        rf"version(?<!\wversion){version}",
+        rf"{name}[\w-]*(?:(?<!ser)ver|versions?|tag|ref|release|branch|commit)"
+        r"""["']?(?::\s*[\n\[{]|\s*[\n,}])""",
+    ]
+    if source.wants_hints:
+        signs += [
+            rf"{tag}\S*\d",
+            rf"\b(?:appversion|ref){version}",
+            rf"{name}:\s+[-\[]",
+            r"\.tag\b",
+        ]
+    return any(re.search(sign, source.folded) for sign in signs)
 
 
 def _without_templates(source: Source) -> Text:
@@ -55,7 +78,8 @@ def _split_images(source: Source, mapping: _Pairs) -> Iterator[Site]:
             continue
         stem = tag[1] or ""
         names = (stem, f"{stem}Name", f"{stem}Repository", f"{stem}_repository")
-        keys = (*names, "repository", "repo", "image") + (("name",) if tag[1] is not None else ())
+        is_image = tag[1] is not None or "registry" in mapping
+        keys = (*names, "repository", "repo", "image") + (("name",) if is_image else ())
         repository = next(filter(None, (_text(mapping, name) for name in keys)), None)
         if repository and "/" in (image := f"{_text(mapping, 'registry')}/{repository}".strip("/")):
             has_digest = bool(_text(mapping, "digest")) or "@sha256" in node.value
@@ -64,8 +88,8 @@ def _split_images(source: Source, mapping: _Pairs) -> Iterator[Site]:
 
 
 def _split_variables(source: Source, mapping: _Pairs) -> Iterator[Site]:
-    """`env` items, a workflow's inputs and matrix, and keys below one named for the package."""
-    from engine_pins.formats.yaml_nodes import get, items
+    """`env` items, a workflow's inputs, and keys below one named for the package."""
+    from engine_pins.formats.yaml_nodes import get
 
     if "value" in mapping and (span := _span(source, mapping["value"][1])):
         for site in value_sites(source, _text(mapping, "name"), span):
@@ -78,18 +102,32 @@ def _split_variables(source: Source, mapping: _Pairs) -> Iterator[Site]:
             if value and (span := _span(source, value)):
                 for site in value_sites(source, variable, span):
                     yield _unless_shared(source, value, site)
-        if not names_other_product(source, key):
+
+
+def _split_hints(source: Source, mapping: _Pairs) -> Iterator[Site]:
+    """Tags and versions that nothing beside them shows to be the package's."""
+    from engine_pins.formats.yaml_nodes import get, items
+
+    def is_ours(name: str) -> bool:
+        return source.mentions(name) and not names_other_product(source, name)
+
+    name, repository = _text(mapping, "name"), _text(mapping, "repository")
+    for key, (_, node) in mapping.items():
+        if is_ours(key):
             for value in (get(node, "tag"), get(node, "image", "tag")):
-                yield from _hints(source, key, value, "nothing here names the image")
+                yield from _hints(source, key, value, _NO_IMAGE)
             for value in (*items(node), *items(get(node, "options"))):
                 yield from _hints(source, key, value, "it is one of a list of versions")
-    repository = _text(mapping, "repository")
-    if "ref" in mapping and re.search(rf"/{source.name}$", repository):
-        yield from _hints(source, repository, mapping["ref"][1], "the repository may be a fork")
-    if "appVersion" in mapping:
-        yield from _hints(
-            source, "appVersion", mapping["appVersion"][1], "it may be the default tag"
-        )
+        elif key == "image" and not any(get(node, k) for k in ("repository", "repo", "name")):
+            yield from _hints(source, "image.tag", get(node, "tag"), _NO_IMAGE)
+        elif key == "value" and name.endswith("image.tag"):
+            yield from _hints(source, name, node, _NO_IMAGE)
+        elif key == "newTag" and is_ours(name):
+            yield from _hints(source, key, node, "another image replaces the package's")
+        elif key == "ref" and re.search(rf"/{source.name}$", repository):
+            yield from _hints(source, repository, node, "the repository may be a fork")
+        elif key == "appVersion" and source.mentions(source.code):
+            yield from _hints(source, key, node, "it may be the default tag")
 
 
 def _hints(source: Source, key: str, node: "Node | None", doubt: str) -> Iterator[Site]:

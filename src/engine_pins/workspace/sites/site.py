@@ -23,6 +23,8 @@ Kind = Literal[
 ]
 
 MAX_LINE = 20_000
+# Slurm reads `#SBATCH` lines, so they are not comments.
+_COMMENTED = re.compile(r"""(?!#SBATCH)((?:[^#"']++|"[^"]*"|'[^']*'|["']|(?<=\S)#)*+)#""")
 _MAX_SHOWN = 160
 _MAX_COMMENT = 1000
 """The characters of comments that may lie between two lines of one statement."""
@@ -65,24 +67,36 @@ class Source:
     @cached_property
     def name(self) -> str:
         """A pattern for every spelling of the package's name."""
-        return "(?i:{})".format("[-_.]+".join(map(re.escape, self.package.split("-"))))
+        return f"(?i:{self.folded_name})"
+
+    @cached_property
+    def folded(self) -> str:
+        """The code in lower case, at the same offsets. A search that ignores case is far slower."""
+        return self.code.encode("ascii", "replace").decode().lower()
+
+    @cached_property
+    def folded_name(self) -> str:
+        return "[-_.]+".join(map(re.escape, self.package.split("-")))
 
     def mentions(self, text: str) -> bool:
         return re.search(self.name, text) is not None
 
     def search(self, pattern: str, on_lines_with: str = "") -> Iterator[re.Match[str]]:
         """Matches on the few lines that hold the package's name, or match `on_lines_with`."""
-        for line in self._lines_with(on_lines_with) if on_lines_with else self._named_lines:
+        lines = self._lines_with(on_lines_with, self.code) if on_lines_with else self._named_lines
+        for line in lines:
             yield from re.compile(pattern).finditer(self.code, *line)
 
     @cached_property
     def _named_lines(self) -> list[tuple[int, int]]:
-        """Each site has a digit or a variable on its line."""
-        can_hold_site = re.compile(r"[\d$]").search
-        return [line for line in self._lines_with(self.name) if can_hold_site(self.code, *line)]
+        """Each site has a digit or a variable on its line, and one that can drift has more."""
+        sign = r"[\d$]" if self.wants_hints else r"\d\.\d|[=<>] *v?\d|(?::|==)v?\$"
+        can_hold_site = re.compile(sign).search
+        lines = self._lines_with(self.folded_name, self.folded)
+        return [line for line in lines if can_hold_site(self.code, *line)]
 
-    def _lines_with(self, pattern: str) -> list[tuple[int, int]]:
-        marks = re.finditer(f"(?:{pattern}).*", self.code)
+    def _lines_with(self, pattern: str, code: str) -> list[tuple[int, int]]:
+        marks = re.finditer(f"(?:{pattern}).*", code)
         lines = [(self.code.rfind("\n", 0, mark.start()) + 1, mark.end()) for mark in marks]
         for start, end in lines:
             if end - start > MAX_LINE:
@@ -140,11 +154,11 @@ def read_source(path: Path, text: Text, package: str, *, wants_hints: bool) -> S
     code = text.content.replace("\r\n", " \n").replace("\r", "\n")
     if path.suffix == ".py":
         code = re.sub(r"""(?ms)^[ \t]*r?("{3}|'{3}).*?\1""", lambda doc: blank(doc[0]), code)
-    # Slurm reads `#SBATCH` lines, so they are not comments.
-    comment = (
-        r"""(?m)^(?!#SBATCH)(?=.*#)((?:[^#"'\n]++|"[^"\n]*"|'[^'\n]*'|["']|(?<=\S)#)*+)(#.*)"""
-    )
-    code = re.sub(comment, lambda line: line[1] + " " * len(line[2]), code)
+    lines = code.split("\n")
+    for number, line in enumerate(lines):
+        if "#" in line and (found := _COMMENTED.match(line)):
+            lines[number] = found[1].ljust(len(line))
+    code = "\n".join(lines)
     return Source(path, text, normalise(package), code, wants_hints)
 
 

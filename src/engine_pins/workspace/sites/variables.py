@@ -8,7 +8,19 @@ from engine_pins.workspace.sites.site import VERSION, Site, Source
 
 _VERSION_WORDS = frozenset({"version", "ver", "tag", "ref", "release", "branch", "commit"})
 _PLAIN_WORDS = frozenset(
-    {"default", "pinned", "target", "image", "docker", "base", "openai", "git", "pip", "wheel"}
+    {
+        "default",
+        "pin",
+        "pinned",
+        "target",
+        "image",
+        "docker",
+        "base",
+        "openai",
+        "git",
+        "pip",
+        "wheel",
+    }
 )
 _LIMIT_WORDS = frozenset(
     {"min", "minimum", "max", "maximum", "old", "prev", "previous", "legacy", "baseline", "since"}
