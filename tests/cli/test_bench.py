@@ -33,6 +33,11 @@ def headlines(run):
     return [pair["metrics"][0]["percent"] for pair in run.json["comparisons"]]
 
 
+def test_the_best_runs_are_not_listed_as_unchecked(project):
+    run = bench(project, [serve(9, "a"), serve(8, "b")], [serve(9, "c")], "--format", "json")
+    assert [item["what"].split()[0] for item in run.json["unchecked"]] == ["before1.json:1"]
+
+
 def test_defaults_regress_while_best_against_best_holds(project):
     before = [serve(660.95, "default")]
     run = bench(project, before, [serve(549.96, "default")], "--max-regression", "5%")

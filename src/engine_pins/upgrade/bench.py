@@ -65,7 +65,7 @@ def compare(before: Sequence[Run], after: Sequence[Run], name: Callable[[Run], s
     if not pairs and len(before) == len(after) == 1 and before[0].tool == after[0].tool:
         pairs = [Pair(tuple(before), tuple(after))]
     pairs = [pair for pair in pairs if pair.rows]
-    paired = {id(run) for pair in pairs if not pair.is_best for run in pair.before + pair.after}
+    paired = {id(run) for pair in pairs for run in pair.before + pair.after}
     unpaired = [
         Unchecked(f"{name(run)} ({Pair((run,), (run,)).title})", f"no run {other} matches it")
         for runs, other in ((before, "after"), (after, "before"))
