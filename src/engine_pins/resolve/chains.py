@@ -13,6 +13,8 @@ from engine_pins.formats.markers import applies
 from engine_pins.index.client import Index, UnknownPackage
 from engine_pins.resolve.problem import Problem, Solution, exact_pin
 
+_MAX_DEPTH = 2
+
 
 @dataclass(frozen=True, slots=True)
 class Cause:
@@ -83,10 +85,13 @@ class Chains:
 
     def cause(self, pin: Entry) -> Cause | None:
         """None where no single requirement explains it, or the metadata can't be read."""
-        try:
-            return self._ruled_out(pin.name, pin.specifier) or self._own_needs(pin)
-        except CouldNotLook:
-            return None
+        direct = own = None
+        with suppress(CouldNotLook):
+            direct = self._ruled_out(pin.name, pin.specifier)
+            # What rules it out now may have moved only to follow it.
+            if direct is None or self.focus not in (direct.root, ""):
+                own = self._own_needs(pin)
+        return own if own and own.root == self.focus else direct or own
 
     def through_a_build(self, name: str) -> Cause | None:
         """The chain to an sdist that needs this package, and whose metadata doesn't say how."""
@@ -109,7 +114,7 @@ class Chains:
                 return self.cause_at(dependent, requirement)
         return None
 
-    def _own_needs(self, pin: Entry) -> Cause | None:
+    def _own_needs(self, pin: Entry, depth: int = _MAX_DEPTH) -> Cause | None:
         """The pinned release needs a version of something else that the solution rules out."""
         version = pin.version or self._newest_allowed(pin)
         extras = [
@@ -125,6 +130,10 @@ class Chains:
             if name == self.focus:
                 return Cause(name, chosen, clash=clash)
             cause = self._ruled_out(name, specifier)
+            if depth and self.focus and (cause is None or cause.root != self.focus):
+                below = self._own_needs(pin._replace(name=name, specifier=specifier), depth - 1)
+                if below and below.root == self.focus:
+                    return replace(below, clash=f"{clash}; {below.clash}")
             if cause is None:
                 fallback = fallback or Cause(name, chosen, clash=clash)
             elif pin.name not in (cause.root, *cause.through):  # A move can't be its own cause.

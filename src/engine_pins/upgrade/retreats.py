@@ -7,8 +7,11 @@ from packaging.version import InvalidVersion, Version
 
 from engine_pins.findings import Change
 from engine_pins.formats.entry import Entry, public
+from engine_pins.index.client import Index
 from engine_pins.resolve.problem import Solution, exact_pin
 from engine_pins.upgrade.plan import Goal
+
+_FEW_RELEASES = 5
 
 
 def no_retreat(old: Mapping[str, str], solution: Solution, goal: Goal) -> list[Entry]:
@@ -20,6 +23,15 @@ def no_retreat(old: Mapping[str, str], solution: Solution, goal: Goal) -> list[E
         for name, version in sorted(old.items())
         if name in solution.versions and len(solution.by_name[name]) == 1
     ]
+
+
+def is_far_behind(floor: Entry, solution: Solution, index: Index) -> bool:
+    """A short step back can be the smallest change. A long one is a search for a missing cap."""
+    if solution.meets(floor):
+        return False
+    chosen = Version(solution.versions[floor.name])
+    onward = (item.version for item in index.releases(floor.name) if item.version >= chosen)
+    return sum(not floor.allows(version) for version in onward) >= _FEW_RELEASES
 
 
 def with_retreats(changes: Sequence[Change], package: str) -> tuple[Change, ...]:

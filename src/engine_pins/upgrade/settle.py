@@ -14,7 +14,7 @@ from engine_pins.resolve.uv import NoSolution
 from engine_pins.upgrade.overrides import newly_broken
 from engine_pins.upgrade.plan import Goal
 from engine_pins.upgrade.proof import Proof
-from engine_pins.upgrade.retreats import no_retreat
+from engine_pins.upgrade.retreats import is_far_behind, no_retreat
 from engine_pins.upgrade.stacks import Stack
 
 
@@ -145,8 +145,8 @@ class _Search:
         self._put_back([pin for pin in self.wishes.preferred if pin.name in self.solution.versions])
         firm = self.problem
         shadowed = self._shadowed()
-        moved = self._put_back([pin for pin in self.movable if pin not in shadowed])
-        stuck = self._put_back([pin for pins in shadowed.values() for pin in pins])
+        moved = self._put_back_movable([pin for pin in self.movable if pin not in shadowed])
+        stuck = self._put_back_movable([pin for pins in shadowed.values() for pin in pins])
         needless = [repin for repin, pins in shadowed.items() if not set(pins) & set(stuck)]
         moved += self._put_back([repin for repin in shadowed if repin not in needless])
         if not self.deliberate:
@@ -235,6 +235,20 @@ class _Search:
         forked = {name for name, entries in self.solution.by_name.items() if len(entries) > 1}
         pins = (exact_pin(*pin) for pin in sorted(self.stack.old.items()))
         return [pin for pin in pins if pin.name not in fixed | forked]
+
+    def _put_back_movable(self, pins: Sequence[Entry]) -> list[Entry]:
+        """Start again where a pin came back only by sending another package far back."""
+        index, tried = self.resolver.index.for_lock(self.problem.spec), set()
+        while True:
+            start = self.problem, self.solution
+            moved = self._put_back(pins)
+            floors = no_retreat(self.stack.old, self.solution, self.goal)
+            far = [f for f in floors if f not in tried and is_far_behind(f, self.solution, index)]
+            if all(map(self.proof.rules_out, far)):
+                return moved
+            tried.update(far)
+            self.problem, self.solution = start
+            self._put_back(far)
 
     def _put_back(self, pins: Sequence[Entry]) -> list[Entry]:
         """Force these pins from now on, and return those that can't be."""
