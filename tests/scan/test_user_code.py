@@ -76,6 +76,11 @@ LIBRARY = """
     class Patched:
         def __init__(self): ...
     Patched.__init__ = open_ended
+    class Model:
+        @property
+        def visual(self): ...
+        @functools.cached_property
+        def engine(self) -> "Engine": ...
     class Tight:
         def __init__(self): ...
     Tight.__init__=open_ended
@@ -339,6 +344,8 @@ SAMPLES = {
         lib.Engine(swap=1)  # broken-call
         engine.generate(tokens=1)  # broken-call
         lib.make().generate(tokens=1)  # broken-call
+        lib.Model().visual(grid=1)
+        lib.Model().engine.generate(tokens=1)  # broken-call
         class Mine(lib.Loader):
             def __init__(self, extra):
                 super().__init__(module=1, skip=1)  # broken-call
@@ -412,6 +419,50 @@ SAMPLES = {
         @pytest.mark.skipif(lib.__version__ < "2", reason="")
         def test_new():
             from lib import gone  # broken-import
+    """,
+    "tests that skip themselves": """
+        import lib, pytest
+        pytestmark = [pytest.mark.slow, pytest.mark.skipif(lib.__version__ >= "2", reason="")]
+        def test_marked():
+            lib.gone
+        def helper():
+            lib.gone  # broken-import
+        def by_version(self):
+            if lib.__version__ >= "2":
+                pytest.skip("for the old one")
+            lib.gone
+        def by_module():
+            tools = pytest.importorskip("lib.tools")
+            lib.gone  # broken-import
+            pytest.importorskip("lib.options")
+            lib.gone
+        def expected(self):
+            with self.assertRaises(AttributeError):
+                lib.gone
+    """,
+    "other ways to ask what is there": """
+        import dataclasses, importlib, inspect, lib
+        try:
+            importlib.import_module("lib.gone")
+            old = True
+        except ImportError:
+            old = False
+        try:
+            lib.gone
+            present = True
+        except (AttributeError, KeyError):
+            present = False
+        old and lib.gone, present and lib.gone
+        "gone" in vars(lib) and lib.gone, "gone" in lib.__dict__ and lib.gone
+        if "d" in inspect.getfullargspec(lib.kept).args:
+            lib.kept(1, d=1)
+        if "port" in {field.name for field in dataclasses.fields(lib.Arguments)}:
+            lib.Arguments(port=1)
+        if "best_of" in lib.Params.__struct_fields__:
+            lib.Params(best_of=1)
+        def save(fields):
+            if fields:
+                lib.gone  # broken-import
     """,
     "patched signatures": """
         import lib
@@ -490,6 +541,7 @@ def scan(index, project):
     moved = {**stayed, "lib/serve/cli.py": "def parse(): ..."}
     moved["lib/serve/__init__.py"] = "from ._errors import Busy"
     moved["lib/serve/_errors.py"] = "class Busy: ..."
+    moved["lib/testing.py"] = "def start():\n    from lib import tools\n    tools.outbox = []"
     moved["lib/retired.py"] = "raise ImportError('use lib.tools')"
     index.add("lib", "2.0", files={"lib/__init__.py": LIBRARY, **LAZY, **moved})
     return lambda text: scan_text(project, text, {"lib": "2.0"}, {"lib": "1.0"})
@@ -526,6 +578,7 @@ def test_says_where_it_went(scan, text, hint):
         ("from compat import IS_OLD\nif IS_OLD:\n    from lib import gone", "lib.gone (app.py:3)"),
         ("import lib\nlib.wrapped(d=1)", "wrapped(d=) (app.py:2)"),
         ("import lib\nlib.shortcut(d=1)", "shortcut(d=) (app.py:2)"),
+        ("from lib import tools\ntools.outbox", "lib.tools.outbox (app.py:2)"),
         ("import lib\nlib.preset(d=1)", "preset() (app.py:2)"),
         ("import lib, os\nif os.name == mine():\n    lib.gone", "lib.gone (app.py:3)"),
         ("import lib\ndef f(:", "app.py"),
@@ -536,6 +589,14 @@ def test_what_it_cannot_tell_is_unchecked(scan, text, subject):
     [unchecked] = report.unchecked
     assert not report.findings
     assert subject in unchecked.what
+
+
+def test_a_field_of_the_users_own_class_is_not_taken_for_a_lost_one(scan, project):
+    use = "from lib import Message\ndef read(options):\n    return options.reasoning_text\n"
+    own = "class Options:\n    reasoning_text: str\n"
+    project.write({"own.py": own, "ours.py": f"from own import Options\n{use}", "theirs.py": use})
+    report = project.json("scan", "--with", "lib==2.0", "--from", "lib==1.0")
+    assert [(f["path"], f["code"]) for f in report.findings] == [("theirs.py", "removed-field")]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])

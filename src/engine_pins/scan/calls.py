@@ -40,6 +40,8 @@ class Misuse(NamedTuple):
     layout: Layout
     message: str = ""
     hint: str | None = None
+    is_guess: bool = False
+    """The object's class is taken from the file's imports."""
 
 
 class Calls:
@@ -145,7 +147,8 @@ class Calls:
         for cls in classes:
             kind = self._lost_as(cls, node.attr)
             if kind == _FIELD or (kind and node.attr not in patched):
-                yield from self._removed(cls, node.attr, line, context)
+                found = self._removed(cls, node.attr, line, context)
+                yield from (misuse._replace(is_guess=owner is UNKNOWN) for misuse in found)
                 break
 
     def _removed(self, cls: Class, name: str, line: int, context: Context) -> Iterator[Misuse]:

@@ -13,7 +13,15 @@ from engine_pins.scan.python.source import (
 )
 from engine_pins.scan.python.values import Truth, negated
 from engine_pins.scan.receivers import assignments
-from engine_pins.scan.uses import Attempt, Condition, Context, Import, find_mentions, imports_of
+from engine_pins.scan.uses import (
+    Attempt,
+    Condition,
+    Context,
+    Import,
+    find_mentions,
+    imports_of,
+    required_module,
+)
 from engine_pins.scan.view.modules import View
 
 _ANY_ERROR = frozenset({"Exception", "BaseException"})
@@ -28,8 +36,11 @@ _MAX_CALLERS = 3
 _MAX_DEFINITIONS = 3
 _PROBE = re.compile(
     r"(?i:version|available|installed|supports|^_*has_|(^|_)(ver|major|minor|legacy)(_|$))"
-    r"|^(hasattr|getattr|dir|find_spec|signature|model_fields|__dataclass_fields__)$"
+    r"|^(hasattr|getattr|dir|find_spec|signature|getfullargspec|co_varnames)$"
+    r"|^(__dict__|__all__|__annotations__|__members__|model_fields|_fields|__\w*fields__)$"
 )
+_PROBING_CALLS = ("vars", "fields")
+"""As the names of variables, these mean nothing."""
 _PLATFORM = frozenset({"sys.platform", "os.name", "platform.system", "platform.machine"})
 _FLAG = re.compile(r"_*(is_\w+|[A-Z0-9_]+)")
 
@@ -102,6 +113,8 @@ class Guards:
             if guard.fails:
                 return failed
             return True if failed is None and context.in_function else negated(failed)
+        if module := required_module(guard.test):
+            return self._view.can_import(module).holds is not False
         if _is_main_test(guard.test):
             return None if always_gates else True
         holds = self._view.evaluator.truth(guard.test, guard.scope)
@@ -145,6 +158,8 @@ def is_probe(test: ast.AST, scope: Scope, depth: int = _MAX_DEFINITIONS) -> bool
     words = (*map(last_name, parts), *(text for text in strings_in(test) if text == "__version__"))
     if any(map(_PROBE.search, words)) or not _PLATFORM.isdisjoint(map(dotted_name, parts)):
         return True
+    if any(isinstance(part, ast.Call) and last_name(part.func) in _PROBING_CALLS for part in parts):
+        return True
     # In `options.serve`, how `options` was made is beside the point.
     owners = {part.value for part in parts if isinstance(part, ast.Attribute)}
     names = {part.id for part in parts if isinstance(part, ast.Name) and part not in owners}
@@ -170,13 +185,18 @@ def _is_set_by_probe(binding: Binding, scope: Scope, depth: int) -> bool:
     around = [branch.statement for branch in binding.branches]
     inside = statements([binding.node]) if isinstance(binding.node, FunctionNode) else ()
     attempts = (node for node in (*around, *inside) if isinstance(node, ast.Try))
-    if any(
-        isinstance(n, ast.Import | ast.ImportFrom) for attempt in attempts for n in attempt.body
-    ):
+    if any(map(_tests_the_installation, attempts)):
         return True
     tests: list[ast.AST] = [node.test for node in around if isinstance(node, ast.If)]
     tests += [binding.node] if binding.node and binding.kind in ("assign", "define") else []
     return any(is_probe(test, scope, depth) for test in tests)
+
+
+def _tests_the_installation(attempt: ast.Try) -> bool:
+    types = (part for h in attempt.handlers for part in getattr(h.type, "elts", [h.type]))
+    expects_a_gap = set(map(last_name, types)) & (MISSING_MODULE | MISSING_ATTRIBUTE) - _ANY_ERROR
+    imports = (isinstance(node, ast.Import | ast.ImportFrom) for node in attempt.body)
+    return bool(expects_a_gap) or any(imports)
 
 
 def _enclosing(scope: Scope) -> list[Scope]:

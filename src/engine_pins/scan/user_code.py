@@ -17,14 +17,22 @@ from engine_pins.scan.memory import fewer_collections, fingerprint, remembered
 from engine_pins.scan.moved import Moves
 from engine_pins.scan.python.scopes import module_scope
 from engine_pins.scan.python.source import Unparsable, parse_source
-from engine_pins.scan.user_files import is_notebook, local_names, read_code, shadow
+from engine_pins.scan.user_files import (
+    imports_own_field,
+    is_notebook,
+    local_names,
+    read_code,
+    shadow,
+)
 from engine_pins.scan.uses import Expression, Import, find_uses
 from engine_pins.scan.view.answers import NO
 from engine_pins.scan.view.installation import Installation, blind_spot
 from engine_pins.scan.view.modules import View
+from engine_pins.scan.view.neighbours import assigned_anywhere
 from engine_pins.scan.wording import counted, some
 from engine_pins.workspace.files import Files
 
+_SET_ELSEWHERE = "another module of the package puts it there"
 _USER_MODULE = "<user>.<file>"
 """No release has such a name, so a relative import leads nowhere."""
 
@@ -37,6 +45,7 @@ class Problem(NamedTuple):
     package: str
     message: str
     hint: str | None = None
+    is_guess: bool = False
 
 
 Cause = tuple[Path, int, str, str]
@@ -77,7 +86,12 @@ def scan_code(
                 if checker.is_imported_in(text):
                     unread.setdefault("notebooks are not read", []).append(files.name(path))
                 continue
-            problems = checker.problems(text)
+            problems = [
+                problem
+                for problem in checker.problems(text)
+                if not problem.is_guess
+                or not imports_own_field(text, problem.subject.partition(".")[2], paths)
+            ]
             for package in sorted({problem.package for problem in problems}):
                 if own := shadow(path, text, installation.require(package).top_levels, files.root):
                     why = f"your own {files.name(own)} hides the package {package}"
@@ -90,7 +104,7 @@ def scan_code(
         except CouldNotLook as error:
             scan.unchecked.append(blind_spot(error))
             continue
-        for code, subject, line, package, message, hint in problems:
+        for code, subject, line, package, message, hint, _ in problems:
             if code:
                 severity: Any = "warning" if code == "removed-field" else "error"
                 finding = Finding(code, severity, message, package, path, line, hint)
@@ -177,16 +191,24 @@ class _Checker:
         for (symbol, line), verdicts in missing.items():
             if symbol.name and str(symbol) in gone and line not in statements:
                 continue  # `a.b.c()` after a broken `import a.b` is the same fault.
+            if symbol.name and line not in statements and self._is_set_elsewhere(symbol):
+                yield Problem("", str(symbol), line, self._owner(symbol), _SET_ELSEWHERE)
+                continue
             wanted = {v.symbol.name for v in verdicts if v.symbol.name} or _attributes(symbol, uses)
             yield self._broken_import(symbol, line, wanted)
         patched = patched_names(source, uses)
         for use in (use for use in uses if isinstance(use, Expression)):
-            for code, subject, line, layout, message, hint in self._calls.misuses(use, patched):
+            for misuse in self._calls.misuses(use, patched):
+                code, subject, line, layout, message, hint, is_guess = misuse
                 message, hint = (message, hint) if code else (hint or "", None)
-                yield Problem(code, subject, line, layout.name, message, hint)
+                yield Problem(code, subject, line, layout.name, message, hint, is_guess)
 
     def _owner(self, symbol: Symbol) -> str:
         return self._now.owner(str(symbol)) or self._former_owners[symbol.top_level]
+
+    def _is_set_elsewhere(self, symbol: Symbol) -> bool:
+        assigned = assigned_anywhere(self._now.require(self._owner(symbol)))
+        return (symbol.module.rpartition(".")[2], symbol.name) in assigned
 
     def _broken_import(self, symbol: Symbol, line: int, wanted: set[str]) -> Problem:
         layout = self._now.require(self._owner(symbol))

@@ -12,6 +12,7 @@ from engine_pins.scan.python.source import parse_source, statements
 from engine_pins.workspace.files import Files
 
 _SHEBANG = re.compile(rb"#!.*\b(python|uv run)")
+_IMPORT_LINE = re.compile(r"^[ \t]*(?:from|import) (.*)", re.MULTILINE)
 
 
 def is_notebook(path: Path) -> bool:
@@ -55,6 +56,14 @@ def shadow(path: Path, text: str, top_levels: Collection[str], root: Path) -> Pa
                 if taken and all(_may_have(folder, symbol) for symbol in taken):
                     return own
     return None
+
+
+def imports_own_field(text: str, field: str, paths: Sequence[Path]) -> bool:
+    """Whether the file imports one of these whose classes have a field of that name."""
+    words = set(re.findall(r"\w+", " ".join(_IMPORT_LINE.findall(text))))
+    declaration = re.compile(rf"  {field}: |self\.{field} ?=(?!=)".encode())
+    imported = (p for p in paths if (p.parent.name if p.stem == "__init__" else p.stem) in words)
+    return any(declaration.search(read_bytes(path)) for path in imported)
 
 
 def _module_file(folder: Path, module: str) -> Path | None:

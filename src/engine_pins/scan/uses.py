@@ -81,6 +81,25 @@ def imports_of(node: ast.stmt, context: Context) -> Iterator[Import]:
             yield Import(module, alias.name.strip("*"), alias.lineno, context)
 
 
+def required_module(node: ast.AST | None) -> str | None:
+    """For `pytest.importorskip("module")`."""
+    match node:
+        case ast.Call(args=[ast.Constant(str(module)), *_]) if (
+            last_name(node.func) == "importorskip"
+        ):
+            return module
+    return None
+
+
+def _skip_marks(node: FunctionNode | ast.ClassDef, scope: Scope) -> Iterator[ast.Call]:
+    """Its own, and for a test those of its file."""
+    shared = scope.bindings.get("pytestmark", ()) if node.name.lower().startswith("test") else ()
+    marks = (mark for binding in shared for mark in getattr(binding.node, "elts", [binding.node]))
+    for mark in (*node.decorator_list, *marks):
+        if isinstance(mark, ast.Call) and mark.args and last_name(mark.func) in _RUNS_IF:
+            yield mark
+
+
 def _error_names(types: Sequence[ast.expr | None], scope: Scope) -> frozenset[str]:
     """Also through a variable: `except OPTIONAL_ERRORS`."""
     bindings = (b for node in types for b in scope.bindings_of(dotted_name(node)))
@@ -101,6 +120,8 @@ class _Walker:
             if isinstance(node, ast.If) and leaves(node.body) != leaves(node.orelse):
                 if context.in_function or not fails(node.body):
                     context = context.given(node.test, leaves(node.orelse))
+            elif isinstance(node, ast.Expr | ast.Assign) and required_module(node.value):
+                context = context.given(node.value, True)
             elif isinstance(node, ast.Try):
                 errors = _error_names([handler.type for handler in node.handlers], context.scope)
                 if leaves(node.body) or leaves(node.orelse):
@@ -158,9 +179,8 @@ class _Walker:
         is_deferred = context.in_function or not isinstance(node, ast.ClassDef)
         if is_deferred and not self.inside_functions and not context.scope.source.imports_in(node):
             return
-        for skip in node.decorator_list:
-            if isinstance(skip, ast.Call) and skip.args and last_name(skip.func) in _RUNS_IF:
-                context = context.given(skip.args[0], _RUNS_IF[last_name(skip.func)])
+        for skip in _skip_marks(node, context.scope):
+            context = context.given(skip.args[0], _RUNS_IF[last_name(skip.func)])
         inner = context._replace(scope=inner_scope(node, context.scope))
         if not isinstance(node, ast.ClassDef):
             # A `try` around the definition is long over when the function is called.

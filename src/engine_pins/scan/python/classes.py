@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from engine_pins.scan.python.scopes import Scope, inner_scope
-from engine_pins.scan.python.source import last_name
+from engine_pins.scan.python.source import FunctionNode, last_name
 from engine_pins.scan.python.values import (
     UNKNOWN,
     Class,
@@ -67,6 +67,9 @@ class Classes:
                 return self._evaluator.names.annotated(declared.annotation, ancestor.scope)
             if name in scope.bindings:
                 value = self._evaluator.names.value(name, scope.bindings[name], scope)
+                if isinstance(value, Function) and _is_property(value.node):
+                    returns = value.node.returns if isinstance(owner, Instance) else None
+                    return self._evaluator.names.annotated(returns, ancestor.scope)
                 return value if isinstance(value, Function | Class) else UNKNOWN
         return UNKNOWN
 
@@ -82,6 +85,11 @@ class Classes:
 
 def is_readable(ancestor: Value) -> bool:
     return isinstance(ancestor, Class) and identity(ancestor) not in FIELD_BASES
+
+
+def _is_property(method: FunctionNode) -> bool:
+    names = (last_name(decorator).lower() for decorator in method.decorator_list)
+    return any(name.endswith("property") or name in ("setter", "deleter") for name in names)
 
 
 def annotated_fields(cls: Class) -> Iterator[ast.AnnAssign]:

@@ -11,6 +11,7 @@ from engine_pins.scan.python.values import Value
 
 GROWING_METHODS = frozenset({"append", "extend", "add", "update", "insert", "setdefault"})
 STAR = "*"
+_SUPPRESSORS = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 
 Kind = Literal["assign", "loop", "define", "import", "declare", "grow", "delete", "opaque"]
 
@@ -109,7 +110,7 @@ def grown_name(node: ast.AST) -> str | None:
 
 def is_suppress(item: ast.withitem) -> bool:
     call = item.context_expr
-    return isinstance(call, ast.Call) and last_name(call.func) in ("suppress", "raises")
+    return isinstance(call, ast.Call) and last_name(call.func) in _SUPPRESSORS
 
 
 class _Collector:

@@ -13,6 +13,9 @@ from typing import TypeVar, cast
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 _Definition = TypeVar("_Definition", bound=FunctionNode | ast.ClassDef)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_ASSIGNED = re.compile(r"\b(\w+)\.(\w+) *=(?!=)")
+_SET_BY_NAME = re.compile(r"""setattr\(\s*(\w+),\s*["'](\w+)["']""")
+_SKIPS = ("pytest.skip", "pytest.xfail", "self.skipTest")
 
 
 class Unparsable(Exception):
@@ -46,12 +49,12 @@ class Source:
 
     def assigns(self, dotted: str) -> bool:
         """Whether the text has `owner.name = ...`, or the same by `setattr`."""
-        owner, _, name = dotted.rpartition(".")
-        pattern = rf"""\b{owner}\.{name}\s*=(?!=)|setattr\(\s*{owner},\s*["']{name}["']"""
-        if not self.mentions(name):
-            return False
+        return dotted in self._assigned
+
+    @cached_property
+    def _assigned(self) -> frozenset[str]:
         text = self.text if isinstance(self.text, str) else self.text.decode(errors="replace")
-        return bool(re.search(pattern, text))
+        return frozenset(map(".".join, (*_ASSIGNED.findall(text), *_SET_BY_NAME.findall(text))))
 
     def imports_in(self, node: ast.stmt) -> bool:
         """False where the statement's lines show that it holds no import."""
@@ -136,6 +139,8 @@ def leaves(block: list[ast.stmt]) -> bool:
     last = block[-1] if block else None
     if isinstance(last, ast.If):
         return leaves(last.body) and leaves(last.orelse)
+    if isinstance(last, ast.Expr) and dotted_name(getattr(last.value, "func", None)) in _SKIPS:
+        return True
     return isinstance(last, ast.Return | ast.Continue | ast.Break) or fails(block)
 
 

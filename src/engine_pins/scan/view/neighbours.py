@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from engine_pins.scan.python.scopes import Scope
 from engine_pins.scan.view.layout import Layout
@@ -28,6 +29,16 @@ def read_neighbours(scope: Scope, layout: Layout) -> Neighbours:
             text = b"\n" + layout.archive.read(path)
             if name != own and (b"sys.modules" in text or b"meta_path" in text):
                 neighbours.touch_imports.append(name)
-            found = _ASSIGNED_ATTRIBUTE.findall(text)
-            neighbours.assigned.update((owner.decode(), last.decode()) for owner, last in found)
+            neighbours.assigned |= _assigned_in(text)
     return neighbours
+
+
+@lru_cache(maxsize=4)
+def assigned_anywhere(layout: Layout) -> set[tuple[str, str]]:
+    """As `Neighbours.assigned`, for a whole release, all of whose source it fetches."""
+    texts = map(layout.archive.read, layout.sources().values())
+    return {pair for text in texts for pair in _assigned_in(b"\n" + text)}
+
+
+def _assigned_in(text: bytes) -> set[tuple[str, str]]:
+    return {(owner.decode(), last.decode()) for owner, last in _ASSIGNED_ATTRIBUTE.findall(text)}
