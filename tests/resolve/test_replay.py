@@ -1,11 +1,10 @@
 """`pins compile` on other tools' locks, against what those tools write."""
 
 import re
-import sys
 from pathlib import Path
 
 import pytest
-from support.other_tools import RAYDEPSETS_FLAGS, found, uv, uv_header
+from support.other_tools import PYTHON, RAYDEPSETS_FLAGS, found, uv, uv_header
 from support.shared import shared
 
 from engine_pins.formats.relax import relax
@@ -217,10 +216,10 @@ HOOKED = f"""
         output: a.txt
         pre_hooks:
           - pins strip pins.txt -o stripped.txt
-          - {sys.executable} hook.py first
-          - {sys.executable} hook.py 'and second'
+          - {PYTHON} hook.py first
+          - {PYTHON} hook.py 'and second'
       - {{name: b, operation: compile, packages: [lib], output: b.txt,
-         pre_hooks: [{sys.executable} hook.py first]}}
+         pre_hooks: [{PYTHON} hook.py first]}}
 """
 HOOK = """
     import shutil, sys
@@ -244,7 +243,7 @@ def test_hooks_run_as_the_depsets_are_listed_not_layer_by_layer(project):
     depsets = {"a": "compile", "b": "expand, depsets: [a]", "c": "compile"}
     config = "depsets:\n" + "".join(
         f"- {{name: {name}, operation: {operation}, requirements: [a.in], output: {name}.txt,"
-        f" pre_hooks: [{sys.executable} hook.py {name}]}}\n"
+        f" pre_hooks: [{PYTHON} hook.py {name}]}}\n"
         for name, operation in depsets.items()
     )
     project.write({"a.depsets.yaml": config, "hook.py": HOOK, "stripped.txt": "", "a.in": "lib"})
@@ -331,6 +330,14 @@ def test_a_python_that_is_not_installed_matters_only_where_it_is_required(projec
     assert project.write({".python-version": "3.98\n"}).pins("compile").code == 0
     [finding] = project.write({"pyproject.toml": table.format("3.98")}).json("compile").findings
     assert (finding["path"], "Python >=3.98" in finding["message"]) == ("pyproject.toml", True)
+
+
+def test_no_python_on_the_path_is_needed(project, tmp_path):
+    table = '[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.9"\n'
+    uv(project.write({"pyproject.toml": table}).root, "lock")
+    project.write({"a.in": "lib\n", "a.txt": uv_header("a.in -o a.txt")})
+    run = project.pins("compile", env={"PATH": str(tmp_path / "empty"), "VIRTUAL_ENV": ""})
+    assert (run.code, "lib==2.0" in project.read("a.txt")) == (0, True)
 
 
 def test_a_path_with_spaces_is_read_from_the_unquoted_header(project):

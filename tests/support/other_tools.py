@@ -1,12 +1,16 @@
 """The real uv, run as other tools run it, and the workspace that `pins` finds."""
 
 import subprocess
+import sys
+from pathlib import Path
 
 from uv import find_uv_bin
 
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.found import load_found
 
+# A pre-hook is split as a POSIX shell would, which eats backslashes.
+PYTHON = Path(sys.executable).as_posix()
 RAYDEPSETS_FLAGS = (
     "--no-header --generate-hashes --index-strategy unsafe-best-match --no-strip-markers"
     " --emit-index-url --emit-find-links --quiet --unsafe-package setuptools"

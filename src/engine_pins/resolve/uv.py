@@ -66,6 +66,7 @@ class Uv:
         command += [] if project_settings else ["--no-config"]
         variables = self.access.uv_environment(project_settings=project_settings)
         variables |= {**(environment or {}), "UV_NO_WRAP": "1"}
+        variables["PATH"] = _with_our_python(variables.get("PATH"))
         if offline or self.access.offline:
             variables["UV_OFFLINE"] = "1"
         process = self._start([*command, *arguments], cwd, variables)
@@ -115,6 +116,12 @@ class Uv:
 def interpreter_arguments(python: str | None) -> list[str]:
     """Resolve for this Python version without searching the machine for an interpreter."""
     return ["--python", sys.executable, *(["--python-version", python] if python else [])]
+
+
+def _with_our_python(path: str | None) -> str:
+    """uv needs a Python even to resolve, and `uv lock` one outside a virtual environment."""
+    folder = sys.base_prefix if os.name == "nt" else os.path.join(sys.base_prefix, "bin")
+    return os.pathsep.join(filter(None, (path, folder)))
 
 
 def _find_uv() -> str:
