@@ -36,6 +36,7 @@ def isolated(request, monkeypatch, tmp_path_factory):
     for name, value in {
         "HOME": home,
         "USERPROFILE": home,
+        "APPDATA": home / ".config",
         "PINS_CACHE_DIR": home / "pins-cache",
         "UV_CACHE_DIR": home / "uv-cache",
         "UV_DEFAULT_INDEX": NO_INDEX,

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.other_tools import RAYDEPSETS_FLAGS, uv
+from support.other_tools import PYTHON, RAYDEPSETS_FLAGS, uv
 from support.shared import shared
 
 
@@ -79,7 +79,7 @@ def test_a_bump_reaches_the_locks_above_a_relax(project):
 def test_constraints_that_a_script_makes_are_not_edited(project):
     script = "import os, shutil; os.makedirs('build', exist_ok=True); open('ran', 'w')\n"
     script += "shutil.copy('pins.txt', 'build/c.txt')\n"
-    project.write({**layers(f"{sys.executable} hook.py"), "hook.py": script})
+    project.write({**layers(f"{PYTHON} hook.py"), "hook.py": script})
     assert project.pins("compile").code == 0
     (project.root / "ran").unlink()
     before = project.snapshot()

@@ -10,6 +10,7 @@ from engine_pins.workspace.atomic import write_file
 posix = pytest.mark.skipif(os.name != "posix", reason="needs modes, symlinks and pipes")
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows refuses to open a file during its rename")
 def test_many_writers_and_readers_see_only_whole_files(tmp_path):
     path = tmp_path / "new" / "folder" / "out.txt"
     contents = [bytes([number]) * 200_000 for number in range(32)]

@@ -5,11 +5,13 @@
 
 import os
 import stat
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
-_WINDOWS_RETRY_DELAYS = (0.01, 0.05, 0.2, 0.5, 1.0)
+# Short and many: a file that other runs keep reading is free only for moments.
+_WINDOWS_RETRY_DELAYS = (0.01,) * 500
 
 
 def write_file(path: Path, data: bytes) -> None:
@@ -51,7 +53,7 @@ def write_draft(draft: Path, data: bytes, *, like: Path, durable: bool = False) 
             file.flush()
             os.fsync(file.fileno())
     if old:
-        if hasattr(os, "chown"):
+        if sys.platform != "win32":
             with suppress(OSError):
                 os.chown(draft, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
         os.chmod(draft, stat.S_IMODE(old.st_mode))

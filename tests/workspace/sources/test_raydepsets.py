@@ -111,7 +111,7 @@ def test_constraints_that_a_script_may_write_are_generated(project, hook, is_gen
         }
     )
     generated = found(project.root)[1]["a"].generated
-    assert Path("/elsewhere/c.txt").absolute() in generated
+    assert Path(project.root.anchor, "elsewhere/c.txt") in generated
     assert (project.root / "derived.txt" in generated) == is_generated
 
 
