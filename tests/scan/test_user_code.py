@@ -150,6 +150,9 @@ EARLIER = """
         def replaced(self): ...
     class Mode(enum.Enum):
         SLOW = 1
+    class Loader:
+        def __init__(self, module):
+            self.module = module
     class Getter:
         def get(self): ...
     class Generated(Getter): ...
@@ -281,6 +284,14 @@ SAMPLES = {
         if not at_least("2"):
             only_for_old()
     """,
+    "a vendored version parser": """
+        import lib
+        from lib._packaging.version import Version as parsed
+        if parsed(lib.__version__) < parsed("2"):
+            from lib import gone
+        else:
+            from lib import gone  # broken-import
+    """,
     "conditions that protect nothing": """
         def main(arguments):
             mode = arguments.use_v1 if arguments else None
@@ -334,6 +345,7 @@ SAMPLES = {
     "constructors": """
         import lib
         lib.Child(module=1), lib.Forwarding(own=1, module=1), lib.MoreArguments(model=1, port=1)
+        lib.Loader(module=1)
         lib.Child(skip=1)  # broken-call
         lib.Forwarding(skip=1)  # broken-call
         lib.Arguments(port=1)  # broken-call
@@ -542,6 +554,7 @@ def scan(index, project):
     moved["lib/serve/__init__.py"] = "from ._errors import Busy"
     moved["lib/serve/_errors.py"] = "class Busy: ..."
     moved["lib/testing.py"] = "def start():\n    from lib import tools\n    tools.outbox = []"
+    moved["lib/_packaging/version.py"] = "class Version: ..."
     moved["lib/retired.py"] = "raise ImportError('use lib.tools')"
     index.add("lib", "2.0", files={"lib/__init__.py": LIBRARY, **LAZY, **moved})
     return lambda text: scan_text(project, text, {"lib": "2.0"}, {"lib": "1.0"})

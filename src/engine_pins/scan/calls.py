@@ -96,6 +96,8 @@ class Calls:
                 yield unjudged._replace(hint=PATCHED)
             elif acceptance.holds is False:
                 yield from self._rejected(unjudged, label, keyword, acceptance, context)
+            elif keyword in acceptance.keywords:
+                continue  # A parameter may outlive the attribute that it was kept in.
             elif isinstance(callee, Class) and self._lost_as(callee, keyword) == _FIELD:
                 yield from self._removed(callee, keyword, line, context)
             elif acceptance.holds is None:

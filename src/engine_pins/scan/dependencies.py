@@ -140,6 +140,8 @@ def _with_history(finding: Finding, pair: Pair, fit: Fit, first: Break) -> Findi
         story = f"last good {edge.good}, first bad {edge.bad}"
         if (gone := history.edge(first.cause, good, current)) != edge:
             story += f" (the module itself is gone since {gone.bad})"
+    if history.works(first.symbol, edge.good) is None:
+        story += f"; {edge.good} itself could not be checked for it"
     hint = f"require `{provider}{short_limit(edge)}`"
     return replace(finding, message=f"{finding.message}; {story}", hint=hint)
 

@@ -134,7 +134,10 @@ def negated(value: Truth) -> Truth:
 def identity(value: Value) -> tuple[str, str]:
     """The top-level package and the last name: the same wherever the package keeps the thing."""
     if isinstance(value, Function | Class):
-        return value.scope.source.name.partition(".")[0], value.node.name
+        module = value.scope.source.name
+        # A vendored copy of `packaging` compares versions as the original does.
+        is_copy = module.endswith((".packaging.version", "._packaging.version"))
+        return "packaging" if is_copy else module.partition(".")[0], value.node.name
     if isinstance(value, External):
         return value.dotted.partition(".")[0], value.dotted.rpartition(".")[2]
     if isinstance(value, Either):

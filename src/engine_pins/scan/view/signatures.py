@@ -95,7 +95,7 @@ class Signatures:
         declared = function.node.args
         own = tuple(parameter.arg for parameter in (*declared.args, *declared.kwonlyargs))
         if keyword in own:
-            return Acceptance(True, function)
+            return Acceptance(True, function, own)
         decorators = function.node.decorator_list
         if not all(self._passes_on(node, function.scope, keyword) for node in decorators):
             return _UNDECIDED
