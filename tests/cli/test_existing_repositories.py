@@ -137,7 +137,7 @@ def test_absent_constraints_from_elsewhere_do_not_stop_a_bump(project, tmp_path)
     outside.unlink()
     run = bump(project)
     assert moved(run) == {("a.txt", "app", "2.0"), ("a.txt", "lib", "2.0")}
-    assert str(outside) in [item["what"] for item in run.json["unchecked"]]
+    assert outside.as_posix() in [item["what"] for item in run.json["unchecked"]]
 
 
 def test_a_uv_project_and_a_lock_compiled_from_it_move_in_one_run(project):

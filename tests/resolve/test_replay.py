@@ -39,7 +39,7 @@ def test_raydepsets_locks_come_out_byte_for_byte(project, tmp_path):
                     packages: [fast]
                     constraints: [{outside}, bounds.txt]
                     output: locks/base.txt
-                    pre_hooks: [pins strip pins.txt --repins repins.txt -o {outside}]
+                    pre_hooks: [pins strip pins.txt --repins repins.txt -o {outside.as_posix()}]
                   - {{name: all, operation: expand, depsets: [base], requirements: [a.in],
                      constraints: [locks/base.txt], output: locks/all.txt}}
                   - {{name: slim, operation: subset, source_depset: all, requirements: [a.in],
@@ -182,7 +182,7 @@ def test_absent_constraints_from_elsewhere_are_unchecked_and_change_nothing(proj
     outside.unlink()
     before = project.snapshot()
     run = project.json("compile")
-    assert (run.code, [item["what"] for item in run.json["unchecked"]]) == (0, [str(outside)])
+    assert (run.code, [Path(item["what"]) for item in run.json["unchecked"]]) == (0, [outside])
     assert project.snapshot() == before
 
 
