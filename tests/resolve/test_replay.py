@@ -16,7 +16,7 @@ from engine_pins.workspace.files import Files
 @pytest.fixture(autouse=True)
 def packages(index):
     index.add("app", "1.0", ["lib", "setuptools", "fast; extra == 'speed'"])
-    index.add("tool", "1.0", ["lib; os_name == 'posix'"])
+    index.add("tool", "1.0", ["lib; os_name != 'java'"])
     for name in ("lib", "fast", "setuptools"):
         index.add(name, "1.0")
         index.add(name, "2.0")

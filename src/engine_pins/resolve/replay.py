@@ -165,7 +165,9 @@ def _stand_in(word: str, spec: LockSpec, files: Files) -> bytes:
     """The names that an absent file gave the lock, so that the annotations stay as they are."""
     lock = files.lock(spec.output)
     entries = [entry for entry in lock.entries if entry.name] if lock else []
-    named = (entry for entry in entries if {f"-c {word}", f"-r {word}"}.intersection(entry.via))
+    # On Windows, uv writes backslashes in the header and slashes in annotations.
+    mentions = {f"{option} {word}".replace("\\", "/") for option in ("-c", "-r")}
+    named = (entry for entry in entries if mentions.intersection(entry.via))
     return "".join(f"{entry.name}>=0\n" for entry in named).encode()
 
 
