@@ -36,15 +36,12 @@ def command(
     Example:
       pins strip base-pins.txt --overrides overrides/cpu-x86.txt -o build/constraints.txt
     """
-    from engine_pins.formats.includes import flatten
     from engine_pins.formats.requirements import read_requirements
-    from engine_pins.formats.strip import strip_constraints
+    from engine_pins.formats.strip import read_winners, strip_constraints
     from engine_pins.formats.text import absolute, decode
 
     read = cache(read_requirements)
-    # A `-c` line in an overrides file overrides nothing, as in uv.
-    overriding = [entry for path in overrides for entry in flatten(absolute(path), read).entries]
-    repinning = [entry for path in repins for entry in flatten(absolute(path), read).everything]
+    overriding, repinning = read_winners(map(absolute, overrides), map(absolute, repins), read)
     output = absolute(output) if output and str(output) != "-" else None
     if output in [absolute(path) for path in (*overrides, *repins)]:
         raise InputError.at(output, None, "the output would overwrite this input")

@@ -1,13 +1,13 @@
 """Removing overridden and repinned packages from a constraints file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from engine_pins.findings import redact
 from engine_pins.formats.entry import INCLUDE_OPTIONS, INDEX_OPTIONS, Entry, Option
-from engine_pins.formats.includes import Read, read_included
+from engine_pins.formats.includes import Read, flatten, read_included
 from engine_pins.formats.requirements import RequirementsFile
 from engine_pins.formats.text import Edit, splice, to_lf
 
@@ -18,6 +18,16 @@ class Stripped(NamedTuple):
     data: bytes
     """In the encoding and newlines of the constraints file."""
     removed: tuple[Entry, ...]
+
+
+def read_winners(
+    overrides: Iterable[Path], repins: Iterable[Path], read: Read
+) -> tuple[list[Entry], list[Entry]]:
+    """The entries of these files. A `-c` line in an overrides file overrides nothing, as in uv."""
+    return (
+        [entry for path in overrides for entry in flatten(path, read).entries],
+        [entry for path in repins for entry in flatten(path, read).everything],
+    )
 
 
 def strip_constraints(

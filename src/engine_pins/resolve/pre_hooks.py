@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from engine_pins.findings import InputError, Report, Unchecked, bad_input, redact
-from engine_pins.formats.includes import flatten
-from engine_pins.formats.strip import strip_constraints
+from engine_pins.formats.strip import read_winners, strip_constraints
 from engine_pins.workspace.atomic import write_file
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import LockSpec
@@ -52,9 +51,7 @@ def _stripped(hook: StripHook, files: Files) -> bytes:
     return strip_constraints(
         hook.constraints,
         read,
-        # A `-c` line in an overrides file overrides nothing, as in uv.
-        [entry for path in hook.overrides for entry in flatten(path, read).entries],
-        [entry for path in hook.repins for entry in flatten(path, read).everything],
+        *read_winners(hook.overrides, hook.repins, read),
         keep_index_options=hook.keep_index_options,
         destination=hook.output,
     ).data
