@@ -73,15 +73,17 @@ class Chains:
             return []
         return [item for item in declared if applies(item.marker, self.target, extras)]
 
+    def needs(self, dependent: str, version: str, name: str) -> list[Requirement]:
+        """What a release of `dependent` asks of `name`, with the extras that the solution uses."""
+        extras = self.solution.by_name[dependent][-1].extras
+        declared = self.requirements(dependent, version, extras)
+        return [item for item in declared if normalise(item.name) == name]
+
     def needs_of(self, name: str) -> Iterator[tuple[str, Requirement]]:
         """Each package of the solution that requires this one, nearest to the focus first."""
         for dependent in self._dependents(name):
-            extras = self.solution.by_name[dependent][-1].extras
-            for requirement in self.requirements(
-                dependent, self.solution.versions[dependent], extras
-            ):
-                if normalise(requirement.name) == name:
-                    yield dependent, requirement
+            for requirement in self.needs(dependent, self.solution.versions[dependent], name):
+                yield dependent, requirement
 
     def cause(self, pin: Entry) -> Cause | None:
         """None where no single requirement explains it, or the metadata can't be read."""

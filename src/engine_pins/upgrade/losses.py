@@ -61,9 +61,8 @@ def _extras_gone(entry: Entry, old: str, new: str, index: Index) -> Report:
 
 def _asked(chains: Chains, dependent: str, version: str, name: str) -> set[str]:
     """The extras of `name` that a release needs, with "" for the package itself."""
-    needs = chains.requirements(dependent, version, chains.solution.by_name[dependent][-1].extras)
-    own = (need for need in needs if normalise(need.name) == name)
-    return {normalise(extra) for need in own for extra in ("", *need.extras)}
+    needs = chains.needs(dependent, version, name)
+    return {normalise(extra) for need in needs for extra in ("", *need.extras)}
 
 
 def _removed(override: Entry, asker: str) -> Finding:

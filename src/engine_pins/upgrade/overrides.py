@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.entry import Entry
 from engine_pins.resolve.chains import Chains, tidy
 from engine_pins.resolve.problem import Problem
 from engine_pins.resolve.resolver import Resolver
@@ -48,8 +48,5 @@ def newly_broken(stack: Stack, chains: Chains) -> dict[str, tuple[Entry, ...]]:
 
 
 def _refuses(chains: Chains, dependent: str, release: str, name: str, version: str) -> bool:
-    extras = chains.solution.by_name[dependent][-1].extras
-    return any(
-        normalise(need.name) == name and not need.specifier.contains(version, prereleases=True)
-        for need in chains.requirements(dependent, release, extras)
-    )
+    needs = chains.needs(dependent, release, name)
+    return any(not need.specifier.contains(version, prereleases=True) for need in needs)
