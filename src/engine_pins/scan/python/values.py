@@ -46,6 +46,11 @@ class Function(Symbolic):
     scope: "Scope"
     """The one that it is defined in."""
 
+    @property
+    def text(self) -> str:
+        """Its whole definition, without comments and with uniform spacing."""
+        return ast.unparse(self.scope.source.whole(self.node))
+
 
 @dataclass(frozen=True)
 class Class(Symbolic):

@@ -82,8 +82,7 @@ def deleted_names(outline: Scope, evaluator: Evaluator) -> set[str]:
     for call in (*_bare_calls(body), *(part for part in tests if isinstance(part, ast.Call))):
         helper = evaluator.value(call.func, outline) if isinstance(call.func, ast.Name) else None
         if isinstance(helper, Function) and helper.scope.source.mentions("f_globals"):
-            lines = ast.unparse(helper.scope.source.whole(helper.node))
-            names.update(_DELETED.findall(lines))
+            names.update(_DELETED.findall(helper.text))
     return names
 
 
@@ -112,7 +111,7 @@ def _helper_reaches_back(call: ast.Call, scope: Scope, evaluator: Evaluator) -> 
     is_named = any(last_name(node) in ("__name__", "__package__") for node in arguments)
     callee = evaluator.value(call.func, scope)
     if isinstance(callee, Function) and callee.scope.source.name != scope.source.name:
-        text = ast.unparse(callee.scope.source.whole(callee.node))
+        text = callee.text
         return bool(_REACHES_BACK.search(text)) or (is_named and "module" in text)
     is_foreign = isinstance(callee, External) and identity(callee)[0] not in sys.stdlib_module_names
     return is_named and is_foreign

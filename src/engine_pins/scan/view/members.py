@@ -1,6 +1,5 @@
 """Which fields and methods a class has."""
 
-import ast
 import re
 
 from engine_pins.scan.python.classes import (
@@ -65,7 +64,7 @@ class Members:
             return False
         if not isinstance(maker, Function):
             return True
-        text = ast.unparse(maker.scope.source.whole(maker.node))
+        text = maker.text
         return "setattr(" in text or bool(_STORES.search(text))
 
     def _readable(self, cls: Class) -> list[Class]:

@@ -250,7 +250,7 @@ class View:
         marks = (mark for node in definitions for mark in getattr(node, "decorator_list", ()))
         decorators = (self.evaluator.value(getattr(m, "func", m), scope) for m in marks)
         return any(
-            "__all__" in ast.unparse(decorator.scope.source.whole(decorator.node))
+            "__all__" in decorator.text
             for decorator in decorators
             if isinstance(decorator, Function)
         )

@@ -155,7 +155,7 @@ class Signatures:
         hook = self._classes.member(cls, "__init_subclass__")
         if not isinstance(hook, Function):
             return True
-        text = ast.unparse(hook.scope.source.whole(hook.node))
+        text = hook.text
         return ".__init__" in text or "dataclass" in text
 
     def _decorators_keep_init(self, cls: Class, keyword: str) -> bool:
@@ -164,7 +164,7 @@ class Signatures:
             if identity(value) in {*_STRICT_RECORD_MAKERS, _MODEL_MAKER}:
                 continue
             if isinstance(value, Function):
-                text = ast.unparse(value.scope.source.whole(value.node))
+                text = value.text
                 if "__init__" in text or keyword in strings_in(node):
                     return False
                 if "dataclass(" in text:
