@@ -74,7 +74,7 @@ def bare_subject(path: Path, files: Files) -> Subject:
         hashes=command.switch("--generate-hashes"),
         uv_args=tuple(spell([flag for flag in command.flags if flag[0] in _SHAPING_OPTIONS])),
     )
-    is_open = command.is_patch_unknown and command.python == target.python
+    is_open = command.leaves_patch_open(target)
     return Subject(
         files.name(path), spec, lock, bare=True, environment=environment, is_patch_unknown=is_open
     )

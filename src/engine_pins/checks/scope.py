@@ -37,7 +37,7 @@ def _subject(spec: LockSpec, files: Files) -> Subject:
     inputs = read_inputs(spec, files)
     lock = files.lock(spec.output) or Lock(spec.output, lock_format(spec.output), ())
     held, command = held_entries(spec, inputs, files), spec.recipe and spec.recipe.command
-    is_open = bool(command and command.is_patch_unknown and command.python == spec.target.python)
+    is_open = bool(command and command.leaves_patch_open(spec.target))
     return Subject(files.name(spec.output), spec, lock, inputs, held, is_patch_unknown=is_open)
 
 

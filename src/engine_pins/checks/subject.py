@@ -11,7 +11,7 @@ from engine_pins.findings import Finding, Unchecked
 from engine_pins.formats.entry import Entry, by_name
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.markers import applies
-from engine_pins.formats.target import Target
+from engine_pins.formats.target import LATE_PATCH, Target
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import Inputs
 from engine_pins.workspace.model import LockSpec, Workspace
@@ -39,7 +39,7 @@ class Subject:
     def _targets(self) -> tuple[Target, ...]:
         """With an unknown patch level, the first and one past any that a marker names."""
         target = self.spec.target
-        late = replace(target, python=f"{target.python}.99")
+        late = replace(target, python=f"{target.python}.{LATE_PATCH}")
         return (target, late) if self.is_patch_unknown else (target,)
 
     @cached_property

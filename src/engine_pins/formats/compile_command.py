@@ -133,6 +133,10 @@ class CompileCommand:
             return False
         return self.python not in (None, self.value("--python")) and str(self.python).count(".") < 2
 
+    def leaves_patch_open(self, target: Target) -> bool:
+        """Whether the target's Python is this command's, of which the patch level isn't told."""
+        return self.is_patch_unknown and self.python == target.python
+
 
 def parse_command(words: Sequence[str], tool: Tool = "uv") -> CompileCommand:
     """Parse the words that follow the program's name. Raises UnusableCommand."""

@@ -13,6 +13,8 @@ SYSTEMS = {
     "windows": ("win32", "Windows", "nt"),
     "pyodide": ("emscripten", "Emscripten", "posix"),
 }
+LATE_PATCH = 99
+"""Stands in for an unknown patch level: it is past any that a marker names."""
 _UV_DEFAULT_GLIBC = (2, 28)
 
 

@@ -14,6 +14,7 @@ from engine_pins.formats.markers import applies
 from engine_pins.formats.pip_compile_layout import in_pip_compile_layout
 from engine_pins.formats.relax import relax
 from engine_pins.formats.requirements import parse_requirements_text
+from engine_pins.formats.target import LATE_PATCH
 from engine_pins.formats.text import Text, printable, to_lf
 from engine_pins.resolve.mirror import Mirror, mirror_of
 from engine_pins.resolve.pre_hooks import stage_generated
@@ -30,7 +31,6 @@ from engine_pins.workspace.sources.uv_settings import read_settings
 # `pins` sees to these itself.
 _REPLACED = ("--output-file", "--directory", "--no-config", "--header", "--no-header")
 _PIP_COMPILE_LAYOUT = ("--no-emit-package", "--emit-index-url", "--emit-find-links")
-_LATE_PATCH = 99
 _NO_PYTHON = r"No interpreter found for (.+?) in "
 
 
@@ -193,7 +193,7 @@ def _python_of_run(command: CompileCommand) -> str | None:
     if not command.is_patch_unknown:
         return command.python
     is_running = command.python == "{}.{}".format(*sys.version_info)
-    return f"{command.python}.{sys.version_info.micro if is_running else _LATE_PATCH}"
+    return f"{command.python}.{sys.version_info.micro if is_running else LATE_PATCH}"
 
 
 def _built(projects: Iterable[Path], files: Files) -> list[Path]:
