@@ -2,7 +2,7 @@ import pytest
 from packaging.specifiers import SpecifierSet
 from support.scanning import client
 
-from engine_pins.scan.bounds import Bound, derive_bounds
+from engine_pins.scan.dependencies.bounds import Bound, derive_bounds
 
 # `old` goes in 2.1.0, and `new` comes in 1.5.0.
 HISTORY = {

@@ -14,9 +14,9 @@ from uv import find_uv_bin
 from engine_pins.formats.locks import parse_lock
 from engine_pins.formats.target import Target
 from engine_pins.progress import no_progress
-from engine_pins.scan.bounds import derive_bounds
-from engine_pins.scan.breaks import Symbol
-from engine_pins.scan.dependencies import check_dependencies
+from engine_pins.scan.code.breaks import Symbol
+from engine_pins.scan.dependencies.bounds import derive_bounds
+from engine_pins.scan.dependencies.imports import check_dependencies
 from engine_pins.scan.view.installation import Installation
 
 pytestmark = pytest.mark.network

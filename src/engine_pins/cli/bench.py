@@ -12,7 +12,7 @@ from engine_pins.findings import Finding, InputError, Report
 from engine_pins.formats.text import absolute, read_text, relative
 
 if TYPE_CHECKING:
-    from engine_pins.formats.bench_results import Run
+    from engine_pins.bench.results import Run
 
 _FILES: dict[str, Any] = {
     "multiple": True,
@@ -47,8 +47,8 @@ def _bench(
     Example:
       pins bench --before old/*.json --after new/*.json --max-regression 5
     """
-    from engine_pins.upgrade.bench import compare, regressions
-    from engine_pins.upgrade.bench_table import comparison_data, render_comparison
+    from engine_pins.bench.compare import compare, regressions
+    from engine_pins.bench.table import comparison_data, render_comparison
 
     old, new = _read(before, after)
     comparison = compare(old, new, lambda one: f"{relative(one.path, run.root)}:{one.line}")
@@ -84,7 +84,7 @@ command = _TakesSeveralFiles(
 
 def _read(*sides: Sequence[Path]) -> "list[list[Run]]":
     """The runs of each side, or the problems of every file in one error."""
-    from engine_pins.formats.bench_results import read_runs
+    from engine_pins.bench.results import read_runs
 
     problems: list[Finding] = []
     runs: list[list[Run]] = []

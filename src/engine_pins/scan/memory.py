@@ -56,9 +56,8 @@ def fewer_collections() -> Iterator[None]:
 def _rules() -> str:
     """Another parser, or another version of the rules, may answer otherwise."""
     digest = hashlib.sha256(repr(sys.version_info[:2]).encode())
-    here = Path(__file__).parent
-    for path in sorted(
-        p for folder in (".", "python", "view") for p in here.glob(f"{folder}/*.py")
-    ):
-        digest.update(path.read_bytes())
+    scan = Path(__file__).parent
+    for folder in (scan, scan.parent / "python"):
+        for path in sorted(folder.rglob("*.py")):
+            digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -7,9 +7,9 @@ from engine_pins.checks.ignores import apply_ignores
 from engine_pins.findings import Finding, Report, Unchecked
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress, no_progress
+from engine_pins.scan.code.user_code import scan_code
+from engine_pins.scan.code.user_files import is_python
 from engine_pins.scan.launch import scan_launches
-from engine_pins.scan.user_code import scan_code
-from engine_pins.scan.user_files import is_python
 from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.wording import counted
 from engine_pins.workspace.files import Files

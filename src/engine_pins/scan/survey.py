@@ -10,13 +10,13 @@ from engine_pins.checks.ignores import apply_ignores
 from engine_pins.findings import CouldNotLook, Finding, InputError, Report, Unchecked
 from engine_pins.index.client import UnknownPackage
 from engine_pins.progress import Progress
-from engine_pins.scan.dependencies import check_dependencies, declared_ranges
-from engine_pins.scan.history import installable
+from engine_pins.scan.code.user_code import scan_code
+from engine_pins.scan.code.user_files import is_python
+from engine_pins.scan.dependencies.history import installable
+from engine_pins.scan.dependencies.imports import check_dependencies, declared_ranges
 from engine_pins.scan.launch import scan_launches
 from engine_pins.scan.request import Setting
 from engine_pins.scan.run import launch_cause
-from engine_pins.scan.user_code import scan_code
-from engine_pins.scan.user_files import is_python
 from engine_pins.scan.view.installation import Installation, blind_spot, in_parallel
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace

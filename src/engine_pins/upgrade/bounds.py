@@ -11,7 +11,7 @@ from engine_pins.formats.entry import Entry
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress
 from engine_pins.resolve.problem import exact_pin
-from engine_pins.scan.bounds import Bound, derive_bounds
+from engine_pins.scan.dependencies.bounds import Bound, derive_bounds
 from engine_pins.upgrade.agree import Agreement
 from engine_pins.upgrade.edits import Edits
 from engine_pins.upgrade.floors import below_floors

@@ -7,8 +7,8 @@ from packaging.version import Version
 
 from engine_pins.formats.entry import Entry
 from engine_pins.index.client import Index
-from engine_pins.scan.dependencies import declared_ranges
-from engine_pins.scan.history import installable
+from engine_pins.scan.dependencies.history import installable
+from engine_pins.scan.dependencies.imports import declared_ranges
 
 
 def below_floors(

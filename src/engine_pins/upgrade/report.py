@@ -5,8 +5,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from engine_pins.findings import Change, Finding
+from engine_pins.formats.markdown import code, escape, prose, table
 from engine_pins.formats.text import relative
-from engine_pins.upgrade.markdown import code, escape, prose, table
 from engine_pins.upgrade.plan import Plan, Record
 
 # GitHub refuses a description of over 65,536 characters.

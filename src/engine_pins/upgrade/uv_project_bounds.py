@@ -12,7 +12,7 @@ from engine_pins.formats.pyproject import Declared, parse_pyproject
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress
 from engine_pins.resolve.problem import Solution, exact_pin
-from engine_pins.scan.bounds import Bound, derive_bounds
+from engine_pins.scan.dependencies.bounds import Bound, derive_bounds
 from engine_pins.upgrade.floors import below_floors
 from engine_pins.upgrade.uv_project_blockers import Blockers, loosened
 from engine_pins.upgrade.uv_project_trials import DROPPED, Trial, Trials, is_auto_bound

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from engine_pins.scan.python.evaluate import Evaluator
-from engine_pins.scan.python.scopes import Scope, inner_scope, module_scope, parameters
-from engine_pins.scan.python.source import (
+from engine_pins.python.evaluate import Evaluator
+from engine_pins.python.scopes import Scope, inner_scope, module_scope, parameters
+from engine_pins.python.source import (
     FunctionNode,
     Source,
     dotted_name,
@@ -16,7 +16,7 @@ from engine_pins.scan.python.source import (
     parse_source,
     strings_in,
 )
-from engine_pins.scan.python.values import (
+from engine_pins.python.values import (
     Class,
     External,
     Function,

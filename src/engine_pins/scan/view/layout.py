@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from engine_pins.index.client import Archive
-from engine_pins.scan.python.source import Source, parse_outline
+from engine_pins.python.source import Source, parse_outline
 
 _EXTENSIONS = (".so", ".pyd", ".pyc")
 _COMPILED_SOURCES = (".c", ".cc", ".cpp", ".cu", ".pyx", ".rs", ".f", ".f90", ".proto", ".in")

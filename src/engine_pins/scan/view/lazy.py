@@ -9,10 +9,10 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from engine_pins.scan.python.evaluate import Evaluator
-from engine_pins.scan.python.scopes import Scope
-from engine_pins.scan.python.source import dotted_name, last_name, statements, strings_in
-from engine_pins.scan.python.values import Class, Function, Module
+from engine_pins.python.evaluate import Evaluator
+from engine_pins.python.scopes import Scope
+from engine_pins.python.source import dotted_name, last_name, statements, strings_in
+from engine_pins.python.values import Class, Function, Module
 from engine_pins.scan.view.dynamics import is_own_entry
 from engine_pins.scan.view.layout import Layout
 

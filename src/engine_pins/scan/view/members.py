@@ -2,16 +2,16 @@
 
 import re
 
-from engine_pins.scan.python.classes import (
+from engine_pins.python.classes import (
     FIELD_BASES,
     HARMLESS_PACKAGES,
     annotated_fields,
     field_name,
     is_readable,
 )
-from engine_pins.scan.python.evaluate import Evaluator
-from engine_pins.scan.python.source import strings_in
-from engine_pins.scan.python.values import Class, Function, Truth, Value, identity
+from engine_pins.python.evaluate import Evaluator
+from engine_pins.python.source import strings_in
+from engine_pins.python.values import Class, Function, Truth, Value, identity
 
 _HOOKS = frozenset({"__getattr__", "__getattribute__"})
 _STORES = re.compile(r"\.(?!__)\w+ = ")

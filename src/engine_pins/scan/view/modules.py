@@ -4,11 +4,11 @@ import ast
 
 from engine_pins.formats.entry import normalise
 from engine_pins.formats.target import Target
-from engine_pins.scan.python import operations
-from engine_pins.scan.python.evaluate import Evaluator
-from engine_pins.scan.python.follow import Outcome
-from engine_pins.scan.python.scopes import STAR, Scope
-from engine_pins.scan.python.values import (
+from engine_pins.python import operations
+from engine_pins.python.evaluate import Evaluator
+from engine_pins.python.follow import Outcome
+from engine_pins.python.scopes import STAR, Scope
+from engine_pins.python.values import (
     UNKNOWN,
     Class,
     External,

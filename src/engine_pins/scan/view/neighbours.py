@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from engine_pins.scan.python.scopes import Scope
+from engine_pins.python.scopes import Scope
 from engine_pins.scan.view.layout import Layout
 
 _ASSIGNED_ATTRIBUTE = re.compile(rb"\n *(?!self\.)(?:\w+\.)*(\w+)\.(\w+) ?=(?!=)")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from engine_pins.scan.python.evaluate import Evaluator
-from engine_pins.scan.python.scopes import Scope, outline_scope
-from engine_pins.scan.python.source import Unparsable
+from engine_pins.python.evaluate import Evaluator
+from engine_pins.python.scopes import Scope, outline_scope
+from engine_pins.python.source import Unparsable
 from engine_pins.scan.view.dynamics import ANYTHING, Dynamics, deleted_names, read_dynamics
 from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.view.lazy import (

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from engine_pins.scan.python.classes import (
+from engine_pins.python.classes import (
     DICT_BASES,
     FIELD_BASES,
     HARMLESS_PACKAGES,
@@ -16,10 +16,10 @@ from engine_pins.scan.python.classes import (
     is_readable,
     turns_init_off,
 )
-from engine_pins.scan.python.evaluate import Evaluator
-from engine_pins.scan.python.scopes import Scope, inner_scope
-from engine_pins.scan.python.source import FunctionNode, dotted_name, last_name, strings_in
-from engine_pins.scan.python.values import (
+from engine_pins.python.evaluate import Evaluator
+from engine_pins.python.scopes import Scope, inner_scope
+from engine_pins.python.source import FunctionNode, dotted_name, last_name, strings_in
+from engine_pins.python.values import (
     Class,
     External,
     Function,

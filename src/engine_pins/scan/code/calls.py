@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from engine_pins.findings import did_you_mean
-from engine_pins.scan.guards import MISSING_ATTRIBUTE, WRONG_FIELD, WRONG_KEYWORD, Guards
-from engine_pins.scan.python.classes import is_readable
-from engine_pins.scan.python.evaluate import Evaluator
-from engine_pins.scan.python.scopes import Scope
-from engine_pins.scan.python.source import last_name
-from engine_pins.scan.python.values import (
+from engine_pins.python.classes import is_readable
+from engine_pins.python.evaluate import Evaluator
+from engine_pins.python.scopes import Scope
+from engine_pins.python.source import last_name
+from engine_pins.python.values import (
     UNKNOWN,
     Class,
     External,
@@ -19,8 +18,9 @@ from engine_pins.scan.python.values import (
     Value,
     identity,
 )
-from engine_pins.scan.receivers import sole_value
-from engine_pins.scan.uses import Context, Expression
+from engine_pins.scan.code.guards import MISSING_ATTRIBUTE, WRONG_FIELD, WRONG_KEYWORD, Guards
+from engine_pins.scan.code.receivers import sole_value
+from engine_pins.scan.code.uses import Context, Expression
 from engine_pins.scan.view.answers import GATED, PATCHED
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.members import Members

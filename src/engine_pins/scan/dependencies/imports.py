@@ -12,10 +12,10 @@ from engine_pins.formats.entry import normalise
 from engine_pins.formats.markers import applies
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress
-from engine_pins.scan.breaks import Symbol
-from engine_pins.scan.history import Edge, History, farther, installable
-from engine_pins.scan.importer import Importer, read_importer
-from engine_pins.scan.pairs import Break, Fit, Pair
+from engine_pins.scan.code.breaks import Symbol
+from engine_pins.scan.dependencies.history import Edge, History, farther, installable
+from engine_pins.scan.dependencies.importer import Importer, read_importer
+from engine_pins.scan.dependencies.pairs import Break, Fit, Pair
 from engine_pins.scan.view.installation import Installation, blind_spot
 from engine_pins.scan.view.layout import NOT_A_LIBRARY
 from engine_pins.scan.wording import counted, some

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from engine_pins.scan.python.scopes import Scope
+    from engine_pins.python.scopes import Scope
 
 Value = Any
 Truth = bool | None

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 from engine_pins.formats.target import Target
-from engine_pins.scan.python import operations
-from engine_pins.scan.python.classes import Classes
-from engine_pins.scan.python.follow import Follower, bind
-from engine_pins.scan.python.names import Names
-from engine_pins.scan.python.scopes import Scope
-from engine_pins.scan.python.source import absolute_name, dotted_name, last_name
-from engine_pins.scan.python.values import (
+from engine_pins.python import operations
+from engine_pins.python.classes import Classes
+from engine_pins.python.follow import Follower, bind
+from engine_pins.python.names import Names
+from engine_pins.python.scopes import Scope
+from engine_pins.python.source import absolute_name, dotted_name, last_name
+from engine_pins.python.values import (
     UNKNOWN,
     Class,
     Either,

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from engine_pins.upgrade.bench import Comparison, Pair, Row
-from engine_pins.upgrade.markdown import escape, table
+from engine_pins.bench.compare import Comparison, Pair, Row
+from engine_pins.formats.markdown import escape, table
 
 
 def render_comparison(comparison: Comparison) -> str:

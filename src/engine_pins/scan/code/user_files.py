@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from engine_pins.formats.text import decode, printable, read_bytes, to_lf
-from engine_pins.scan.breaks import Symbol
-from engine_pins.scan.python.source import parse_source, statements
+from engine_pins.python.source import parse_source, statements
+from engine_pins.scan.code.breaks import Symbol
 from engine_pins.workspace.files import Files
 
 _SHEBANG = re.compile(rb"#!.*\b(python|uv run)")

@@ -3,17 +3,17 @@
 import ast
 import re
 
-from engine_pins.scan.python.scopes import Binding, Scope
-from engine_pins.scan.python.source import (
+from engine_pins.python.scopes import Binding, Scope
+from engine_pins.python.source import (
     FunctionNode,
     dotted_name,
     last_name,
     statements,
     strings_in,
 )
-from engine_pins.scan.python.values import Truth, negated
-from engine_pins.scan.receivers import assignments
-from engine_pins.scan.uses import (
+from engine_pins.python.values import Truth, negated
+from engine_pins.scan.code.receivers import assignments
+from engine_pins.scan.code.uses import (
     Attempt,
     Condition,
     Context,

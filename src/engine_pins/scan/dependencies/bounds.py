@@ -10,17 +10,17 @@ from packaging.version import Version
 from engine_pins.findings import CouldNotLook, Finding, Report, Unchecked
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress, no_progress
-from engine_pins.scan.breaks import Symbol
-from engine_pins.scan.dependencies import (
+from engine_pins.scan.code.breaks import Symbol
+from engine_pins.scan.dependencies.history import Edge, History, installable
+from engine_pins.scan.dependencies.importer import Importer, read_importer
+from engine_pins.scan.dependencies.imports import (
     broken_import,
     by_cause,
     declared_ranges,
     short_limit,
     unread_files,
 )
-from engine_pins.scan.history import Edge, History, installable
-from engine_pins.scan.importer import Importer, read_importer
-from engine_pins.scan.pairs import Break, Fit, Pair
+from engine_pins.scan.dependencies.pairs import Break, Fit, Pair
 from engine_pins.scan.view.answers import CAUSES, UNREADABLE
 from engine_pins.scan.view.installation import Installation, blind_spot
 from engine_pins.scan.wording import counted, some

@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from engine_pins.scan.guards import MISSING_ATTRIBUTE, MISSING_MODULE, MISSING_NAME, Guards
-from engine_pins.scan.python.scopes import Scope
-from engine_pins.scan.python.source import Source, dotted_name, last_name, strings_in
-from engine_pins.scan.python.values import Module, identity, options
-from engine_pins.scan.uses import Context, Expression, Import
+from engine_pins.python.scopes import Scope
+from engine_pins.python.source import Source, dotted_name, last_name, strings_in
+from engine_pins.python.values import Module, identity, options
+from engine_pins.scan.code.guards import MISSING_ATTRIBUTE, MISSING_MODULE, MISSING_NAME, Guards
+from engine_pins.scan.code.uses import Context, Expression, Import
 from engine_pins.scan.view.answers import GATED, NO, PATCHED, YES, Answer, unknown
 from engine_pins.scan.view.modules import View
 

@@ -10,21 +10,21 @@ from typing import Any, NamedTuple
 
 from engine_pins.findings import CouldNotLook, Finding, InputError, Report, Unchecked
 from engine_pins.progress import Progress
-from engine_pins.scan.breaks import Judge, Symbol, Verdict, patched_names, spelled
-from engine_pins.scan.calls import Calls
-from engine_pins.scan.guards import Guards
-from engine_pins.scan.memory import fewer_collections, fingerprint, remembered
-from engine_pins.scan.moved import Moves
-from engine_pins.scan.python.scopes import module_scope
-from engine_pins.scan.python.source import Unparsable, parse_source
-from engine_pins.scan.user_files import (
+from engine_pins.python.scopes import module_scope
+from engine_pins.python.source import Unparsable, parse_source
+from engine_pins.scan.code.breaks import Judge, Symbol, Verdict, patched_names, spelled
+from engine_pins.scan.code.calls import Calls
+from engine_pins.scan.code.guards import Guards
+from engine_pins.scan.code.moved import Moves
+from engine_pins.scan.code.user_files import (
     imports_own_field,
     is_notebook,
     local_names,
     read_code,
     shadow,
 )
-from engine_pins.scan.uses import Expression, Import, find_uses
+from engine_pins.scan.code.uses import Expression, Import, find_uses
+from engine_pins.scan.memory import fewer_collections, fingerprint, remembered
 from engine_pins.scan.view.answers import NO
 from engine_pins.scan.view.installation import Installation, blind_spot
 from engine_pins.scan.view.modules import View

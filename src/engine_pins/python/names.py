@@ -8,10 +8,10 @@ from functools import lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from engine_pins.scan.python import operations
-from engine_pins.scan.python.scopes import STAR, Binding, Scope, grown_name
-from engine_pins.scan.python.source import FunctionNode, fails, last_name, statements
-from engine_pins.scan.python.values import (
+from engine_pins.python import operations
+from engine_pins.python.scopes import STAR, Binding, Scope, grown_name
+from engine_pins.python.source import FunctionNode, fails, last_name, statements
+from engine_pins.python.values import (
     CONTAINERS,
     UNKNOWN,
     Class,
@@ -28,7 +28,7 @@ from engine_pins.scan.python.values import (
 )
 
 if TYPE_CHECKING:
-    from engine_pins.scan.python.evaluate import Evaluator
+    from engine_pins.python.evaluate import Evaluator
 
 _SEQUENCES = ("list", "List", "Sequence", "Iterable", "Iterator", "set", "Set")
 _WRAPPERS = ("Optional", "Union", "Annotated", "Final")

@@ -10,12 +10,12 @@ from typing import Any
 
 from engine_pins.findings import CouldNotLook
 from engine_pins.progress import Progress
-from engine_pins.scan.breaks import Symbol, spelled
-from engine_pins.scan.guards import MISSING_MODULE
+from engine_pins.python.scopes import module_scope
+from engine_pins.python.source import Source, Unparsable, parse_source
+from engine_pins.scan.code.breaks import Symbol, spelled
+from engine_pins.scan.code.guards import MISSING_MODULE
+from engine_pins.scan.code.uses import Expression, Import, find_uses
 from engine_pins.scan.memory import remembered
-from engine_pins.scan.python.scopes import module_scope
-from engine_pins.scan.python.source import Source, Unparsable, parse_source
-from engine_pins.scan.uses import Expression, Import, find_uses
 from engine_pins.scan.view.installation import Installation, in_parallel
 from engine_pins.scan.view.layout import Layout
 

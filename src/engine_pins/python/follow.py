@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from engine_pins.scan.python import operations
-from engine_pins.scan.python.scopes import Scope, grown_name, parameters
-from engine_pins.scan.python.values import (
+from engine_pins.python import operations
+from engine_pins.python.scopes import Scope, grown_name, parameters
+from engine_pins.python.values import (
     CONTAINERS,
     UNKNOWN,
     Function,
@@ -20,7 +20,7 @@ from engine_pins.scan.python.values import (
 )
 
 if TYPE_CHECKING:
-    from engine_pins.scan.python.evaluate import Evaluator
+    from engine_pins.python.evaluate import Evaluator
 
 _MAX_DEPTH = 6
 _MAX_STEPS = 5_000

@@ -8,7 +8,7 @@ from typing import Any
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from engine_pins.scan.python.values import (
+from engine_pins.python.values import (
     CONTAINERS,
     UNKNOWN,
     Class,

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from difflib import SequenceMatcher
 
 from engine_pins.findings import did_you_mean
-from engine_pins.scan.breaks import Symbol
-from engine_pins.scan.python.values import External
+from engine_pins.python.values import External
+from engine_pins.scan.code.breaks import Symbol
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
 from engine_pins.scan.view.readings import ancestors_of

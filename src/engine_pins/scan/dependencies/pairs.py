@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
-from engine_pins.scan.breaks import Judge, Symbol, Verdict
-from engine_pins.scan.guards import Guards
-from engine_pins.scan.importer import Importer
+from engine_pins.python.scopes import module_scope
+from engine_pins.scan.code.breaks import Judge, Symbol, Verdict
+from engine_pins.scan.code.guards import Guards
+from engine_pins.scan.code.uses import find_uses
+from engine_pins.scan.dependencies.importer import Importer
 from engine_pins.scan.memory import fingerprint, remembered
-from engine_pins.scan.python.scopes import module_scope
-from engine_pins.scan.uses import find_uses
 from engine_pins.scan.view.answers import GATED, NO, YES
 from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.view.modules import View

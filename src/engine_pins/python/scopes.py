@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from engine_pins.scan.python.source import FunctionNode, Source, last_name
-from engine_pins.scan.python.values import Value
+from engine_pins.python.source import FunctionNode, Source, last_name
+from engine_pins.python.values import Value
 
 GROWING_METHODS = frozenset({"append", "extend", "add", "update", "insert", "setdefault"})
 STAR = "*"

@@ -9,8 +9,8 @@ from packaging.version import Version
 
 from engine_pins.index.client import Index
 from engine_pins.index.releases import admits_python
-from engine_pins.scan.breaks import Symbol
-from engine_pins.scan.pairs import Pair
+from engine_pins.scan.code.breaks import Symbol
+from engine_pins.scan.dependencies.pairs import Pair
 from engine_pins.scan.view.answers import UNREADABLE
 
 

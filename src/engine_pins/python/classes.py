@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from engine_pins.scan.python.scopes import Scope, inner_scope
-from engine_pins.scan.python.source import FunctionNode, last_name
-from engine_pins.scan.python.values import (
+from engine_pins.python.scopes import Scope, inner_scope
+from engine_pins.python.source import FunctionNode, last_name
+from engine_pins.python.values import (
     UNKNOWN,
     Class,
     Function,
@@ -17,7 +17,7 @@ from engine_pins.scan.python.values import (
 )
 
 if TYPE_CHECKING:
-    from engine_pins.scan.python.evaluate import Evaluator
+    from engine_pins.python.evaluate import Evaluator
 
 MODEL_BASES = frozenset({("pydantic", "BaseModel"), ("pydantic_settings", "BaseSettings")})
 RECORD_BASES = frozenset({("msgspec", "Struct"), ("typing", "NamedTuple")})

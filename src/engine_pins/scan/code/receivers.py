@@ -3,10 +3,10 @@
 import ast
 from functools import lru_cache
 
-from engine_pins.scan.python.evaluate import Evaluator
-from engine_pins.scan.python.scopes import Scope, inner_scope
-from engine_pins.scan.python.source import FunctionNode, dotted_name, statements
-from engine_pins.scan.python.values import UNKNOWN, Class, Instance, Value, either, options
+from engine_pins.python.evaluate import Evaluator
+from engine_pins.python.scopes import Scope, inner_scope
+from engine_pins.python.source import FunctionNode, dotted_name, statements
+from engine_pins.python.values import UNKNOWN, Class, Instance, Value, either, options
 
 
 def sole_value(evaluator: Evaluator, node: ast.expr, scope: Scope) -> Value:

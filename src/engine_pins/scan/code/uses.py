@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from engine_pins.scan.python.scopes import Scope, inner_scope, is_suppress
-from engine_pins.scan.python.source import FunctionNode, dotted_name, fails, last_name, leaves
+from engine_pins.python.scopes import Scope, inner_scope, is_suppress
+from engine_pins.python.source import FunctionNode, dotted_name, fails, last_name, leaves
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _RUNS_IF = {"skipif": False, "skipIf": False, "skipUnless": True}

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import NamedTuple
 
+from engine_pins.bench.results import Metric, Run
 from engine_pins.findings import Finding, Unchecked
-from engine_pins.formats.bench_results import Metric, Run
 
 ALIKE = 0.1
 """How far sizes may differ between like runs, and figures between repeats of one run."""

@@ -1,0 +1,1 @@
+"""Benchmark results from before and after an upgrade: reading, pairing and the gate."""

@@ -1,0 +1,1 @@
+"""The user's own Python against the releases that it imports."""

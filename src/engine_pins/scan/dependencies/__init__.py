@@ -1,0 +1,1 @@
+"""The locked packages against each other, and the bounds that keep their imports working."""
