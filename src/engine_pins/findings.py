@@ -26,6 +26,21 @@ class Location:
 
 
 @dataclass(frozen=True)
+class Replacement:
+    """New text for a span of a file. Lines and characters count from 1; the end is exclusive."""
+
+    path: Path
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    text: str
+
+
+Fix = tuple[Replacement, ...]
+
+
+@dataclass(frozen=True)
 class Finding:
     """One cause, at the place where a person can act on it."""
 
@@ -38,6 +53,14 @@ class Finding:
     hint: str | None = None
     reason: str | None = None
     """The comment on the entry that the finding is about."""
+    column: int | None = None
+    end_line: int | None = None
+    end_column: int | None = None
+    """With `line`, the span. It counts as a Replacement's does."""
+    subject: str | None = None
+    """The symbol, flag, key or variable that it is about, the same in every release."""
+    fix: Fix | None = None
+    """Edits that are certain to mend it. A guess belongs in the hint."""
 
 
 @dataclass(frozen=True)

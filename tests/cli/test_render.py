@@ -66,6 +66,7 @@ def test_json():
         "findings": [
             {"code": "blocker", "severity": "error", "message": "it blocks", "package": "torch"}
             | {"path": "a.txt", "line": 3, "hint": None, "reason": None}
+            | dict.fromkeys(["column", "end_line", "end_column", "subject", "fix"])
         ],
         "unchecked": [{"what": "a", "why": "b"}],
     }

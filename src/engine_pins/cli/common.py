@@ -29,18 +29,25 @@ class Outcome(NamedTuple):
     """Shown below them."""
     data: Mapping[str, Any] = {}
     """This command's own JSON fields."""
+    patch: bytes | None = None
+    """What `--diff` asked for. It has stdout to itself, and the rest goes to stderr."""
 
 
 class Invocation:
     """The shared options. The current folder is already the one that `-C` names."""
 
-    def __init__(self, config: Path | None, offline: bool, format: str, stack: ExitStack) -> None:
+    def __init__(
+        self, config: Path | None, offline: bool, format: str, verbose: bool, quiet: bool
+    ) -> None:
         self.config = config
         self.offline = offline
         self.format = format
+        self.verbose = verbose
+        self.quiet = quiet
         self.root = Path.cwd()
         """Paths in the output are relative to this."""
-        self._stack = stack
+        self.stack = ExitStack()
+        """What is held until the command has ended."""
 
     def workspace(
         self, *, writing: bool = False, required: bool = True
@@ -56,7 +63,7 @@ class Invocation:
         if writing:
             from engine_pins.workspace.transaction import exclusive
 
-            self._stack.enter_context(exclusive(self.root, on_wait=_say_waiting, on_kept=_say_kept))
+            self.stack.enter_context(exclusive(self.root, on_wait=_say_waiting, on_kept=_say_kept))
         files = Files(self.root)
         workspace = load_workspace(files, self.config)
         if required and not workspace.locks:
@@ -69,7 +76,7 @@ class Invocation:
     def progress(self) -> Progress:
         from engine_pins.cli.progress import progress_display
 
-        return self._stack.enter_context(progress_display())
+        return self.stack.enter_context(progress_display())
 
 
 def pins_command(name: str) -> Callable[[Callable[..., Outcome]], click.Command]:
@@ -78,11 +85,18 @@ def pins_command(name: str) -> Callable[[Callable[..., Outcome]], click.Command]
     def decorate(function: Callable[..., Outcome]) -> click.Command:
         @functools.wraps(function)
         def callback(
-            directory: Path, config: Path | None, offline: bool, format: str, **own: Any
+            directory: Path,
+            config: Path | None,
+            offline: bool,
+            format: str,
+            verbose: bool,
+            quiet: bool,
+            **own: Any,
         ) -> None:
             with chdir(directory):
                 config = Path(os.path.abspath(config)) if config else None
-                code = _run(functools.partial(function, **own), config, offline, format)
+                invocation = Invocation(config, offline, format, verbose, quiet)
+                code = _run(functools.partial(function, **own), invocation)
             sys.exit(code)
 
         command = click.command(name)(callback)
@@ -113,15 +127,20 @@ def _shared_options() -> list[click.Parameter]:
             default="text",
             help="How to print results.",
         ),
+        click.Option(
+            ["-v", "--verbose"], is_flag=True, help="Log the work, and list what was not checked."
+        ),
+        click.Option(["-q", "--quiet"], is_flag=True, help="Print errors and warnings alone."),
     ]
 
 
-def _run(
-    function: Callable[[Invocation], Outcome], config: Path | None, offline: bool, format: str
-) -> int:
-    stack = ExitStack()
-    invocation = Invocation(config, offline, format, stack)
+def _run(function: Callable[[Invocation], Outcome], invocation: Invocation) -> int:
+    stack, format = invocation.stack, invocation.format
     failed = True
+    if invocation.verbose:
+        from engine_pins.cli.log import show_log
+
+        stack.enter_context(show_log())
     _treat_termination_as_interrupt(stack)
     try:
         with stack:
@@ -142,7 +161,7 @@ def _run(
     if outcome != Outcome() or format == "json":
         from engine_pins.cli.render import emit
 
-        emit(outcome, invocation.root, format, failed=failed)
+        emit(outcome, invocation, failed=failed)
     return code
 
 

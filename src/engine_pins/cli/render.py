@@ -13,7 +13,7 @@ from engine_pins.findings import Finding, Report, Unchecked, redact
 from engine_pins.formats.text import printable, relative
 
 if TYPE_CHECKING:
-    from engine_pins.cli.common import Outcome
+    from engine_pins.cli.common import Invocation, Outcome
 
 JSON_SCHEMA = 1
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
@@ -21,17 +21,24 @@ _GITHUB_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def emit(outcome: "Outcome", root: Path, format: str, *, failed: bool) -> None:
+def emit(outcome: "Outcome", run: "Invocation", *, failed: bool) -> None:
     """Print an outcome. The text of a run that `failed` to start or finish goes to stderr."""
+    root, format = run.root, run.format
     if format == "json":
-        click.echo(render_json(outcome.report, root, outcome.data), nl=False)
+        data = dict(outcome.data)
+        if outcome.patch is not None:
+            data["diff"] = outcome.patch.decode(errors="replace")
+        click.echo(render_json(outcome.report, root, data), nl=False)
+    elif outcome.patch is not None:
+        click.echo(outcome.patch, nl=False)
+        failed = True
     elif format == "github":
-        text, summary = _inert(_safe(outcome.text)), _inert(_safe(outcome.summary))
+        text, summary = inert(safe(outcome.text)), inert(safe(outcome.summary))
         _echo([text, render_github(outcome.report, root), summary])
     if failed or format == "text":
-        sections = [_safe(outcome.text), render_text(outcome.report, root), _safe(outcome.summary)]
+        sections = [safe(outcome.text), render_text(outcome.report, root), safe(outcome.summary)]
         # GitHub reads workflow commands from stderr too.
-        _echo(map(_inert, sections) if format == "github" else sections, err=failed)
+        _echo(map(inert, sections) if format == "github" else sections, err=failed)
 
 
 def render_json(report: Report, root: Path, data: Mapping[str, Any]) -> str:
@@ -50,7 +57,7 @@ def render_json(report: Report, root: Path, data: Mapping[str, Any]) -> str:
 
 def render_text(report: Report, root: Path) -> str:
     lines = [line for finding in report.findings for line in _finding_lines(finding, root)]
-    return "\n".join([*lines, *(_safe(_unchecked_line(item)) for item in report.unchecked)])
+    return "\n".join([*lines, *(safe(_unchecked_line(item)) for item in report.unchecked)])
 
 
 def render_github(report: Report, root: Path) -> str:
@@ -99,8 +106,8 @@ def _finding_lines(finding: Finding, root: Path) -> list[str]:
     if finding.path:
         place = relative(finding.path, root) + (f":{finding.line}: " if finding.line else ": ")
     label = click.style(f"{finding.severity}[{finding.code}]", _COLOURS[finding.severity])
-    first, *more = [_safe(text) for text in (finding.message, *_details(finding))]
-    lines = [f"{_safe(place)}{label} {first}", *(f"  {text}" for text in more)]
+    first, *more = [safe(text) for text in (finding.message, *_details(finding))]
+    lines = [f"{safe(place)}{label} {first}", *(f"  {text}" for text in more)]
     return [line.replace("\n", "\n    ") for line in lines]
 
 
@@ -136,15 +143,15 @@ def _echo(sections: Iterable[str], *, err: bool = False) -> None:
         click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
 
 
-def _safe(text: str) -> str:
+def safe(text: str) -> str:
     """Text from packages and user files can neither leak a secret nor drive the terminal."""
     return _CONTROL_CHARACTERS.sub("", redact(printable(text)))
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """Plain log lines that GitHub can't take for workflow commands."""
     return re.sub(r"(?m)^([ \t]*):(?=:)", r"\1: ", text).replace("##[", "## [")
 
 
 def _escape(text: str) -> str:
-    return _safe(text).replace("%", "%25").replace("\n", "%0A")
+    return safe(text).replace("%", "%25").replace("\n", "%0A")
