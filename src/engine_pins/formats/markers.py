@@ -22,6 +22,23 @@ _OTHER_VARIABLES = (
     "implementation_name",
     "platform_python_implementation",
 )
+_KERNELS = (
+    *("linux", "darwin", "win", "cygwin", "msys", "aix", "sunos", "freebsd", "openbsd", "netbsd"),
+    *("dragonfly", "android", "ios", "ipados", "emscripten", "wasi", "java", "zos", "os400"),
+)
+_INTERPRETERS = ("cpython", "pypy", "graal", "jython", "ironpython", "micropython", "pyston")
+# How each value begins, in lower case, that some system really has.
+_REAL_VALUES = {
+    "sys_platform": _KERNELS,
+    "platform_system": _KERNELS,
+    "os_name": ("posix", "nt", "java"),
+    "platform_machine": (
+        *("x86", "x64", "amd64", "i386", "i486", "i586", "i686", "arm", "aarch", "ppc", "power"),
+        *("s390", "riscv", "loong", "mips", "sparc", "wasm"),
+    ),
+    "implementation_name": _INTERPRETERS,
+    "platform_python_implementation": _INTERPRETERS,
+}
 _ANY_TARGET = Target()
 
 
@@ -45,6 +62,23 @@ def overlap(
     """Whether one environment of the target can meet both markers."""
     both = " and ".join(f"({marker})" for marker in (first, second) if marker)
     return applies(both, target)
+
+
+def never_applies(marker: "Marker | str | None") -> bool:
+    """Whether no real system meets the marker, as with `sys_platform == 'never'`.
+
+    That is how an override drops a package on purpose.
+    """
+    if not marker:
+        return False
+    from packaging.markers import Marker
+
+    text = spelled = str(Marker(str(marker)))
+    for variable, real in _REAL_VALUES.items():
+        for named in _literals(spelled, (variable,)):
+            if not named.lower().startswith(real):
+                text = f"({text}) and {variable} != '{named}'"
+    return not overlap(text, "python_version >= '3' and python_version < '4'")
 
 
 @cache
