@@ -37,6 +37,15 @@ class Bound:
     nearest_good: str
     """The release at the bound's edge; of two edges, the one nearer to the locked version."""
     reason: str
+    """It begins with the importer's name."""
+    importer: str = field(default="", compare=False)
+    """The package whose import needs it. It is `package` itself where the importer moves."""
+
+    def __str__(self) -> str:
+        return f"{self.package}{self.specifier}"
+
+    def admits(self, version: str) -> bool:
+        return SpecifierSet(self.specifier).contains(version, prereleases=True)
 
 
 @dataclass(frozen=True, slots=True)
