@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import pytest
 from support.fake_engine import add_releases, engine_files
 
-from engine_pins.scan.launch import vllm
-from engine_pins.scan.launch.run import ENGINES
+from engine_pins.engines.vllm import reader
 
 
 @pytest.fixture(autouse=True)
@@ -238,8 +235,8 @@ def test_a_release_that_never_says_a_name_is_not_parsed_for_it(serve, monkeypatc
 
     def read_options(source, entry):
         parsed.append(source)
-        return vllm.ENGINE.read_options(source, entry)
+        return reader.read_options(source, entry)
 
-    monkeypatch.setitem(ENGINES, "vllm", replace(vllm.ENGINE, read_options=read_options))
+    monkeypatch.setattr(reader, "READER", reader.READER._replace(read_options=read_options))
     assert [code for code, *_ in serve("--never-seen")] == ["unknown-flag"]
     assert len(parsed) == 1

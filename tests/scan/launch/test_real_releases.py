@@ -5,12 +5,12 @@ import json
 import pytest
 from support.shared import shared
 
+from engine_pins.engines.vllm import ENGINE
 from engine_pins.index.access import load_access
 from engine_pins.index.client import Index
 from engine_pins.progress import no_progress
 from engine_pins.scan.launch import scan_launches
 from engine_pins.scan.launch.releases import Releases
-from engine_pins.scan.launch.vllm import ENGINE
 from engine_pins.workspace.files import Files
 
 pytestmark = pytest.mark.network

@@ -3,16 +3,18 @@
 import pytest
 from support.fake_engine import engine_files
 
+from engine_pins.engines.vllm import ENGINE
 from engine_pins.index.access import load_access
 from engine_pins.index.client import Index
-from engine_pins.scan.launch.vllm import ENGINE
 
 
 @pytest.fixture
 def read(index, project):
     def run(more=(), **slots):
         index.add("vllm", "1.0", files={**engine_files(**slots), **dict(more)})
-        return ENGINE.read_options(Index(load_access(project.root)).open("vllm", "1.0"), "")
+        return ENGINE.load_reader().read_options(
+            Index(load_access(project.root)).open("vllm", "1.0"), ""
+        )
 
     return run
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
+from engine_pins.engines.options import Option
 from engine_pins.findings import Finding, Severity, did_you_mean
 from engine_pins.formats.shell_text import Traced
-from engine_pins.scan.launch.engine import Option
 from engine_pins.scan.launch.releases import Find, Releases, Removal
 
 _WARNINGS = ("deprecated", "unknown-env-var")

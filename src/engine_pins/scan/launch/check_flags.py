@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from engine_pins.engines.engine import Certainty
+from engine_pins.engines.options import Option, Options
 from engine_pins.findings import Finding
 from engine_pins.formats.shell_text import Traced
 from engine_pins.scan.launch.advice import (
@@ -20,7 +22,7 @@ from engine_pins.scan.launch.arguments import (
     json_members,
     split_arguments,
 )
-from engine_pins.scan.launch.engine import Certainty, Launch, Option, Options
+from engine_pins.scan.launch.launch import Launch
 from engine_pins.scan.launch.releases import Removal
 
 _ALWAYS = ("-h", "--help")

@@ -28,7 +28,9 @@ class VariablesCheck:
         name, advisor, known = word.text, self.advisor, tuple(self.options.variables)
         farewell = self.options.farewells.get(name)
         is_own = name in self.search.own_variables
-        intended = None if is_own else near_miss(name, known, self.search.engine.variable_prefix)
+        intended = (
+            None if is_own else near_miss(name, known, self.search.engine.variable_prefixes[0])
+        )
         had = self._had(name, declared_only=is_own)
         if not (had or intended or farewell):
             self.foreign += [] if is_own else [word]

@@ -10,10 +10,11 @@ from typing import Any
 
 from packaging.version import Version
 
+from engine_pins.engines.engine import SERVER, Engine
+from engine_pins.engines.options import Option, Options, ReleaseFiles
 from engine_pins.findings import PinsError, Unchecked
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress
-from engine_pins.scan.launch.engine import SERVER, Engine, Option, Options, Source
 
 # Raise this when a reader learns something, so that what it cached before is read again.
 _READER_VERSION = 2
@@ -43,7 +44,7 @@ class Releases:
     def options(self, version: str, entry: str = SERVER) -> Options:
         if (version, entry) not in self._options:
             data = self._cached(
-                version, entry, lambda s: asdict(self.engine.read_options(s, entry))
+                version, entry, lambda s: asdict(self.engine.load_reader().read_options(s, entry))
             )
             self._options[version, entry] = _options_from(data)
         return self._options[version, entry]
@@ -52,15 +53,17 @@ class Releases:
         if name in self.options(version).variables:
             return True
         if version not in self._strays:
-            read = self.engine.read_stray_variables
+            read = self.engine.load_reader().read_stray_variables
             self._strays[version] = frozenset(self._cached(version, "stray variables", read))
         return name in self._strays[version]
 
     def may_have(self, version: str, name: str) -> bool:
         """A quick look that spares reading the options of a release that never says `name`."""
 
-        def read(source: Source) -> str:
-            return " ".join(sorted({*_words_in(self.engine.read_declarations(source))}))
+        def read(source: ReleaseFiles) -> str:
+            return " ".join(
+                sorted({*_words_in(self.engine.load_reader().read_declarations(source))})
+            )
 
         if version not in self._words:
             self._words[version] = self._cached(version, "words", read)
@@ -114,7 +117,7 @@ class Releases:
             for done, _ in enumerate(as_completed(reads), 1):
                 self._progress(label, done, len(reads))
 
-    def _cached(self, version: str, part: str, read: Callable[[Source], Any]) -> Any:
+    def _cached(self, version: str, part: str, read: Callable[[ReleaseFiles], Any]) -> Any:
         archive = self._index.open(self.engine.name, version)
         key = f"{archive.key} {part} {_READER_VERSION}"
         data = self._index.cache.get("launch-options", key)

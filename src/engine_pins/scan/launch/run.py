@@ -5,22 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from engine_pins.engines import known_engines
+from engine_pins.engines.engine import SERVER, Certainty
 from engine_pins.findings import CouldNotLook, Finding, Report, Unchecked
 from engine_pins.formats.shell_text import Traced
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress, no_progress
-from engine_pins.scan.launch import vllm
 from engine_pins.scan.launch.advice import Advisor
 from engine_pins.scan.launch.arguments import is_known
 from engine_pins.scan.launch.check_flags import LaunchCheck
 from engine_pins.scan.launch.check_variables import VariablesCheck
-from engine_pins.scan.launch.engine import SERVER, Certainty, Launch
 from engine_pins.scan.launch.finders.files import search_files
 from engine_pins.scan.launch.finders.search import Search
+from engine_pins.scan.launch.launch import Launch
 from engine_pins.scan.launch.releases import Releases
 from engine_pins.workspace.files import Files
-
-ENGINES = {engine.name: engine for engine in (vllm.ENGINE,)}
 
 
 def scan_launches(
@@ -33,9 +32,9 @@ def scan_launches(
     progress: Progress = no_progress,
 ) -> Report:
     """Check the launches in `paths` against a release. They were written for `previous`."""
-    if engine not in ENGINES:
+    if engine not in known_engines():
         return Report()
-    search = Search(ENGINES[engine], files, paths)
+    search = Search(known_engines()[engine], files, paths)
     search_files(search, paths, progress)
     releases = Releases(search.engine, index, progress)
     advisor = Advisor(releases, version, previous)

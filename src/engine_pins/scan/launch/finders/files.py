@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from engine_pins.engines.engine import Certainty
 from engine_pins.findings import InputError, Location
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import parse
 from engine_pins.formats.text import to_lf
 from engine_pins.progress import Progress
-from engine_pins.scan.launch.engine import Certainty
 from engine_pins.scan.launch.finders.dockerfiles import read_dockerfile
 from engine_pins.scan.launch.finders.manifests import Manifest, read_nested_yaml
 from engine_pins.scan.launch.finders.recipes import makefile_as_shell, unit_as_shell
@@ -98,7 +98,7 @@ class _Finder:
                 why = str(error) if isinstance(error, InputError) else "it is nested too deeply"
                 search.skip(Location(path, line), f"not searched for launches: {why}")
             return
-        reads = re.findall(rf"\$[{{(]?({search.engine.variable_prefix}\w+)(?!\w*:?[-=])", content)
+        reads = re.findall(rf"\$[{{(]?({search.prefix}\w+)(?!\w*:?[-=])", content)
         search.own_variables.update(reads)
         self._suspects[path] = _suspects(search, content, kind)
 
@@ -194,7 +194,7 @@ def _report_syntax_error(search: Search, script: Traced) -> None:
 def _may_hold_launch(search: Search, content: str) -> bool:
     if _MANY_WORD_KEY.search(content):
         return True
-    has_settings = re.search(rf"--\w|{search.engine.variable_prefix}", content)
+    has_settings = re.search(rf"--\w|{search.prefix}", content)
     return search.looks_like_launch(content) or bool(
         search.mentions_engine(content) and has_settings
     )

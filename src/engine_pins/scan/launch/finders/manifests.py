@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import yaml
 
+from engine_pins.engines.engine import Certainty
 from engine_pins.findings import InputError
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.yaml_nodes import get, items, pairs, scalar
-from engine_pins.scan.launch.engine import Certainty
 from engine_pins.scan.launch.finders.patches import Place
 from engine_pins.scan.launch.finders.scripts import Scripts
 from engine_pins.scan.launch.finders.yaml_text import YamlText

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from engine_pins.engines.engine import Certainty
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.text import absolute
-from engine_pins.scan.launch.engine import Certainty
 
 _THE_ENGINE = {Certainty.ENGINE, Certainty.LIKELY}
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 
+from engine_pins.engines.engine import Certainty
 from engine_pins.formats.shell import Shell
 from engine_pins.formats.shell_command import Command
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import Variables
-from engine_pins.scan.launch.engine import Certainty
 from engine_pins.scan.launch.finders.recipes import unit_as_shell
 from engine_pins.scan.launch.finders.search import Search
 

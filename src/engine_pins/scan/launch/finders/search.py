@@ -7,12 +7,13 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+from engine_pins.engines.engine import Certainty, Engine
 from engine_pins.findings import InputError, Location, Unchecked
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.text import absolute, decode, read_bytes
-from engine_pins.scan.launch.engine import Certainty, Engine, Launch
 from engine_pins.scan.launch.finders.patches import Patches
 from engine_pins.scan.launch.finders.yaml_text import YamlText
+from engine_pins.scan.launch.launch import Launch
 from engine_pins.workspace.files import Files
 
 MAX_CHARACTERS = 2_000_000
@@ -21,6 +22,7 @@ MAX_CHARACTERS = 2_000_000
 class Search:
     def __init__(self, engine: Engine, files: Files, paths: Sequence[Path]) -> None:
         self.engine = engine
+        self.prefix = f"(?:{'|'.join(engine.variable_prefixes)})"
         self.files = files
         self.launches: dict[Launch, None] = {}
         self.variables: dict[Traced, None] = {}
@@ -87,7 +89,7 @@ class Search:
 
     def add_variable(self, assignment: Traced) -> None:
         """Takes `NAME` or `NAME=value`."""
-        for name in assignment.find_all(rf"\A{self.engine.variable_prefix}\w+(?==|\Z)"):
+        for name in assignment.find_all(rf"\A{self.prefix}\w+(?==|\Z)"):
             self.variables[name] = None
 
     def skip(self, where: Location, why: str) -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
-from engine_pins.scan.launch.engine import Option
-from engine_pins.scan.launch.vllm.modules import Definition, Module, Modules, last_name, strings_in
-from engine_pins.scan.launch.vllm.notes import warnings_in, with_note, with_warning
+from engine_pins.engines.modules import Definition, Module, Modules, last_name, strings_in
+from engine_pins.engines.notes import warnings_in, with_note, with_warning
+from engine_pins.engines.options import Option
 
 _TRANSPARENT = ("Annotated", "SkipValidation", "InitVar", "Final")
 _COLLECTIONS = ("list", "tuple", "set", "Sequence")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from engine_pins.scan.launch.engine import Source
+from engine_pins.engines.options import ReleaseFiles
 
 
 @dataclass(eq=False, slots=True)
@@ -32,7 +32,7 @@ class Definition:
 
 
 class Modules:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ReleaseFiles) -> None:
         self.source = source
         self.paths = {
             path.removesuffix(".py").removesuffix("/__init__").replace("/", "."): path

@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Mapping
 
-from engine_pins.scan.launch.engine import Option, Source
-from engine_pins.scan.launch.vllm.modules import Module, strings_in
-from engine_pins.scan.launch.vllm.notes import with_note, with_warning
+from engine_pins.engines.modules import Module, strings_in
+from engine_pins.engines.notes import with_note, with_warning
+from engine_pins.engines.options import Option, ReleaseFiles
 
 PREFIX = "VLLM_"
 
@@ -40,7 +40,7 @@ def read_farewells(envs: Module) -> dict[str, str]:
     }
 
 
-def read_stray_variables(source: Source) -> list[str]:
+def read_stray_variables(source: ReleaseFiles) -> list[str]:
     paths = [path for path in source.names if path.endswith(".py")]
     source.prefetch(paths)
     texts = (text for text in map(source.read, paths) if PREFIX.encode() in text)

@@ -6,25 +6,26 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from engine_pins.scan.launch.engine import SERVER, Option, Options, Source
-from engine_pins.scan.launch.vllm.configs import Configs, Field, Hints
-from engine_pins.scan.launch.vllm.modules import Definition, Modules, last_name, strings_in
-from engine_pins.scan.launch.vllm.notes import advice_in, warnings_in, with_note, with_warning
-from engine_pins.scan.launch.vllm.parser import UNKNOWN, ParserTrace
-from engine_pins.scan.launch.vllm.variables import read_farewells, read_variables
+from engine_pins.engines.engine import SERVER
+from engine_pins.engines.modules import Definition, Modules, last_name, strings_in
+from engine_pins.engines.notes import advice_in, warnings_in, with_note, with_warning
+from engine_pins.engines.options import Option, Options, Reader, ReleaseFiles
+from engine_pins.engines.vllm.configs import Configs, Field, Hints
+from engine_pins.engines.vllm.parser import UNKNOWN, ParserTrace
+from engine_pins.engines.vllm.variables import read_farewells, read_stray_variables, read_variables
 
 _BOOLEAN = "BooleanOptionalAction"
 _NO_VALUE = (_BOOLEAN, "store_true", "store_false", "store_const", "count", "version", "help")
 _DECLARING = re.compile(r"vllm/(?:config.*|envs|engine/arg.*|entrypoints/.*(?:args|/serve))\.py")
 
 
-def read_declarations(source: Source) -> str:
+def read_declarations(source: ReleaseFiles) -> str:
     paths = list(filter(_DECLARING.fullmatch, source.names))
     source.prefetch(paths)
     return b"\n".join(map(source.read, paths)).decode(errors="replace")
 
 
-def read_options(source: Source, entry: str) -> Options:
+def read_options(source: ReleaseFiles, entry: str) -> Options:
     modules = Modules(source)
     if entry != SERVER and not {entry, f"{entry}.__main__"} & modules.paths.keys():
         return Options(entry_exists=False)
@@ -171,3 +172,6 @@ def _warnings(modules: Modules) -> dict[str, str]:
             is_flag = has_flags and name.islower() and not name.startswith("-")
             found.setdefault("--" + name.replace("_", "-") if is_flag else name, message)
     return found
+
+
+READER = Reader(read_options, read_declarations, read_stray_variables)

@@ -1,17 +1,11 @@
-"""What the launch check needs to know of an engine, and what it finds in the user's files."""
+"""What one release of an engine accepts, as its reader finds it in the release's source."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import Literal, Protocol
-
-from engine_pins.formats.shell_text import Traced
-
-SERVER = ""
-"""The entry of the engine's own server command. Any other entry is a module run with `-m`."""
+from typing import Literal, NamedTuple, Protocol
 
 
-class Source(Protocol):
+class ReleaseFiles(Protocol):
     """A release's files."""
 
     @property
@@ -64,54 +58,12 @@ class Options:
         return option
 
 
-class Certainty(Enum):
-    """How sure we are that the engine's own parser gets a launch's flags."""
+class Reader(NamedTuple):
+    """The functions that read an engine's releases. Nothing that they read is run."""
 
-    ENGINE = auto()
-    LIKELY = auto()
-    """Someone else's image of it, or a chart's list of extra arguments."""
-    GUESS = auto()
-    """Only the shape suggests it. It counts as likely if half of its flags are the engine's."""
-    PATCH = auto()
-    """A guess, for a container that was not found. If it fails, the flags are unchecked."""
-    WRAPPER = auto()
-    """A program that takes the engine's flags, and its own."""
-
-
-@dataclass(frozen=True, slots=True)
-class Start:
-    """Where, in a command's words, the engine's arguments begin."""
-
-    position: int
-    certainty: Certainty
-    entry: str = SERVER
-
-
-@dataclass(frozen=True, slots=True)
-class Launch:
-    program: Traced
-    """The word that shows it to be a launch."""
-    arguments: tuple[Traced, ...]
-    certainty: Certainty
-    entry: str = SERVER
-
-
-@dataclass(frozen=True, slots=True)
-class Engine:
-    name: str
-    """Its package. A file that never has this word, in any case, starts no command of it."""
-    variable_prefix: str
-    config_flag: str
-    """The flag that names a YAML file of more flags."""
-    command_pattern: str
-    """A regular expression for text that looks like a launch."""
-    oldest: str
-    """The first release that `read_options` is known to read."""
-    find_start: Callable[[Sequence[str]], Start | None]
-    judge_image: Callable[[str], Certainty | None]
-    """Whether a container of this image, given only arguments, runs the engine's server."""
-    read_options: Callable[[Source, str], Options]
-    read_declarations: Callable[[Source], str]
+    read_options: Callable[[ReleaseFiles, str], Options]
+    """Of one entry."""
+    read_declarations: Callable[[ReleaseFiles], str]
     """The text in which its options are declared. A name that isn't in it is no option."""
-    read_stray_variables: Callable[[Source], Sequence[str]]
+    read_stray_variables: Callable[[ReleaseFiles], Sequence[str]]
     """Variables that it reads without declaring them. This may read the whole release."""

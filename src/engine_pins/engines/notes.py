@@ -6,8 +6,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from engine_pins.scan.launch.engine import Option
-from engine_pins.scan.launch.vllm.modules import Module, Modules, last_name
+from engine_pins.engines.modules import Module, Modules, last_name
+from engine_pins.engines.options import Option
 
 _GOING = r"(?:(?:is|has been|is now) deprecated|will be removed)"
 _ABOUT_ITSELF = re.compile(

@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from engine_pins.scan.launch.vllm.configs import Configs, Field
-from engine_pins.scan.launch.vllm.modules import Definition, Module, imports_of, last_name
+from engine_pins.engines.modules import Definition, Module, imports_of, last_name
+from engine_pins.engines.vllm.configs import Configs, Field
 
 UNKNOWN = object()
 PARSER = object()
