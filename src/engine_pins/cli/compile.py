@@ -43,7 +43,7 @@ def command(
       pins compile llm -P transformers
     """
     from engine_pins.cli.render import count
-    from engine_pins.resolve import refresh
+    from engine_pins.locks import refresh
 
     wanted = dict(map(_upgrade, upgrades))
     workspace, disk = run.workspace(writing=not check)
@@ -55,8 +55,8 @@ def command(
     from engine_pins.checks.ignores import apply_ignores
     from engine_pins.cli.changes import changes_by_backend, written_line
     from engine_pins.index.access import load_access
+    from engine_pins.locks.compile import compile_locks
     from engine_pins.resolve import pre_hooks
-    from engine_pins.resolve.compile import compile_locks
     from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import open_resolver
     from engine_pins.workspace.transaction import write_all

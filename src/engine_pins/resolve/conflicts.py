@@ -10,9 +10,23 @@ from engine_pins.formats.text import relative
 from engine_pins.resolve.chains import Chains, excludes, tidy
 from engine_pins.resolve.problem import Problem, Solution, without_version
 from engine_pins.resolve.put_back import put_back
+from engine_pins.resolve.request import Request, held_pins, problem_for
 from engine_pins.resolve.resolver import Resolver
 from engine_pins.resolve.unavailable import platform_hint, why_unavailable
 from engine_pins.resolve.uv import NoSolution
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.inputs import read_inputs
+from engine_pins.workspace.model import LockSpec
+
+
+def explain_failure(
+    failure: NoSolution, spec: LockSpec, files: Files, resolver: Resolver, request: Request
+) -> list[Finding]:
+    """Why this lock can't be compiled."""
+    inputs = read_inputs(spec, files)
+    problem = problem_for(spec, inputs, files, replace(request, upgrade_all=False))
+    movable = inputs.movable | set(held_pins(spec, inputs, files))
+    return explain_conflict(resolver, problem, failure, movable)
 
 
 def explain_conflict(

@@ -10,7 +10,7 @@ from engine_pins.formats.markers import always_applies, applies
 from engine_pins.resolve.problem import Problem, exact_pin
 from engine_pins.workspace.digest import sources_digest
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.inputs import Inputs, held_entries
+from engine_pins.workspace.inputs import Inputs, held_entries, read_inputs
 from engine_pins.workspace.model import LockSpec
 
 
@@ -45,6 +45,21 @@ def problem_for(spec: LockSpec, inputs: Inputs, files: Files, request: Request) 
         return problem
     pins = _old_pins(spec, inputs, files.lock(spec.output), request.refresh_hashes)
     return replace(problem, preferences=tuple(p for p in pins if p.name not in request.upgrades))
+
+
+def upgrades_for(spec: LockSpec, files: Files, request: Request) -> list[str]:
+    """The request as values of uv's `--upgrade-package`, for a lock that another tool makes."""
+    lock = files.lock(spec.output)
+    locked = lock.versions(spec.target) if lock else {}
+    decided_below = {entry.name for entry in held_entries(spec, read_inputs(spec, files), files)}
+    # Naming a package to uv also renews its hashes, so name only those that need it.
+    versions = dict(locked) if request.refresh_hashes else {}
+    for name, version in request.versions.get(spec.output, {}).items():
+        if name not in decided_below and locked.get(name) != version:
+            versions[name] = version
+    specifiers = {name: f"=={version}" for name, version in versions.items()}
+    specifiers.update(request.upgrades)
+    return [name + specifier for name, specifier in specifiers.items()]
 
 
 def held_pins(spec: LockSpec, inputs: Inputs, files: Files) -> list[Entry]:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from engine_pins.findings import Finding, InputError, Report, bad_input, did_you_mean
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.locks import Lock
-from engine_pins.workspace.digest import is_current
+from engine_pins.locks.kinds import maker_for
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.graph import upstream
-from engine_pins.workspace.inputs import read_all_inputs, read_inputs
+from engine_pins.workspace.inputs import read_inputs
 from engine_pins.workspace.model import LockSpec, Workspace
 
 
@@ -32,10 +32,10 @@ def select_locks(workspace: Workspace, names: Sequence[str], files: Files) -> tu
 
 def all_current(specs: Sequence[LockSpec], files: Files) -> bool:
     """Whether the headers show that there is nothing to do."""
-    if any(spec.source != "native" for spec in specs):
-        return False
-    inputs = read_all_inputs(specs, files)
-    return all(is_current(spec, inputs[spec.output], files) for spec in specs)
+    try:
+        return all(maker_for(spec).is_current(spec, files) for spec in specs)
+    except InputError:
+        return False  # Compiling reports the problems of all the locks at once.
 
 
 def stale_locks(specs: Sequence[LockSpec], disk: Files, compiled: Files, report: Report) -> Report:

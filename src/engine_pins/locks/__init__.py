@@ -1,0 +1,1 @@
+"""The kinds of lock. Nothing above this package asks which kind it holds."""

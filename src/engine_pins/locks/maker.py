@@ -1,0 +1,53 @@
+"""What `pins` asks of a kind of lock."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from engine_pins.findings import Finding
+    from engine_pins.formats.entry import Entry
+    from engine_pins.resolve.request import Request
+    from engine_pins.resolve.resolver import Resolver
+    from engine_pins.resolve.uv import NoSolution
+    from engine_pins.workspace.files import Files
+    from engine_pins.workspace.model import LockSpec
+
+
+class LockMaker(Protocol):
+    """Makes and judges the locks of one kind. A maker inherits the defaults that are given here.
+
+    `check` loads every maker on each commit, so a maker imports what resolves inside its methods.
+    """
+
+    def make(self, spec: LockSpec, files: Files, resolver: Resolver, request: Request) -> bytes:
+        """The lock's new bytes, from the files as they are staged. Raises NoSolution."""
+
+    def is_current(self, spec: LockSpec, files: Files) -> bool:
+        """Whether the lock itself proves that making it again would change nothing."""
+        return False
+
+    def explain(
+        self,
+        failure: NoSolution,
+        spec: LockSpec,
+        files: Files,
+        resolver: Resolver,
+        request: Request,
+    ) -> list[Finding]:
+        """The lines of the inputs that are in conflict, after `make` has failed."""
+        from engine_pins.resolve.conflicts import explain_failure
+
+        return explain_failure(failure, spec, files, resolver, request)
+
+    def can_stand_alone(self, spec: LockSpec, files: Files) -> bool:
+        """Whether the lock was copied away from its inputs, and is to be judged without them."""
+        return False
+
+    def unblock_hint(self, spec: LockSpec, limit: Entry, override: Entry, files: Files) -> str:
+        """How to stop a constraint from blocking an override."""
+        return "change or remove one of the two"
+
+    def routing_hint(self, package: str) -> str | None:
+        """The setting that takes one package from an index of its own, if there is one."""
+        return None

@@ -1,0 +1,40 @@
+"""A lock that a depset of `pins`' own configuration describes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from engine_pins.formats.locks import lock_format
+from engine_pins.locks.maker import LockMaker
+from engine_pins.workspace.digest import is_current
+from engine_pins.workspace.inputs import read_inputs
+
+if TYPE_CHECKING:
+    from engine_pins.resolve.request import Request
+    from engine_pins.resolve.resolver import Resolver
+    from engine_pins.workspace.files import Files
+    from engine_pins.workspace.model import LockSpec
+
+
+class NativeMaker(LockMaker):
+    """Has uv solve the lock, and writes it under a header with the digest of its inputs."""
+
+    def make(self, spec: LockSpec, files: Files, resolver: Resolver, request: Request) -> bytes:
+        from engine_pins.resolve.lock_text import pylock_body, requirements_body, with_header
+        from engine_pins.resolve.request import problem_for
+
+        inputs = read_inputs(spec, files)
+        problem = problem_for(spec, inputs, files, request)
+        if lock_format(spec.output) == "pylock":
+            solution = resolver.solve(problem)
+            body = pylock_body(spec, *resolver.pylock(problem, solution))
+        else:
+            solution = resolver.solve(problem, hashes=spec.hashes)
+            body = requirements_body(spec, inputs, solution)
+        return with_header(spec, inputs, files, body, solution)
+
+    def is_current(self, spec: LockSpec, files: Files) -> bool:
+        return is_current(spec, read_inputs(spec, files), files)
+
+    def routing_hint(self, package: str) -> str:
+        return f'indexes = [{{ url = "...", packages = ["{package}"] }}]'

@@ -1,0 +1,40 @@
+"""The uv.lock of a uv project."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from engine_pins.locks.maker import LockMaker
+
+if TYPE_CHECKING:
+    from engine_pins.findings import Finding
+    from engine_pins.resolve.request import Request
+    from engine_pins.resolve.resolver import Resolver
+    from engine_pins.resolve.uv import NoSolution
+    from engine_pins.workspace.files import Files
+    from engine_pins.workspace.model import LockSpec
+
+
+class UvProjectMaker(LockMaker):
+    """Runs `uv lock`."""
+
+    def make(self, spec: LockSpec, files: Files, resolver: Resolver, request: Request) -> bytes:
+        from engine_pins.resolve.replay import replay
+        from engine_pins.resolve.request import upgrades_for
+
+        upgrades = upgrades_for(spec, files, request)
+        return replay(spec, files, resolver.uv, upgrades, request.upgrade_all)
+
+    def explain(
+        self,
+        failure: NoSolution,
+        spec: LockSpec,
+        files: Files,
+        resolver: Resolver,
+        request: Request,
+    ) -> list[Finding]:
+        """In uv's words: `uv pip compile` can't repeat a project's resolve to narrow it down."""
+        from engine_pins.resolve.conflicts import no_solution
+        from engine_pins.resolve.problem import Problem
+
+        return [no_solution(resolver, Problem(spec), failure)]
