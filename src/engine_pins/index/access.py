@@ -39,6 +39,8 @@ class Access:
     environ: Mapping[str, str] = field(repr=False)
     from_files: Mapping[str, str] = field(repr=False)
     """Settings of uv's configuration files, as the variables that mean the same."""
+    fresh: bool = False
+    """The run looks for new releases, so no cached page will do."""
 
     @property
     def chosen_default(self) -> str | None:
@@ -101,7 +103,7 @@ class Access:
         return {name: value for name, value in variables.items() if value}
 
 
-def load_access(root: Path, *, offline: bool = False) -> Access:
+def load_access(root: Path, *, offline: bool = False, fresh: bool = False) -> Access:
     environ = dict(os.environ)
     config = read_uv_config(root, environ)
     # The first index of a name hides the later ones.
@@ -109,7 +111,7 @@ def load_access(root: Path, *, offline: bool = False) -> Access:
     for index in (*_from_environment(environ), *config.indexes):
         indexes.setdefault(index.name or index, index)
     offline = offline or is_on(environ.get("UV_OFFLINE") or config.variables.get("UV_OFFLINE"))
-    return Access(root, offline, tuple(indexes.values()), environ, config.variables)
+    return Access(root, offline, tuple(indexes.values()), environ, config.variables, fresh)
 
 
 def _from_environment(environ: Mapping[str, str]) -> Iterator[UserIndex]:

@@ -28,6 +28,7 @@ from engine_pins.index.transport import NOT_CACHED, Transport
 from engine_pins.index.urls import is_local, local_path, shown
 from engine_pins.index.uv_config import as_url
 from engine_pins.workspace.atomic import write_file
+from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import IndexSpec, LockSpec
 
 __all__ = ["Archive", "File", "Index", "Metadata", "Release", "UnknownPackage", "UnknownRelease"]
@@ -62,7 +63,7 @@ class Index:
     def bytes_downloaded(self) -> int:
         return self._transport.bytes_downloaded
 
-    def for_lock(self, spec: LockSpec) -> "Index":
+    def for_lock(self, spec: LockSpec, files: Files | None = None) -> "Index":
         view = self.with_options(target=spec.target, indexes=spec.indexes)
         view.exclude_newer = spec.exclude_newer
         view._search_all = any(re.search("unsafe-(best|first)-match", arg) for arg in spec.uv_args)

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,22 +39,55 @@ def replay(
     spec: LockSpec, files: Files, uv: Uv, upgrades: Sequence[str] = (), upgrade_all: bool = False
 ) -> bytes:
     """The lock's new bytes, in its old encoding and newlines. `upgrades` are values of `-P`."""
-    recipe = spec.recipe
-    if recipe is None:
-        raise ValueError(f"{spec.output} is a native lock")
-    moves = [*(f"--upgrade-package={item}" for item in upgrades), *["--upgrade"] * upgrade_all]
+    if spec.recipe and spec.recipe.relax:
+        return relax_lock(spec, files)
+    remake = replay_command if spec.recipe and spec.recipe.command else lock_project
+    return remake(spec, files, uv, upgrades, upgrade_all)
+
+
+def lock_project(
+    spec: LockSpec, files: Files, uv: Uv, upgrades: Sequence[str] = (), upgrade_all: bool = False
+) -> bytes:
+    """Run `uv lock` on the staged files. `upgrades` are values of `-P`."""
+    assert spec.recipe
+    with _errors_at(spec):
+        content = _locked(spec, spec.recipe, files, uv, _moves(upgrades, upgrade_all))
+    return _like_the_old_lock(content, spec, files)
+
+
+def replay_command(
+    spec: LockSpec, files: Files, uv: Uv, upgrades: Sequence[str] = (), upgrade_all: bool = False
+) -> bytes:
+    """Run the lock's own command on the staged files. `upgrades` are values of `-P`."""
+    assert spec.recipe and spec.recipe.command
+    moves = _moves(upgrades, upgrade_all)
+    with _errors_at(spec):
+        content = _compiled(spec, spec.recipe, spec.recipe.command, files.fork(), uv, moves)
+    return _like_the_old_lock(content, spec, files)
+
+
+def relax_lock(spec: LockSpec, files: Files) -> bytes:
+    """The source's lock without the relaxed packages."""
+    assert spec.recipe and spec.recipe.relax
+    return _like_the_old_lock(_relaxed(spec, spec.recipe.relax, files), spec, files)
+
+
+def _moves(upgrades: Sequence[str], upgrade_all: bool) -> list[str]:
+    return [*(f"--upgrade-package={item}" for item in upgrades), *["--upgrade"] * upgrade_all]
+
+
+@contextmanager
+def _errors_at(spec: LockSpec) -> Iterator[None]:
+    """uv's own complaints name no file."""
     try:
-        if recipe.relax:
-            content = _relaxed(spec, recipe.relax, files)
-        elif recipe.command:
-            content = _compiled(spec, recipe, recipe.command, files.fork(), uv, moves)
-        else:
-            content = _locked(spec, recipe, files, uv, moves)
+        yield
     except InputError as error:
-        # uv's own complaints name no file.
         path, line = spec.origin.path, spec.origin.line
         placed = (p if p.path else replace(p, path=path, line=line) for p in error.problems)
         raise InputError(*placed) from error
+
+
+def _like_the_old_lock(content: str, spec: LockSpec, files: Files) -> bytes:
     old = files.text(spec.output) if files.exists(spec.output) else Text("")
     return old.encode(to_lf(content).replace("\n", old.newline))
 
