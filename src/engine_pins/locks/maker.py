@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Protocol
 
+from engine_pins.findings import Finding, Report
+
 if TYPE_CHECKING:
-    from engine_pins.findings import Finding
     from engine_pins.formats.entry import Entry
     from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import Resolver
@@ -26,6 +27,10 @@ class LockMaker(Protocol):
     def is_current(self, spec: LockSpec, files: Files) -> bool:
         """Whether the lock itself proves that making it again would change nothing."""
         return False
+
+    def staleness(self, spec: LockSpec, files: Files) -> Report:
+        """Where the inputs differ from what the lock records of them, if it records any."""
+        return Report()
 
     def explain(
         self,

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from engine_pins.findings import Finding, Report
 from engine_pins.formats.locks import lock_format
 from engine_pins.locks.maker import LockMaker
-from engine_pins.workspace.digest import is_current
+from engine_pins.workspace.digest import inputs_digest, is_current
 from engine_pins.workspace.inputs import read_inputs
 
 if TYPE_CHECKING:
@@ -35,6 +36,17 @@ class NativeMaker(LockMaker):
 
     def is_current(self, spec: LockSpec, files: Files) -> bool:
         return is_current(spec, read_inputs(spec, files), files)
+
+    def staleness(self, spec: LockSpec, files: Files) -> Report:
+        lock = files.lock(spec.output)
+        if lock is None or lock.header is None:
+            return Report()
+        if lock.header.inputs == inputs_digest(spec, read_inputs(spec, files), files, lock):
+            return Report()
+        name = files.name(lock.path)
+        message = f"the inputs or settings of {name} changed since the last compile"
+        hint = "run `pins compile`"
+        return Report((Finding("stale-lock", "error", message, None, lock.path, 1, hint),))
 
     def routing_hint(self, package: str) -> str:
         return f'indexes = [{{ url = "...", packages = ["{package}"] }}]'
