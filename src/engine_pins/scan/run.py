@@ -9,7 +9,9 @@ from engine_pins.index.client import Index
 from engine_pins.progress import Progress, no_progress
 from engine_pins.scan.code.user_code import scan_code
 from engine_pins.scan.code.user_files import is_python
+from engine_pins.scan.fixing import Fixed, stage_verified_fixes
 from engine_pins.scan.launch import scan_launches
+from engine_pins.scan.supported import withhold_fixes
 from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.wording import counted
 from engine_pins.workspace.files import Files
@@ -52,7 +54,24 @@ def scan_upgrade(
     if errors := sum(finding.severity == "error" for finding in left):
         what = f"{counted(errors, 'error')} that your files had before this bump"
         reports.append(Report(unchecked=(Unchecked(what, "`pins scan` lists them"),)))
-    return apply_ignores(Report.merge(reports), workspace, files)
+    report = apply_ignores(Report.merge(reports), workspace, files)
+    return withhold_fixes(report, workspace, files, moved, new)
+
+
+def fix_upgrade(
+    workspace: Workspace,
+    files: Files,
+    index: Index,
+    old: Mapping[str, str],
+    new: Mapping[str, str],
+    progress: Progress = no_progress,
+) -> Fixed:
+    """As `scan_upgrade`, and stage in `files` the fixes that a second scan bears out."""
+
+    def scan(edited: Files) -> Report:
+        return scan_upgrade(workspace, edited, index, old, new, progress)
+
+    return stage_verified_fixes(scan, files)
 
 
 def launch_cause(finding: Finding) -> tuple[object, ...]:

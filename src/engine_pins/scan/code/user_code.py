@@ -4,6 +4,7 @@ import ast
 import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,8 +18,10 @@ from engine_pins.scan.code.calls import Calls
 from engine_pins.scan.code.guards import Guards
 from engine_pins.scan.code.moved import Moves
 from engine_pins.scan.code.user_files import (
+    _imports,
     imports_own_field,
     is_notebook,
+    is_python,
     local_names,
     read_code,
     shadow,
@@ -118,6 +121,15 @@ def scan_code(
     scan.unchecked += (Unchecked(some(names), why) for why, names in unread.items())
     scan.unchecked += checker.failures
     return scan
+
+
+def imported_modules(paths: Sequence[Path], files: Files) -> set[str]:
+    """The absolute dotted names that these files import: `from a.b import c` gives `a.b.c`."""
+    names: set[str] = set()
+    for path in filter(is_python, paths):
+        with suppress(InputError, Unparsable):
+            names.update(map(str, _imports(read_code(path, files))))
+    return names
 
 
 class _Checker:
