@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
+from support.warm_start import run_forked
+
 
 @dataclass
 class Run:
@@ -26,6 +28,14 @@ class Run:
     @property
     def codes(self):
         return sorted(finding["code"] for finding in self.findings)
+
+
+def run_cold(arguments, folder, environment):
+    command = [sys.executable, "-m", "engine_pins", *arguments]
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", check=False
+    )
+    return done.returncode, done.stdout, done.stderr
 
 
 class Project:
@@ -51,16 +61,12 @@ class Project:
         return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in paths}
 
     def pins(self, *arguments, env=None):
-        done = subprocess.run(
-            [sys.executable, "-m", "engine_pins", *map(str, arguments)],
-            cwd=self.root,
-            env={**os.environ, **(env or {})},
-            capture_output=True,
-            encoding="utf-8",
-            check=False,
-        )
-        assert "Traceback" not in done.stderr, done.stderr
-        return Run(done.returncode, done.stdout, done.stderr)
+        # Python reads its own variables only when it starts.
+        needs_new_python = any(name.startswith("PYTHON") for name in env or {})
+        start = run_cold if needs_new_python or not hasattr(os, "fork") else run_forked
+        run = Run(*start(list(map(str, arguments)), self.root, {**os.environ, **(env or {})}))
+        assert "Traceback" not in run.stderr, run.stderr
+        return run
 
     def json(self, *arguments, env=None):
         return self.pins(*arguments, "--format", "json", env=env)
