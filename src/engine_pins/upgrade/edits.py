@@ -65,7 +65,7 @@ class Edits:
             self._files.stage(path, text.encode(content))
 
     def _text(self, path: Path) -> Text:
-        return decode(self._files.read(path), path, coding_comment=True)
+        return decode(self._files.read(path), path)
 
     def _span(self, entry: Entry) -> tuple[int, int]:
         """An entry inside TOML or YAML has no span, so take its line."""

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine_pins.findings import Change, Finding, Report
+from engine_pins.locks.compile import compile_locks
 from engine_pins.progress import Progress
-from engine_pins.resolve.compile import compile_locks
 from engine_pins.resolve.problem import exact_pin
 from engine_pins.resolve.request import Request
 from engine_pins.resolve.resolver import Resolver
