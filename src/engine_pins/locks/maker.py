@@ -21,6 +21,9 @@ class LockMaker(Protocol):
     `check` loads every maker on each commit, so a maker imports what resolves inside its methods.
     """
 
+    compares_inputs: bool = False
+    """Whether `staleness` is the whole verdict, as the lock records all of its inputs."""
+
     def make(self, spec: LockSpec, files: Files, resolver: Resolver, request: Request) -> bytes:
         """The lock's new bytes, from the files as they are staged. Raises NoSolution."""
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 class UvProjectMaker(LockMaker):
     """Runs `uv lock`."""
 
+    compares_inputs = True
+
     def make(self, spec: LockSpec, files: Files, resolver: Resolver, request: Request) -> bytes:
         from engine_pins.resolve.replay import replay
         from engine_pins.resolve.request import upgrades_for

@@ -18,14 +18,25 @@ class Files:
         self.root = root
         self.seen: dict[Path, bytes | None] = {}
         """What was on disk; None for a file that was absent."""
+        self.seeds: dict[Path, bytes] = {}
+        """What a pre-hook wrote over a lock, for uv to start from. The lock itself is as it was."""
         self._staged: dict[Path, bytes] = {}
         self._parsed: dict[tuple[Path, object], tuple[bytes, Any]] = {}
 
     def fork(self) -> "Files":
         """A view whose further edits don't reach this one."""
         fork = Files(self.root)
-        fork.seen, fork._staged, fork._parsed = self.seen, dict(self._staged), dict(self._parsed)
+        fork.seen, fork.seeds = self.seen, self.seeds
+        fork._staged, fork._parsed = dict(self._staged), dict(self._parsed)
         return fork
+
+    def seeded(self, lock: Path) -> "Files":
+        """A view in which the lock holds the pins that a resolve starts from."""
+        if lock not in self.seeds:
+            return self
+        view = self.fork()
+        view.stage(lock, self.seeds[lock])
+        return view
 
     def name(self, path: Path) -> str:
         return relative(path, self.root)

@@ -65,13 +65,13 @@ def read_inputs(spec: LockSpec, files: Files) -> Inputs:
     # A `-c` line in a requirements or overrides file names constraints too.
     native_rule = (*spec.overrides, *spec.inherited_overrides, *spec.repins)
     included = (*wanted.constraints, *overriding.constraints)
-    groups.append((included, native_rule if spec.source == "native" else ()))
+    groups.append((included, native_rule if spec.strips_everywhere else ()))
     for listed, by in groups:
         entries = tuple(entry for entry in listed if entry.path not in spec.held_to)
         kept = _without(entries, reader.read(by).entries, spec)
         constraints += kept
         stripped += sorted(set(entries) - set(kept), key=lambda entry: (entry.path, entry.line))
-    if spec.source == "native":
+    if spec.strips_everywhere:
         in_force = _without(repins, overrides, spec)
         stripped += [entry for entry in repins if entry not in in_force]
         repins = in_force
@@ -109,7 +109,7 @@ def held_entries(spec: LockSpec, inputs: Inputs, files: Files) -> tuple[Entry, .
     held: list[Entry] = []
     for lock in filter(None, map(files.lock, spec.held_to)):
         by_hook = _Reader(spec, files).read(rules.get(lock.path, ())).entries
-        winners = inputs.overrides if spec.source == "native" else by_hook
+        winners = inputs.overrides if spec.strips_everywhere else by_hook
         held += _without(tuple(entry for entry in lock.entries if entry.name), winners, spec)
     return tuple(held)
 

@@ -67,6 +67,10 @@ class LockSpec:
     inherited_overrides: tuple[Path, ...] = ()
     """Those of the layers below. They give way to `overrides`."""
     strips: tuple[StripRule, ...] = ()
+    strips_everywhere: bool = False
+    """Overrides and repins replace every constraint, and not only those that `strips` names."""
+    whole_project: bool = False
+    """It holds every extra and group of the projects among its requirements."""
     parents: tuple[Path, ...] = ()
     """The locks that it is held to."""
     subset_of: Path | None = None

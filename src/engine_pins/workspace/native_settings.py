@@ -92,6 +92,7 @@ class Settings:
             bounds=paths["bounds"],
             overrides=paths["overrides"],
             inherited_overrides=_unique(inherited_overrides),
+            strips_everywhere=True,
             strips=tuple(StripRule(path, winners) for path in paths["constraints"]),
             parents=() if is_subset else _unique([spec.output for spec in below]),
             subset_of=below[-1].output if is_subset and below else None,

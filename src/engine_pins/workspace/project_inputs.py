@@ -27,7 +27,7 @@ def project_requirements(
     if project and role != "requirements":
         return project.entries("override" if role == "overrides" else "constraint")
     declared = _declarations(path, files)
-    if project and spec.source == "uv-project":
+    if project and spec.whole_project:
         wanted = _chosen(declared, None, keep_self=True) if "project" in project.document else ()
         return None if wanted is None else (*wanted, *project.entries("group"))
 

@@ -32,6 +32,7 @@ def load_uv_project(folder: Path, files: Files) -> LockSpec:
         origin=Location(project.path, 1),
         target=Target(),
         source="uv-project",
+        whole_project=True,
         requirements=(project.path, *_members(project, files)),
         constraints=(project.path,) if project.entries("constraint") else (),
         overrides=(project.path,) if project.entries("override") else (),
