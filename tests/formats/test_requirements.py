@@ -25,8 +25,6 @@ ENCODINGS = [
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
 ]
 NEWLINES = ["\n", "\r\n", "\r"]
 ENTRIES = [
@@ -196,8 +194,8 @@ def test_variables_expand_but_a_url_keeps_its_secret_out(monkeypatch):
 @pytest.mark.parametrize(
     ("data", "reason"),
     [
-        (b"# -*- coding: latin-1 -*-\na  # caf\xe9\n", "café"),
-        (b"#!/bin/pip\n# coding=cp1251\na  # \xe4\xe0\n", "да"),
+        (b"# -*- coding: latin-1 -*-\na  # caf\xe9\n", "caf\ufffd"),
+        (b"#!/bin/pip\n# coding=cp1251\na  # slow \xe4\xe0\n", "slow \ufffd\ufffd"),
         ("# encoding: tiktoken\n\na  # café\n".encode(), "café"),
         (b"a  # caf\xe9\n", "caf\ufffd"),
     ],
@@ -205,6 +203,24 @@ def test_variables_expand_but_a_url_keeps_its_secret_out(monkeypatch):
 def test_coding_comments_and_stray_bytes(data, reason):
     assert only(data).reason == reason
     assert parse(data).text.encode() == data
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "a==1\n".encode("utf-32"),
+        "a==1\n".encode("utf-16-le"),
+        "a==1\n".encode("utf-16")[:-1],
+        "a==1 # \ud8d8".encode("utf-16", "surrogatepass"),
+    ],
+)
+def test_an_encoding_that_cannot_be_kept_is_named(data):
+    with pytest.raises(InputError, match="UTF-16"):
+        parse(data)
+
+
+def test_a_stray_byte_from_another_file_leaves_utf_16_valid():
+    assert parse("a\n".encode("utf-16")).text.encode("caf\udce9").decode("utf-16") == "caf\ufffd"
 
 
 def test_joined_files_and_pasted_spaces():

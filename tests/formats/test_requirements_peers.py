@@ -105,10 +105,8 @@ def as_we_read(path):
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_pip_reads_the_same_from_awkward_files(project, monkeypatch, encoding):
-    if encoding == "utf-32":
-        pytest.importorskip("pip", minversion="25.0", reason="older pip takes UTF-32 for UTF-16")
     monkeypatch.setenv("VERSION", "3")
     top = (
         "sp\\\nlit==1\n"

@@ -66,7 +66,7 @@ def command(
         {"package": entry.name, "entry": str(entry), "path": entry.path, "line": entry.line}
         for entry in stripped.removed
     ]
-    text = None if output else decode(stripped.data, constraints, coding_comment=True).content
+    text = None if output else decode(stripped.data, constraints).content
     return Outcome(
         Report(written=(output,) if output else ()), data={"stripped": removed, "text": text}
     )

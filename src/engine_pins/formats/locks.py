@@ -65,7 +65,7 @@ def lock_format(path: Path) -> LockFormat:
 def parse_lock(data: bytes, path: Path) -> Lock:
     """Read a lock in the format that its name, or else its content, shows."""
     format = lock_format(path)
-    text = decode(data, path, coding_comment=format == "requirements")
+    text = decode(data, path)
     if format == "requirements" and (key := re.match(_FIRST_TOML_KEY, text.content)):
         format = "uv" if key[1] == "version" else "pylock"
     if format == "requirements":

@@ -49,7 +49,7 @@ def read_requirements(path: Path) -> RequirementsFile:
 
 def parse_requirements(data: bytes, path: Path) -> RequirementsFile:
     """Read every line that can be read, and list the others as problems."""
-    return parse_requirements_text(decode(data, path, coding_comment=True), path)
+    return parse_requirements_text(decode(data, path), path)
 
 
 def parse_requirements_text(text: Text, path: Path) -> RequirementsFile:

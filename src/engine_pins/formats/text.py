@@ -1,6 +1,5 @@
 """Bytes to text and back, keeping the encoding, the byte order mark and the newlines."""
 
-import codecs
 import os
 import re
 import stat
@@ -8,18 +7,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+import webencodings
+
 from engine_pins.findings import InputError
 
 MAX_FILE_BYTES = 32 * 1024 * 1024
 
-# UTF-32's marks come first, because they begin with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+# Stray bytes in UTF-8 become surrogates, so that they are written back unchanged.
+_KEEP_STRAY_BYTES = "surrogateescape"
 
 
 class Edit(NamedTuple):
@@ -31,6 +26,8 @@ class Edit(NamedTuple):
 
 
 class Text(NamedTuple):
+    """A file's characters, and what it takes to save them as the file was saved."""
+
     content: str
     encoding: str = "utf-8"
     mark: bytes = b""
@@ -43,11 +40,10 @@ class Text(NamedTuple):
     def encode(self, content: str | None = None) -> bytes:
         """This text, or other content in its place, in the file's own encoding."""
         content = self.content if content is None else content
-        try:
-            return self.mark + content.encode(self.encoding, _error_handler(self.encoding))
-        except UnicodeError:
-            # Only comments that came from another file can lie outside the encoding.
-            return self.mark + content.encode(self.encoding, "replace")
+        if self.encoding != "utf-8":
+            # A comment that came from another file may hold stray bytes, which UTF-16 can't.
+            content = printable(content)
+        return self.mark + content.encode(self.encoding, _KEEP_STRAY_BYTES)
 
     def edited(self, edits: Iterable[Edit]) -> bytes:
         return self.encode(splice(self.content, edits))
@@ -73,23 +69,21 @@ def printable(content: str) -> str:
     return content if content.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", content)
 
 
-def decode(data: bytes, path: Path, *, coding_comment: bool = False) -> Text:
-    """Decode by byte order mark, by coding comment if asked, else as UTF-8.
-
-    Stray bytes in UTF-8 are kept as surrogates, so that they are written back unchanged.
-    """
-    mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
-    if coding_comment and not mark:
-        encoding = _declared_encoding(data) or encoding
+def decode(data: bytes, path: Path) -> Text:
+    """Decode as the byte order mark says, or as UTF-8 without one."""
     try:
-        content = data[len(mark) :].decode(encoding, _error_handler(encoding))
+        content, encoding = webencodings.decode(data, webencodings.UTF8, _KEEP_STRAY_BYTES)
     except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError.at(path, line, f"this is not valid {encoding} text") from error
+        raise InputError.at(path, None, "this is not valid UTF-16", "save it as UTF-8") from error
     if "\0" in content:
         line = content.count("\n", 0, content.index("\0")) + 1
-        raise InputError.at(path, line, "this is not text: it has a NUL byte", "save it as UTF-8")
-    return Text(content, encoding, mark)
+        message = "this is not text, or is UTF-32 or UTF-16 without its mark: it has a NUL byte"
+        raise InputError.at(path, line, message, "save it as UTF-8")
+    mark = "\ufeff".encode(encoding.name)
+    text = Text(content, encoding.name, mark if data.startswith(mark) else b"")
+    if text.encoding != "utf-8" and text.encode() != data:
+        raise InputError.at(path, None, "this is not valid UTF-16", "save it as UTF-8")
+    return text
 
 
 def read_bytes(path: Path) -> bytes:
@@ -122,25 +116,3 @@ def absolute(path: Path | str, base: Path | None = None) -> Path:
 def relative(path: Path, root: Path) -> str:
     """The path as messages and locks show it."""
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
-
-
-def _declared_encoding(data: bytes) -> str | None:
-    """What a coding comment names, unless it is prose, such as `# encoding: tiktoken`."""
-    comments = [line for line in data[:4096].splitlines()[:2] if line.startswith(b"#")]
-    declared = re.search(rb"coding[:=][ \t]*([-\w.]+)", b"\n".join(comments)) if comments else None
-    if not declared:
-        return None
-    encoding, sample = declared[1].decode(), b"# a==1 \\n +-~{\n"
-    try:
-        handler = _error_handler(encoding)
-        reads_ascii = sample.decode(encoding) == sample.decode()
-        is_lossless = (
-            reads_ascii and data.decode(encoding, handler).encode(encoding, handler) == data
-        )
-    except (LookupError, ValueError):
-        return None
-    return encoding if is_lossless else None
-
-
-def _error_handler(encoding: str) -> str:
-    return "surrogatepass" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"

@@ -32,7 +32,7 @@ def is_python(path: Path) -> bool:
 def read_code(path: Path, files: Files) -> str:
     # Not through `files.read`, which would keep every file in memory.
     data = files.read(path) if path in files.seen else read_bytes(path)
-    return printable(to_lf(decode(data, path, coding_comment=True).content))
+    return printable(to_lf(decode(data, path).content))
 
 
 def local_names(paths: Sequence[Path], root: Path) -> set[str]:

@@ -90,7 +90,7 @@ def find_sites(
 
 def site_text(data: bytes, path: Path) -> Text:
     """The text that a site's offsets refer to."""
-    return decode(data, path, coding_comment=_kind(path.name) in ("requirements", "setup_py"))
+    return decode(data, path)
 
 
 def _kind(name: str) -> str:
