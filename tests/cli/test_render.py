@@ -1,6 +1,7 @@
 """The three formats and the exit codes, through a command that reports what the test hands it."""
 
 import json
+import signal
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from engine_pins.findings import (
     Unchecked,
     redact,
 )
+from engine_pins.workspace.files import Files
 
 FORMATS = ["text", "json", "github"]
 
@@ -25,15 +27,15 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def run(result, format="text", *, color=False, charset="utf-8"):
+def run(result, format="text", *flags, color=False, charset="utf-8"):
     @pins_command("fake")
     def command(invocation):
         if isinstance(result, BaseException):
             raise result
-        return result
+        return result(invocation) if callable(result) else result
 
     runner = CliRunner(charset=charset)
-    return runner.invoke(command, ["--format", format], color=color, catch_exceptions=False)
+    return runner.invoke(command, ["--format", format, *flags], color=color, catch_exceptions=False)
 
 
 def reporting(severity="error", message="it blocks", name="a.txt", **fields):
@@ -50,6 +52,47 @@ def test_text():
         "not checked: b.py: too large\n\n"
         "Below.\n"
     )
+
+
+UNKNOWNS = (Unchecked("a.py", "too large"), Unchecked("b.py", "too deep"))
+
+
+@pytest.mark.parametrize("format", ["text", "github"])
+def test_unknowns_are_counted_unless_they_stopped_the_run(format):
+    outcome = Outcome(Report(unchecked=(*UNKNOWNS, Unchecked("vllm", "no answer", True))))
+    cause, counted = run(outcome, format).stdout.splitlines()
+    assert cause.endswith("could not check: vllm: no answer")
+    assert counted.endswith("not checked: 2 items; `-v` lists them")
+    listed = run(outcome, format, "-v").stdout
+    assert "a.py: too large" in listed and "b.py: too deep" in listed
+
+
+def test_quiet_keeps_what_needs_attention():
+    fine = reporting("note").report + Report(unchecked=UNKNOWNS)
+    assert run(Outcome(fine, "Above.", "Below."), "text", "-q").output == ""
+    failing = Outcome(fine + reporting().report, "Above.", "Below.")
+    assert run(failing, "text", "-q").output == "a.txt:3: error[blocker] it blocks\n\nBelow.\n"
+    assert run(Outcome(text="A list.", text_is_answer=True), "text", "-q").output == "A list.\n"
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_just_past_the_write_hides_no_file(format, number):
+    def command(invocation):
+        files = Files(Path.cwd())
+        files.stage(Path.cwd() / "lock.txt", b"new")
+        invocation.write(files)
+        signal.raise_signal(number)
+        raise InputError.at(None, None, "and then this failed")
+
+    done = run(command, format)
+    assert done.exit_code == 130
+    assert "lock.txt" in done.output
+
+
+def test_a_signal_before_the_write_stops_the_command():
+    done = run(lambda invocation: signal.raise_signal(signal.SIGTERM))
+    assert (done.exit_code, done.stderr) == (130, "Interrupted.\n")
 
 
 def test_json():
@@ -77,7 +120,7 @@ def test_github_annotations_are_escaped_and_start_at_the_checkout(monkeypatch, t
     outcome = reporting("note", "100%0A\r\n::error::x", "a,b:c.txt", hint="h")
     assert run(outcome, "github").stdout == (
         f"::notice file={tmp_path.name}/a%2Cb%3Ac.txt,line=3,title=blocker"
-        "::100%250A%0A::error::x%0Ahint: h\n"
+        f"::{tmp_path.name}/a,b:c.txt:3: 100%250A%0A::error::x%0Ahint: h\n"
     )
 
 

@@ -5,16 +5,15 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from hashlib import sha256
 
 import pytest
 from support.project import Project
 
 from engine_pins.findings import InputError
-from engine_pins.workspace import folder_lock, journal
+from engine_pins.workspace import journal
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.transaction import exclusive, pending_write, write_all
+from engine_pins.workspace.transaction import exclusive, pending_write, recover, write_all
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals, modes and symlinks")
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
@@ -36,9 +35,7 @@ def staged(project, contents=NEW):
 
 
 def settle(project):
-    kept = []
-    with exclusive(project.root, on_kept=kept.append):
-        return kept
+    return list(recover(project.root).kept)
 
 
 def assert_whole(project):
@@ -272,18 +269,17 @@ with exclusive(pathlib.Path(sys.argv[1])):
             assert holder.wait(timeout=10) != 0
 
 
-def test_the_lock_for_file_systems_that_cannot_lock_a_folder(project):
-    waiting, order = threading.Event(), []
+@posix
+@pytest.mark.parametrize("fails", [False, True])
+def test_the_command_that_finishes_a_cut_write_names_its_files(project, fails):
+    cut_after_the_first_file(project)
+    project.write({"depsets/pins.toml": "not toml"} if fails else {})
+    done = project.pins("init", "--format", "json")
+    assert done.code == (2 if fails else 0)
+    assert json.loads(done.stdout)["written"][:3] == list(NEW)[1:]
 
-    def second():
-        with folder_lock.lock_by_file(project.root, waiting.set):
-            order.append("second")
 
-    with folder_lock.lock_by_file(project.root, waiting.set):
-        thread = threading.Thread(target=second)
-        thread.start()
-        assert waiting.wait(10)
-        order.append("first")
-    thread.join()
-    assert order == ["first", "second"]
-    assert not list(project.root.iterdir())
+@posix
+def test_the_text_names_them_too(project):
+    cut_after_the_first_file(project)
+    assert f"3 files: {', '.join(list(NEW)[1:])}" in project.pins("init").stdout

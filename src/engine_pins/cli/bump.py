@@ -52,7 +52,6 @@ def command(
     from engine_pins.index.access import load_access
     from engine_pins.upgrade.bump import plan_bump
     from engine_pins.upgrade.plan import Goal
-    from engine_pins.workspace.transaction import write_all
 
     moves = frozenset(map(_package_name, move))
     cutoff = _cutoff(exclude_newer)
@@ -64,7 +63,7 @@ def command(
     if report_path in files.seen and report_path and report_path.suffix != ".md":
         raise InputError.at(report_path, None, "the report would overwrite this file")
     if not dry_run and not plan.blocked:
-        plan = replace(plan, report=plan.report + Report(written=write_all(files)))
+        plan = replace(plan, report=plan.report + Report(written=run.write(files)))
     if report_path:
         from engine_pins.upgrade.report import render_report
         from engine_pins.workspace.atomic import write_file
@@ -123,8 +122,7 @@ def _edit(old: str | None, new: str | None, reason: str | None) -> str:
 
 
 def _summary(plan: "Plan", root: Path) -> str:
-    from engine_pins.cli.changes import written_line
-    from engine_pins.cli.render import tally
+    from engine_pins.cli.render import tally, written_line
 
     if plan.blocked:
         why = "Could not look at everything" if plan.report.could_not_look else "Blocked"

@@ -1,11 +1,9 @@
 """What moved in the locks, as text."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
-from engine_pins.cli.render import count, table
+from engine_pins.cli.render import table
 from engine_pins.findings import Change
-from engine_pins.formats.text import relative
 
 
 def changes_by_backend(changes: Iterable[Change]) -> str:
@@ -19,11 +17,6 @@ def changes_by_backend(changes: Iterable[Change]) -> str:
         sections.setdefault(tuple(sorted(shared)), []).append(next(iter(shared.values())))
     ordered = sorted(sections, key=lambda names: (-len(names), names))
     return "\n\n".join(f"{', '.join(names)}:\n{_section(sections[names])}" for names in ordered)
-
-
-def written_line(paths: Iterable[Path], root: Path, verb: str = "Wrote") -> str:
-    names = [relative(path, root) for path in paths]
-    return f"{verb} {count(len(names), 'file')}: {', '.join(names)}"
 
 
 def _pin(package: str, version: str) -> str:

@@ -4,15 +4,15 @@ import functools
 import os
 import signal
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, chdir, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from engine_pins.findings import CouldNotLook, InputError, Report, bad_input
-from engine_pins.progress import Progress
+from engine_pins.progress import Progress, no_progress
 
 if TYPE_CHECKING:
     from engine_pins.workspace.files import Files
@@ -22,6 +22,8 @@ EXIT_FINE, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_COULD_NOT_LOOK, EXIT_INTERRUPTED 
 
 
 class Outcome(NamedTuple):
+    """What a command has to show."""
+
     report: Report = Report()
     text: str = ""
     """Shown above the findings, except as JSON."""
@@ -31,6 +33,8 @@ class Outcome(NamedTuple):
     """This command's own JSON fields."""
     patch: bytes | None = None
     """What `--diff` asked for. It has stdout to itself, and the rest goes to stderr."""
+    text_is_answer: bool = False
+    """The text is what was asked for, such as a list, so `--quiet` keeps it."""
 
 
 class Invocation:
@@ -48,6 +52,12 @@ class Invocation:
         """Paths in the output are relative to this."""
         self.stack = ExitStack()
         """What is held until the command has ended."""
+        self.written: tuple[Path, ...] = ()
+        """What `write` has written, which the output names however the command ends."""
+        self.recovered: tuple[Path, ...] = ()
+        """What was written to finish the write of a run that was killed."""
+        self.interrupted = False
+        self._write_has_begun = False
 
     def workspace(
         self, *, writing: bool = False, required: bool = True
@@ -61,9 +71,7 @@ class Invocation:
 
         self.root = find_root(Path.cwd(), self.config)
         if writing:
-            from engine_pins.workspace.transaction import exclusive
-
-            self.stack.enter_context(exclusive(self.root, on_wait=_say_waiting, on_kept=_say_kept))
+            self.become_writer()
         files = Files(self.root)
         workspace = load_workspace(files, self.config)
         if required and not workspace.locks:
@@ -72,11 +80,41 @@ class Invocation:
             raise InputError.at(None, None, message, "`pins init` starts a configuration")
         return workspace, files
 
+    def become_writer(self) -> None:
+        """Wait for other writers, and finish a write that was cut short."""
+        from engine_pins.workspace.transaction import exclusive, recover
+
+        self.stack.enter_context(exclusive(self.root, on_wait=_say_waiting))
+        recovery = recover(self.root)
+        self.recovered += recovery.written
+        for path in recovery.kept:
+            click.echo(f"An interrupted write was finished; {path} keeps your edit.", err=True)
+
+    def write(self, files: "Files") -> tuple[Path, ...]:
+        """Write the staged files, all or none. From here on, a signal lets the command finish."""
+        from engine_pins.workspace.transaction import write_all
+
+        self._write_has_begun = True
+        written = write_all(files)
+        self.written += written
+        return written
+
+    @property
+    def nothing_written(self) -> str:
+        """The sentence for a command that wrote no file of its own."""
+        return "Nothing else was written." if self.recovered else "Nothing was written."
+
+    def on_signal(self, number: int, frame: object) -> None:
+        """Stop, unless that would hide which files were written."""
+        self.interrupted = True
+        if not self._write_has_begun:
+            raise KeyboardInterrupt
+
     @functools.cached_property
     def progress(self) -> Progress:
         from engine_pins.cli.progress import progress_display
 
-        return self.stack.enter_context(progress_display())
+        return no_progress if self.quiet else self.stack.enter_context(progress_display())
 
 
 def pins_command(name: str) -> Callable[[Callable[..., Outcome]], click.Command]:
@@ -134,42 +172,52 @@ def _shared_options() -> list[click.Parameter]:
     ]
 
 
-def _run(function: Callable[[Invocation], Outcome], invocation: Invocation) -> int:
-    stack, format = invocation.stack, invocation.format
-    failed = True
-    if invocation.verbose:
+def _run(function: Callable[[Invocation], Outcome], run: Invocation) -> int:
+    with _signals_sent_to(run):
+        outcome, code, failed = _attempt(function, run)
+        written = Report(written=run.recovered + run.written)
+        outcome = outcome._replace(report=written + outcome.report)
+        if outcome != Outcome() or run.format == "json":
+            from engine_pins.cli.render import emit
+
+            emit(outcome, run, failed=failed)
+    return EXIT_INTERRUPTED if run.interrupted else code
+
+
+def _attempt(
+    function: Callable[[Invocation], Outcome], run: Invocation
+) -> tuple[Outcome, int, bool]:
+    """The outcome, the exit code, and whether the command failed to reach its end."""
+    if run.verbose:
         from engine_pins.cli.log import show_log
 
-        stack.enter_context(show_log())
-    _treat_termination_as_interrupt(stack)
+        run.stack.enter_context(show_log())
     try:
-        with stack:
-            outcome = function(invocation)
-        code, failed = _exit_code(outcome.report), False
+        with run.stack:
+            outcome = function(run)
     except InputError as error:
-        outcome, code = Outcome(Report(error.problems)), EXIT_BAD_INPUT
+        return Outcome(Report(error.problems)), EXIT_BAD_INPUT, True
     except CouldNotLook as error:
-        outcome, code = Outcome(Report(unchecked=(error.unchecked,))), EXIT_COULD_NOT_LOOK
+        return Outcome(Report(unchecked=(error.unchecked,))), EXIT_COULD_NOT_LOOK, True
     except BrokenPipeError:
         raise
     except OSError as error:
         path = Path(os.path.abspath(error.filename)) if isinstance(error.filename, str) else None
         problem = bad_input(path, None, error.strerror or str(error))
-        outcome, code = Outcome(Report((problem,))), EXIT_BAD_INPUT
+        return Outcome(Report((problem,))), EXIT_BAD_INPUT, True
     except KeyboardInterrupt:
-        outcome, code = Outcome(summary="Interrupted."), EXIT_INTERRUPTED
-    if outcome != Outcome() or format == "json":
-        from engine_pins.cli.render import emit
-
-        emit(outcome, invocation, failed=failed)
-    return code
+        return Outcome(summary="Interrupted."), EXIT_INTERRUPTED, True
+    return outcome, _exit_code(outcome.report), False
 
 
-def _treat_termination_as_interrupt(stack: ExitStack) -> None:
-    """A CI runner cancels a job with SIGTERM, which would leave uv running."""
-    with suppress(ValueError):  # Only the main thread may set a handler.
-        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        stack.callback(signal.signal, signal.SIGTERM, previous)
+@contextmanager
+def _signals_sent_to(run: Invocation) -> Iterator[None]:
+    """SIGTERM too: a CI runner cancels a job with it, which would leave uv running."""
+    with ExitStack() as stack:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                stack.callback(signal.signal, number, signal.signal(number, run.on_signal))
+        yield
 
 
 def _exit_code(report: Report) -> int:
@@ -180,7 +228,3 @@ def _exit_code(report: Report) -> int:
 
 def _say_waiting() -> None:
     click.echo("Waiting for another pins run in this workspace...", err=True)
-
-
-def _say_kept(path: Path) -> None:
-    click.echo(f"An interrupted write was settled; {path} keeps the edit made since.", err=True)

@@ -42,7 +42,7 @@ def command(
     Example:
       pins compile llm -P transformers
     """
-    from engine_pins.cli.render import count
+    from engine_pins.cli.render import count, written_line
     from engine_pins.locks import refresh
 
     wanted = dict(map(_upgrade, upgrades))
@@ -53,13 +53,12 @@ def command(
         return Outcome(workspace.notes, summary=up_to_date)
 
     from engine_pins.checks.ignores import apply_ignores
-    from engine_pins.cli.changes import changes_by_backend, written_line
+    from engine_pins.cli.changes import changes_by_backend
     from engine_pins.index.access import load_access
     from engine_pins.locks.compile import compile_locks
     from engine_pins.resolve import pre_hooks
     from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import open_resolver
-    from engine_pins.workspace.transaction import write_all
 
     files = disk.fork()
     notes = workspace.notes + pre_hooks.prepare(specs, files, run=not check)
@@ -69,17 +68,17 @@ def command(
     if not report.has_errors:
         report += refresh.beyond_sources(specs, files)
     if report.has_errors:
-        return Outcome(notes + replace(report, changes=()), summary="Nothing was written.")
+        return Outcome(notes + replace(report, changes=()), summary=run.nothing_written)
     report = notes + report + refresh.unmoved_upgrades(specs, files, wanted, report)
     if check:
         report += refresh.stale_locks(specs, disk, files, report)
     else:
         pre_hooks.stage_generated(specs, files)
-        report += Report(written=write_all(files))
+        report += Report(written=run.write(files))
     report = apply_ignores(report, workspace, files)
     summary = written_line(report.written, workspace.root) if report.written else up_to_date
     if check and report.has_errors:
-        summary = "Nothing was written."
+        summary = run.nothing_written
     moved = {change.package for change in report.changes if change.old != change.new}
     if unmoved := sorted(set(wanted) - moved):
         summary = f"Did not move: {', '.join(unmoved)}.\n{summary}"

@@ -47,6 +47,7 @@ def command(run: Invocation, locks: tuple[Path, ...], base: str | None) -> Outco
         _tables(found, run.root),
         f"{summary or 'No differences'}.",
         {"changes": [{**asdict(item.change), "kind": item.kind} for item in found]},
+        text_is_answer=True,
     )
 
 

@@ -16,10 +16,9 @@ def command(run: Invocation) -> Outcome:
       pins init && pins compile
     """
     from engine_pins.workspace.init.stage import stage_configuration
-    from engine_pins.workspace.transaction import write_all
 
     workspace, files = run.workspace(writing=True, required=False)
     report = stage_configuration(workspace, files)
-    written = write_all(files)
+    written = run.write(files)
     summary = f"Wrote {', '.join(map(files.name, written))}. Read it, then run `pins compile`."
     return Outcome(workspace.notes + report + Report(written=written), summary=summary)

@@ -47,6 +47,7 @@ def command(run: Invocation) -> Outcome:
         workspace.notes,
         table([("DEPSET", "BACKEND", "LOCK", "TARGET", "LAYER"), *rows]),
         data={"locks": [_fields(spec) for spec in workspace.locks], "groups": matrix},
+        text_is_answer=True,
     )
 
 

@@ -53,6 +53,7 @@ def command(run: Invocation, package: str) -> Outcome:
         Report(unchecked=(*unseen.unchecked, *one_per_reason(gaps))),
         _text(stories, files) if stories else _absence(name, scope),
         data={"package": name, "locks": [_data(*story) for story in stories]},
+        text_is_answer=True,
     )
 
 

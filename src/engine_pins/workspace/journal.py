@@ -24,11 +24,15 @@ from engine_pins.workspace.atomic import draft_path, replace, write_draft
 
 
 class Content(NamedTuple):
+    """A file's bytes before and after the write. `old` is None for a new file."""
+
     old: bytes | None
     new: bytes
 
 
 class _Step(NamedTuple):
+    """The replacement of one file."""
+
     target: Path
     token: str
     old: str | None
@@ -45,6 +49,8 @@ class _Step(NamedTuple):
 
 
 class _Journal(NamedTuple):
+    """The record of one write, with its name before and after the drafts are complete."""
+
     preparing: Path
     writing: Path
     steps: list[_Step]
@@ -91,22 +97,28 @@ def write(
     _clear(journal)
 
 
-def recover(preparing: Path, writing: Path) -> list[Path]:
-    """Finish a write that replaced any file, else drop it. Returns the files edited since."""
-    kept = []
+def recover(preparing: Path, writing: Path) -> tuple[list[Path], list[Path]]:
+    """Finish a write that replaced any file, else drop it.
+
+    Returns the files that it wrote, and those that it kept because they were edited since.
+    """
+    written, kept = [], []
     committed = os.path.lexists(writing)
     journal = _decode(preparing, writing, read=writing if committed else preparing)
     if committed and any(map(_was_replaced, journal.steps)):
-        for step in (step for step in journal.steps if os.path.lexists(step.draft)):
+        for step in journal.steps:
+            if not os.path.lexists(step.draft):
+                continue
             now = _hash_of(step.target)
             if now == step.old and _hash_of(step.draft) == step.new:
                 replace(step.draft, step.target)
+                written.append(step.target)
             elif now != step.new:
                 kept.append(step.target)
     elif committed:
         replace(writing, preparing)
     _clear(journal)
-    return kept
+    return written, kept
 
 
 def _was_replaced(step: _Step) -> bool:

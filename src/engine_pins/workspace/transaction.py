@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from engine_pins.findings import InputError, bad_input
 
@@ -19,29 +19,46 @@ JOURNAL_NAMES = (".pins-preparing.json", ".pins-writing.json")
 
 
 def pending_write(root: Path) -> bool:
-    """Whether a write was cut short, for the next `exclusive` to finish or undo."""
+    """Whether a write was cut short, for the next writer to finish or undo."""
     return any(os.path.lexists(root / name) for name in JOURNAL_NAMES)
 
 
+class Recovery(NamedTuple):
+    """What became of a write that an earlier run left unfinished."""
+
+    written: tuple[Path, ...] = ()
+    kept: tuple[Path, ...] = ()
+    """Files of that write which were edited since, and so were left alone."""
+
+
 @contextmanager
-def exclusive(
-    root: Path,
-    on_wait: Callable[[], None] = lambda: None,
-    on_kept: Callable[[Path], None] = lambda path: None,
-) -> Iterator[None]:
-    """Wait for other writers, then settle a write that was cut short.
+def exclusive(root: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Wait for other writers of this workspace."""
+    import hashlib
+    import tempfile
 
-    `on_kept` hears of each file of that write which was edited since, and so was left alone.
-    """
-    from engine_pins.workspace.folder_lock import lock_folder
+    from filelock import FileLock, Timeout
 
-    with lock_folder(root, on_wait):
-        if pending_write(root):
-            from engine_pins.workspace.journal import recover
-
-            for path in recover(*(root / name for name in JOURNAL_NAMES)):
-                on_kept(path)
+    # Not in the workspace, where it would stay behind, nor in the cache, which runs may not share.
+    name = hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(root)))).hexdigest()
+    lock = FileLock(Path(tempfile.gettempdir(), f"pins-{name[:32]}.lock"), mode=0o666)
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        on_wait()
+        held = lock.acquire()
+    with held:
         yield
+
+
+def recover(root: Path) -> Recovery:
+    """Finish or undo a write that was cut short. The caller must be the only writer."""
+    if not pending_write(root):
+        return Recovery()
+    from engine_pins.workspace import journal
+
+    written, kept = journal.recover(*(root / name for name in JOURNAL_NAMES))
+    return Recovery(tuple(written), tuple(kept))
 
 
 def write_all(files: "Files") -> tuple[Path, ...]:
