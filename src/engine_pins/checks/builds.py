@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine_pins.checks.subject import Gap, Result, Scope, Sighting, Subject, listed, pin
+from engine_pins.checks.model import CheckedLock, Gap, LockFinding, Result, Scope, listed, pin
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.markers import overlap
 
@@ -20,18 +20,18 @@ class _Build(NamedTuple):
 
 
 def check_builds(scope: Scope) -> Iterator[Result]:
-    for subject in scope.subjects:
-        accelerator = subject.spec.target.accelerator or ""
+    for checked in scope.locks:
+        accelerator = checked.spec.target.accelerator or ""
         if not (wanted := _build(accelerator)):
-            if accelerator and "torch" in subject.installed:
+            if accelerator and "torch" in checked.installed:
                 why = "only cpu, cuda, rocm and xpu builds can be told apart"
                 yield Gap(f"whether torch is built for {accelerator}", why)
             continue
         for name in _TORCH_FAMILY:
-            entries = subject.installed.get(name, ())
-            results = [result for entry in entries for result in _judge(entry, wanted, subject)]
+            entries = checked.installed.get(name, ())
+            results = [result for entry in entries for result in _judge(entry, wanted, checked)]
             yield from results
-            if any(isinstance(result, Sighting) for result in results):
+            if any(isinstance(result, LockFinding) for result in results):
                 break
 
 
@@ -43,21 +43,21 @@ def _build(tag: str) -> _Build | None:
     return _Build("cu", version.replace(".", "")) if "cu" in family else _Build(family, version)
 
 
-def _judge(entry: Entry, wanted: _Build, subject: Subject) -> Iterator[Result]:
+def _judge(entry: Entry, wanted: _Build, checked: CheckedLock) -> Iterator[Result]:
     tag = _local_label(entry)
     if tagged := _build(tag):
         if not _fits(tagged, wanted):
-            yield _wrong(entry, f"a {tag} build", subject)
+            yield _wrong(entry, f"a {tag} build", checked)
     elif entry.name != "torch":
         return
-    elif libraries := _cuda_libraries(entry, subject):
+    elif libraries := _cuda_libraries(entry, checked):
         needed = _cuda_major(libraries)
         # A wheel that brings its own CUDA runs on a newer driver, but not on an older one.
         if wanted.family != "cu" or needed > int(wanted.version[:2] or needed):
             cuda = f"CUDA {needed}" if needed else "CUDA"
-            yield _wrong(entry, f"a {cuda} build (it brings {listed(libraries, 2)})", subject)
-    elif _untagged_is_doubtful(wanted, subject):
-        what = f"whether {pin(entry)} is built for {subject.spec.target.accelerator}"
+            yield _wrong(entry, f"a {cuda} build (it brings {listed(libraries, 2)})", checked)
+    elif _untagged_is_doubtful(wanted, checked):
+        what = f"whether {pin(entry)} is built for {checked.spec.target.accelerator}"
         yield Gap(what, "neither its version nor its dependencies name an accelerator")
 
 
@@ -73,15 +73,15 @@ def _fits(build: _Build, wanted: _Build) -> bool:
     return build.version.startswith(wanted.version) or wanted.version.startswith(build.version)
 
 
-def _cuda_libraries(torch: Entry, subject: Subject) -> list[str]:
+def _cuda_libraries(torch: Entry, checked: CheckedLock) -> list[str]:
     """Those that this torch brings. Without annotations, all but NCCL, which others need too."""
-    annotated = any(entry.via for entry in subject.entries)
+    annotated = any(entry.via for entry in checked.entries)
     return [
         entry.name
-        for entry in subject.entries
+        for entry in checked.entries
         if re.match(_CUDA_LIBRARY, entry.name)
         and ("torch" in entry.via if annotated else "nccl" not in entry.name)
-        and (not torch.marker or overlap(entry.marker, torch.marker, subject.spec.target))
+        and (not torch.marker or overlap(entry.marker, torch.marker, checked.spec.target))
     ]
 
 
@@ -90,18 +90,18 @@ def _cuda_major(libraries: list[str]) -> int:
     return min(majors, default=0)
 
 
-def _untagged_is_doubtful(wanted: _Build, subject: Subject) -> bool:
+def _untagged_is_doubtful(wanted: _Build, checked: CheckedLock) -> bool:
     """The default index's torch is a CUDA build on x86 Linux, and mostly a CPU build elsewhere."""
-    target = subject.spec.target
+    target = checked.spec.target
     on_x86_linux = target.system in ("linux", None) and target.machine in ("x86_64", None)
     return wanted.family != ("cu" if on_x86_linux else "cpu")
 
 
-def _wrong(entry: Entry, build: str, subject: Subject) -> Sighting:
-    accelerator = subject.spec.target.accelerator
+def _wrong(entry: Entry, build: str, checked: CheckedLock) -> LockFinding:
+    accelerator = checked.spec.target.accelerator
     message = f"{pin(entry)} in {{locks}} is {build}, but the accelerator is {accelerator}"
     hint = f"take {entry.name} from an index of {accelerator} builds"
-    if subject.spec.source == "native" and not subject.bare:
+    if checked.spec.source == "native" and not checked.is_standalone:
         hint += f': `indexes = [{{ url = "...", packages = ["{entry.name}"] }}]`'
     finding = entry.finding("wrong-backend-build", "error", message, hint)
-    return Sighting(finding, subject.lock.path)
+    return LockFinding(finding, checked.lock.path)

@@ -2,57 +2,57 @@
 
 from collections.abc import Iterator
 
-from engine_pins.checks.implication import implies
-from engine_pins.checks.subject import Result, Scope, Sighting, Subject, pin, place
+from engine_pins.checks.model import CheckedLock, LockFinding, Result, Scope, pin, place
 from engine_pins.formats.entry import Entry, specifier_set
+from engine_pins.formats.implication import implies
 from engine_pins.formats.markers import overlap
 from engine_pins.workspace.files import Files
 
 
 def check_constraints(scope: Scope) -> Iterator[Result]:
     # A blocked override may be the very reason that a lock is absent.
-    for subject in (*scope.subjects, *scope.absent):
-        yield from _violations(subject)
-        yield from _blocked_overrides(subject, scope.files)
+    for checked in (*scope.locks, *scope.absent):
+        yield from _violations(checked)
+        yield from _blocked_overrides(checked, scope.files)
 
 
-def _violations(subject: Subject) -> Iterator[Result]:
-    inputs = subject.inputs
+def _violations(checked: CheckedLock) -> Iterator[Result]:
+    inputs = checked.inputs
     kinds = {"constraint": inputs.constraints, "repin": inputs.repins, "bound": inputs.bounds}
     for kind, limits in kinds.items():
         for limit in limits:
-            for locked, sure in subject.excluded_by(limit):
+            for locked, sure in checked.excluded_by(limit):
                 message = f"the {kind} {limit} is broken by {pin(locked)} in {{locks}}"
                 hint = f"run `pins compile`, or change the {kind}"
                 finding = limit.finding("constraint-violated", "error", message, hint)
-                yield Sighting(finding, subject.lock.path) if sure else subject.undecided(limit)
+                yield LockFinding(finding, checked.lock.path) if sure else checked.undecided(limit)
 
 
-def _blocked_overrides(subject: Subject, files: Files) -> Iterator[Result]:
+def _blocked_overrides(checked: CheckedLock, files: Files) -> Iterator[Result]:
     """uv applies constraints on top of overrides, so disjoint ranges can't resolve."""
-    target = subject.spec.target
-    for limit in (*subject.inputs.limits, *subject.held):
-        for override in subject.overrides.get(limit.name, ()):
+    target = checked.spec.target
+    for limit in (*checked.inputs.limits, *checked.held):
+        for override in checked.overrides.get(limit.name, ()):
             if not overlap(limit.marker, override.marker, target):
                 continue
             if not specifier_set(f"{limit.specifier},{override.specifier}").is_unsatisfiable():
                 continue
-            if not (subject.universal or implies(override.marker, limit.marker, target)):
-                yield subject.undecided(limit)
+            if not (checked.universal or implies(override.marker, limit.marker, target)):
+                yield checked.undecided(limit)
                 continue
             message = (
                 f"{pin(limit)} blocks the override {override} ({place(override, files)}) "
                 "in {locks}: uv applies constraints on top of overrides"
             )
-            hint = _how_to_unblock(subject, limit, override, files)
+            hint = _how_to_unblock(checked, limit, override, files)
             finding = limit.finding("constraint-blocks-override", "error", message, hint)
-            yield Sighting(finding, subject.lock.path)
+            yield LockFinding(finding, checked.lock.path)
 
 
-def _how_to_unblock(subject: Subject, limit: Entry, override: Entry, files: Files) -> str:
+def _how_to_unblock(checked: CheckedLock, limit: Entry, override: Entry, files: Files) -> str:
     import shlex
 
-    spec = subject.spec
+    spec = checked.spec
     if spec.source in ("native", "uv-project") or limit.path == override.path:
         return "change or remove one of the two"
     hooks = spec.recipe.strip_hooks if spec.recipe else ()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from engine_pins.checks.ignores import is_ignored
-from engine_pins.checks.subject import Gap, Result, Scope, Sighting, listed
+from engine_pins.checks.model import Gap, LockFinding, Result, Scope, listed
 from engine_pins.findings import Finding, Report, Unchecked
 
 # While a package has one of the first, the second say nothing more about it.
@@ -16,32 +16,33 @@ _SEVERITIES = ("error", "warning", "note")
 def merged(results: Iterable[Result], scope: Scope) -> Report:
     results = list(results)
     # Ignores come first, so that silencing a finding in one lock leaves it in the others.
-    sightings = [
+    shown = [
         item
         for item in results
-        if isinstance(item, Sighting) and not is_ignored(item.finding, scope.workspace, scope.files)
+        if isinstance(item, LockFinding)
+        and not is_ignored(item.finding, scope.workspace, scope.files)
     ]
-    findings = _one_per_cause(_unexplained(sightings), scope)
+    findings = _one_per_cause(_unexplained(shown), scope)
     findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     unchecked = [item for item in results if isinstance(item, Unchecked)]
     unchecked += one_per_reason(item for item in results if isinstance(item, Gap))
     return Report(tuple(findings), tuple(dict.fromkeys(unchecked)))
 
 
-def _unexplained(sightings: Sequence[Sighting]) -> list[Sighting]:
-    caused = {(it.lock, it.finding.package) for it in sightings if it.finding.code in _CAUSES}
-    exact = {(it.lock, it.finding.code) for it in sightings if not it.gives_way_to}
+def _unexplained(shown: Sequence[LockFinding]) -> list[LockFinding]:
+    caused = {(it.lock, it.finding.package) for it in shown if it.finding.code in _CAUSES}
+    exact = {(it.lock, it.finding.code) for it in shown if not it.gives_way_to}
     return [
         item
-        for item in sightings
+        for item in shown
         if not (item.finding.code in _EFFECTS and (item.lock, item.finding.package) in caused)
         and not any((item.lock, code) in exact for code in item.gives_way_to)
     ]
 
 
-def _one_per_cause(sightings: Iterable[Sighting], scope: Scope) -> list[Finding]:
-    causes: dict[object, list[Sighting]] = {}
-    for item in sightings:
+def _one_per_cause(shown: Iterable[LockFinding], scope: Scope) -> list[Finding]:
+    causes: dict[object, list[LockFinding]] = {}
+    for item in shown:
         finding = item.finding
         where = None if finding.path == item.lock else (finding.path, finding.line)
         causes.setdefault((finding.code, finding.message, where), []).append(item)

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from engine_pins.checks.deep.demands import Graph
 from engine_pins.checks.deep.survey import survey
-from engine_pins.checks.subject import Gap, pin
+from engine_pins.checks.model import Gap, pin
 from engine_pins.checks.why import Presence
 from engine_pins.index.client import Index, UnknownPackage
 from engine_pins.index.releases import Release
@@ -34,7 +34,7 @@ class Outlook:
 
 def outlook(presence: Presence, index: Index, files: Files, progress: Progress) -> Outlook | None:
     """None for a package that is not from an index. Raises CouldNotLook."""
-    locked, spec = presence.locked, presence.subject.spec
+    locked, spec = presence.locked, presence.checked.spec
     if locked.url or not locked.version or locked.specifier.startswith("==="):
         return None
     view, current = index.for_lock(spec), Version(locked.version)
@@ -46,7 +46,7 @@ def outlook(presence: Presence, index: Index, files: Files, progress: Progress) 
     if not later:
         return Outlook()
     release = later[0]
-    graph = Graph(survey(presence.subject, index, progress, _above(presence)), files)
+    graph = Graph(survey(presence.checked, index, progress, _above(presence)), files)
     obstacles = [
         *_lines_against(release, presence),
         *_dependents_against(release, presence, graph),
@@ -61,7 +61,7 @@ def outlook(presence: Presence, index: Index, files: Files, progress: Progress) 
 
 def _above(presence: Presence) -> list[str]:
     """All that lead to the package, since any may ask for an extra that narrows its range."""
-    installed = presence.subject.installed
+    installed = presence.checked.installed
     names = [presence.locked.name] if presence.locked.via else list(installed)
     for name in names:
         dependents = {via for entry in installed.get(name, ()) for via in entry.via}
@@ -75,7 +75,7 @@ def _is_step_up(release: Release, current: Version) -> bool:
 
 
 def _lines_against(release: Release, presence: Presence) -> Iterator[Obstacle]:
-    is_overridden = presence.locked.name in presence.subject.overrides
+    is_overridden = presence.locked.name in presence.checked.overrides
     for line in presence.lines:
         is_replaced = is_overridden and line.kind == "requirement"
         if line.holds and not is_replaced and not line.entry.allows(release.version):
@@ -89,12 +89,12 @@ def _dependents_against(release: Release, presence: Presence, graph: Graph) -> I
         is_other = demand.by and demand.by.name != name
         if not is_other or demand.wants.name != name or demand.wants.allows(release.version):
             continue
-        if presence.subject.can_hold(presence.locked.marker, demand.wants.marker):
+        if presence.checked.can_hold(presence.locked.marker, demand.wants.marker):
             yield Obstacle(f"{demand.asker} needs {demand.wants}")
 
 
 def _settings_against(release: Release, presence: Presence, view: Index) -> Iterator[Obstacle]:
-    spec = presence.subject.spec
+    spec = presence.checked.spec
     if all(seen.version != release.version for seen in view.releases(release.name)):
         message = f"the cut-off, exclude-newer {spec.exclude_newer}"
         yield Obstacle(message, spec.origin.path)
@@ -104,7 +104,7 @@ def _settings_against(release: Release, presence: Presence, view: Index) -> Iter
 
 def _own_needs(release: Release, graph: Graph, view: Index) -> Iterator[Obstacle]:
     """What the release itself needs, where the lock holds a version outside that."""
-    locked = graph.subject.installed[release.name][0]
+    locked = graph.checked.installed[release.name][0]
     requires = view.metadata(release.name, str(release.version)).requires
     for demand in graph.demands_in(requires, locked, graph.extras[locked]):
         if demand.wants.name not in (*graph.overrides, locked.name):

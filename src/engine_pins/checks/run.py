@@ -10,9 +10,9 @@ from engine_pins.checks.constraints import check_constraints
 from engine_pins.checks.entries import check_entries
 from engine_pins.checks.leftovers import check_leftovers
 from engine_pins.checks.merge import merged
+from engine_pins.checks.model import Result, Scope
 from engine_pins.checks.stale import check_stale
-from engine_pins.checks.subject import Result, Scope
-from engine_pins.checks.surroundings import check_surroundings
+from engine_pins.checks.workspace import check_workspace
 from engine_pins.findings import Report
 
 Check = Callable[[Scope], Iterable[Result]]
@@ -24,7 +24,7 @@ CHECKS: tuple[Check, ...] = (
     check_entries,
     check_builds,
     check_leftovers,
-    check_surroundings,
+    check_workspace,
 )
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from engine_pins.checks.implication import ALWAYS, implies
+from engine_pins.checks.model import CheckedLock, Gap, LockFinding, Result, listed, pin
 from engine_pins.checks.stale_settings import moved_options, moved_scope
-from engine_pins.checks.subject import Gap, Result, Sighting, Subject, listed, pin
 from engine_pins.checks.uv_record import Table, UvRecord, parse_uv_record
 from engine_pins.findings import Finding
 from engine_pins.formats.entry import Entry, by_name, normalise, specifier_set
+from engine_pins.formats.implication import ALWAYS, implies
 from engine_pins.formats.markers import overlap
 from engine_pins.formats.pyproject import Pyproject, parse_pyproject, table_at
 from engine_pins.formats.target import Target
@@ -24,12 +24,12 @@ _DEPENDENCIES = r"(?m)^dependencies = \[\r?\n(?: .*\n)*"
 _EXTRA = r"""extra == ["']([^"']*)["']"""
 
 
-def check_uv_project(subject: Subject, files: Files) -> Iterator[Result]:
-    record = files.parsed(subject.lock.path, parse_uv_record)
-    yield from _damage(subject, record, files)
+def check_uv_project(checked: CheckedLock, files: Files) -> Iterator[Result]:
+    record = files.parsed(checked.lock.path, parse_uv_record)
+    yield from _damage(checked, record, files)
     comparison = _Comparison(record, files)
-    root = subject.lock.path.with_name("pyproject.toml")
-    members = [path for path in subject.spec.requirements if path.name == root.name]
+    root = checked.lock.path.with_name("pyproject.toml")
+    members = [path for path in checked.spec.requirements if path.name == root.name]
     projects: dict[Path, Pyproject] = {}
     for path in dict.fromkeys([root, *members, *record.projects]):
         if files.exists(path):
@@ -38,20 +38,20 @@ def check_uv_project(subject: Subject, files: Files) -> Iterator[Result]:
         else:
             yield Gap(f"the requirements in {files.name(path)}", "the file is not here")
     if root in projects:
-        yield from comparison.settings(projects[root], subject)
+        yield from comparison.settings(projects[root], checked)
         yield from comparison.python([projects[path] for path in dict.fromkeys([root, *members])])
 
 
-def _damage(subject: Subject, record: UvRecord, files: Files) -> Iterator[Sighting]:
+def _damage(checked: CheckedLock, record: UvRecord, files: Files) -> Iterator[LockFinding]:
     """What a merge or an edit leaves: the lock is at odds with its own record."""
-    text, path, locked = files.text(record.path), record.path, subject.lock.by_name
+    text, path, locked = files.text(record.path), record.path, checked.lock.by_name
     lost: dict[str, int] = {}
     for table in re.finditer(_DEPENDENCIES, text.content):
         for name in set(re.findall(r'\{ name = "([^"]+)"', table[0])).difference(locked):
             lost.setdefault(name, text.line_at(table.start()))
     for name, line in lost.items():
         message = f"{name} is a dependency in {{locks}}, but has no entry there"
-        yield Sighting(Finding("stale-lock", "error", message, name, path, line, _REPAIR), path)
+        yield LockFinding(Finding("stale-lock", "error", message, name, path, line, _REPAIR), path)
     overridden = by_name(record.entries(record.manifest.get("overrides", ())))
     for package in record.projects.values():
         for rule in record.entries(table_at(package, "metadata").get("requires-dist", ())):
@@ -65,7 +65,7 @@ def _damage(subject: Subject, record: UvRecord, files: Files) -> Iterator[Sighti
                 message = (
                     f"{pin(entries[0])} in {{locks}} doesn't meet {rule}, which it was made for"
                 )
-                yield Sighting(entries[0].finding("stale-lock", "error", message, _REPAIR), path)
+                yield LockFinding(entries[0].finding("stale-lock", "error", message, _REPAIR), path)
 
 
 class _Comparison:
@@ -99,12 +99,12 @@ class _Comparison:
             what = f"`[tool.uv.sources]` in {self.files.name(project.path)}"
             yield Gap(what, "`pins compile --check` sees a change there")
 
-    def settings(self, root: Pyproject, subject: Subject) -> Iterator[Result]:
+    def settings(self, root: Pyproject, checked: CheckedLock) -> Iterator[Result]:
         for kind in ("override", "constraint"):
             locked = self.record.entries(self.record.manifest.get(f"{kind}s", ()))
             yield from self._compare(root, root.entries(kind), locked, kind)
-        source = (subject.spec.recipe and subject.spec.recipe.settings) or root.path
-        options = moved_options(read_settings(source, self.files), self.record, subject.installed)
+        source = (checked.spec.recipe and checked.spec.recipe.settings) or root.path
+        options = moved_options(read_settings(source, self.files), self.record, checked.installed)
         scope = moved_scope(root.table("tool", "uv"), self.record)
         for path, moves in ((source, options), (root.path, scope)):
             table = ("tool", "uv") if path == root.path else ()
@@ -112,7 +112,7 @@ class _Comparison:
                 message = f"{key} is {now}, but {{locks}} has {then}"
                 yield self._at_key(path, (*table, *key.split(".", 1)), message)
 
-    def python(self, members: Sequence[Pyproject]) -> Iterator[Sighting]:
+    def python(self, members: Sequence[Pyproject]) -> Iterator[LockFinding]:
         """The lock records the range that all members share."""
         ranges = (member.table("project").get("requires-python") for member in members)
         wanted = ",".join(dict.fromkeys(str(text).replace(" ", "") for text in ranges if text))
@@ -121,7 +121,7 @@ class _Comparison:
             message = f"requires-python is {wanted}, but {{locks}} is for {recorded}"
             yield self._at_key(members[0].path, ("project", "requires-python"), message)
 
-    def _identity(self, project: Pyproject, package: Table) -> Iterator[Sighting]:
+    def _identity(self, project: Pyproject, package: Table) -> Iterator[LockFinding]:
         version, recorded = project.table("project").get("version"), package.get("version")
         if project.name != normalise(package["name"]):
             message = f"the project is {project.name}, but {package['name']} in {{locks}}"
@@ -130,7 +130,7 @@ class _Comparison:
             message = f"{project.name} is at {version}, but at {recorded} in {{locks}}"
             yield self._at_key(project.path, ("project", "version"), message)
 
-    def _requirements(self, project: Pyproject, package: Table) -> Iterator[Sighting]:
+    def _requirements(self, project: Pyproject, package: Table) -> Iterator[LockFinding]:
         recorded = self.record.entries(table_at(package, "metadata").get("requires-dist", ()))
         declared = _by_extra(project.entries("dependencies"))
         for item in project.declared:
@@ -140,7 +140,7 @@ class _Comparison:
         for extra in dict.fromkeys([*declared, *locked]):
             yield from self._compare(project, declared.get(extra, ()), locked.get(extra, ()))
 
-    def _groups(self, project: Pyproject, recorded: Table) -> Iterator[Sighting]:
+    def _groups(self, project: Pyproject, recorded: Table) -> Iterator[LockFinding]:
         names = [*project.table("dependency-groups"), "dev", *recorded]
         for group in dict.fromkeys(map(normalise, names)):
             parts = project.included_groups(group)
@@ -154,7 +154,7 @@ class _Comparison:
         declared: Sequence[Entry],
         locked: Sequence[Entry],
         kind: str = "requirement",
-    ) -> Iterator[Sighting]:
+    ) -> Iterator[LockFinding]:
         now, then = (
             by_name(entry for entry in entries if overlap(entry.marker, self.record.python_marker))
             for entries in (declared, locked)
@@ -181,12 +181,12 @@ class _Comparison:
                 return False
         return True
 
-    def _at_key(self, path: Path, key: tuple[str, ...], message: str) -> Sighting:
+    def _at_key(self, path: Path, key: tuple[str, ...], message: str) -> LockFinding:
         line = KeyLines(self.files.text(path)).line(key)
         return self._stale(Finding("stale-lock", "error", message, None, path, line))
 
-    def _stale(self, finding: Finding) -> Sighting:
-        return Sighting(replace(finding, hint=_HINT), self.record.path)
+    def _stale(self, finding: Finding) -> LockFinding:
+        return LockFinding(replace(finding, hint=_HINT), self.record.path)
 
 
 def _by_extra(entries: Sequence[Entry]) -> dict[str, list[Entry]]:

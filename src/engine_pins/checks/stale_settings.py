@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from engine_pins.checks.implication import ALWAYS, implies
 from engine_pins.checks.uv_record import Table, UvRecord
 from engine_pins.formats.entry import normalise
+from engine_pins.formats.implication import ALWAYS, implies
 from engine_pins.formats.pyproject import table_at
 from engine_pins.formats.target import Target
 

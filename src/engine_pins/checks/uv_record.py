@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine_pins.checks.implication import python_marker
 from engine_pins.findings import InputError
 from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.implication import python_marker
 from engine_pins.formats.pyproject import table_at
 from engine_pins.formats.text import Text, absolute, decode, to_lf
 from engine_pins.formats.toml import load_toml

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from engine_pins.checks.subject import Scope, Subject
+from engine_pins.checks.model import CheckedLock, Scope
 from engine_pins.findings import InputError, did_you_mean
 from engine_pins.formats.entry import Entry, normalise
 
@@ -28,7 +28,7 @@ class Line:
 class Presence:
     """One version of the package in one lock."""
 
-    subject: Subject
+    checked: CheckedLock
     locked: Entry
     needed_by: tuple[str, ...]
     """Packages. Requirements files are among the `lines`."""
@@ -39,48 +39,48 @@ def presences(package: str, scope: Scope) -> list[Presence]:
     """Empty for a package that only the inputs name. One that nothing names is an InputError."""
     name = normalise(package)
     found = [
-        Presence(subject, locked, _needed_by(locked), _lines_for(locked, subject))
-        for subject in scope.subjects
-        for locked in subject.installed.get(name, ())
+        Presence(checked, locked, _needed_by(locked), _lines_for(locked, checked))
+        for checked in scope.locks
+        for locked in checked.installed.get(name, ())
     ]
-    is_named = any(name in it.spec.omit or any(lines_naming(name, it)) for it in scope.subjects)
+    is_named = any(name in it.spec.omit or any(lines_naming(name, it)) for it in scope.locks)
     if not found and not is_named:
-        known = {other for subject in scope.subjects for other in subject.installed}
+        known = {other for checked in scope.locks for other in checked.installed}
         hint = "run `pins compile`" if scope.absent else did_you_mean(name, known)
         raise InputError.at(None, None, f"{name} is in no lock", hint)
     return found
 
 
-def lines_naming(name: str, subject: Subject) -> Iterator[Line]:
-    inputs = subject.inputs
+def lines_naming(name: str, checked: CheckedLock) -> Iterator[Line]:
+    inputs = checked.inputs
     kinds = {
         "requirement": inputs.requirements,
         "override": inputs.overrides,
         "repin": inputs.repins,
         "bound": inputs.bounds,
         "constraint": inputs.constraints,
-        "lock": subject.held,
+        "lock": checked.held,
         "stripped": inputs.stripped,
     }
     is_pinned = False
     for kind, entries in kinds.items():
         # A parent lock only repeats a pin that a line of the inputs makes.
         for entry in () if kind == "lock" and is_pinned else entries:
-            if entry.name == name and subject.applies(entry):
+            if entry.name == name and checked.applies(entry):
                 is_pinned |= entry.version is not None
                 yield Line(kind, entry)
 
 
-def _lines_for(locked: Entry, subject: Subject) -> tuple[Line, ...]:
+def _lines_for(locked: Entry, checked: CheckedLock) -> tuple[Line, ...]:
     """Without those under a marker that this version was not locked for."""
 
     def is_for_another(rule: Entry) -> bool:
-        if subject.implies(locked.marker, rule.marker):
+        if checked.implies(locked.marker, rule.marker):
             return False
         is_met = not locked.version or rule.allows(locked.version)
-        return not (is_met and subject.can_hold(locked.marker, rule.marker))
+        return not (is_met and checked.can_hold(locked.marker, rule.marker))
 
-    lines = lines_naming(locked.name, subject)
+    lines = lines_naming(locked.name, checked)
     return tuple(line for line in lines if not is_for_another(line.entry))
 
 

@@ -70,7 +70,7 @@ def _check(
 
     workspace, files = _workspace_if_any(run) if locks else run.workspace()
     scope = read_scope(workspace, files, [absolute(path) for path in locks])
-    total = len(scope.subjects) + len(scope.absent)
+    total = len(scope.locks) + len(scope.absent)
     if agree and total < 2:
         raise InputError.at(None, None, "--agree needs at least two locks")
     more: list[Check] = [check_all_agree] if agree else []

@@ -28,8 +28,8 @@ def command(run: Invocation, locks: tuple[Path, ...], base: str | None) -> Outco
     """
     from dataclasses import asdict
 
-    from engine_pins.checks.bare import read_lock
     from engine_pins.checks.diff import differences, differences_since
+    from engine_pins.checks.standalone import read_lock
     from engine_pins.formats.text import absolute
     from engine_pins.workspace.files import Files
 

@@ -8,8 +8,8 @@ from engine_pins.cli.common import Invocation, Outcome, pins_command
 from engine_pins.findings import CouldNotLook, Report
 
 if TYPE_CHECKING:
+    from engine_pins.checks.model import Scope
     from engine_pins.checks.next_release import Outlook
-    from engine_pins.checks.subject import Scope
     from engine_pins.checks.why import Line, Presence
     from engine_pins.workspace.files import Files
 
@@ -26,9 +26,9 @@ def command(run: Invocation, package: str) -> Outcome:
       pins why transformers
     """
     from engine_pins.checks.merge import one_per_reason
+    from engine_pins.checks.model import Gap
     from engine_pins.checks.next_release import outlook
     from engine_pins.checks.scope import read_scope
-    from engine_pins.checks.subject import Gap
     from engine_pins.checks.why import presences
     from engine_pins.formats.entry import normalise
     from engine_pins.index.access import load_access
@@ -37,7 +37,7 @@ def command(run: Invocation, package: str) -> Outcome:
 
     workspace, files = run.workspace()
     scope, name = read_scope(workspace, files), normalise(package)
-    gaps = [Gap(subject.name, "it is missing or empty") for subject in scope.absent]
+    gaps = [Gap(checked.name, "it is missing or empty") for checked in scope.absent]
     index = Index(load_access(workspace.root, offline=run.offline))
     stories: list[tuple[Presence, Outlook | None]] = []
     for presence in presences(name, scope):
@@ -48,7 +48,7 @@ def command(run: Invocation, package: str) -> Outcome:
             gaps.append(Gap(f"the next release of {name}", error.unchecked.why, True))
         gaps += ahead.gaps if ahead else ()
         stories.append((presence, ahead))
-    unseen = prepare([it.subject.spec for it, _ in stories], files, run=False)
+    unseen = prepare([it.checked.spec for it, _ in stories], files, run=False)
     return Outcome(
         Report(unchecked=(*unseen.unchecked, *one_per_reason(gaps))),
         _text(stories, files) if stories else _absence(name, scope),
@@ -59,7 +59,7 @@ def command(run: Invocation, package: str) -> Outcome:
 
 def _text(stories: "list[tuple[Presence, Outlook | None]]", files: "Files") -> str:
     """Locks with the same story are told once."""
-    from engine_pins.checks.subject import pin
+    from engine_pins.checks.model import pin
     from engine_pins.cli.render import table
 
     locks: dict[tuple[str, str], list[str]] = {}
@@ -69,14 +69,14 @@ def _text(stories: "list[tuple[Presence, Outlook | None]]", files: "Files") -> s
         rows += _outlook_rows(ahead, presence, files) if ahead else []
         locked = presence.locked
         shown = pin(locked) if locked.name in pin(locked) else f"{locked.name} @ {locked.url}"
-        locks.setdefault((shown, table(rows, "  ")), []).append(presence.subject.name)
+        locks.setdefault((shown, table(rows, "  ")), []).append(presence.checked.name)
     return "\n\n".join(
         f"{pin} in {', '.join(locks[pin, rows])}\n{rows}".rstrip() for pin, rows in locks
     )
 
 
 def _line_rows(line: "Line", files: "Files") -> list[tuple[str, str]]:
-    from engine_pins.checks.subject import place
+    from engine_pins.checks.model import place
 
     label = "held by" if line.holds else "stripped" if line.kind == "stripped" else "named by"
     kind = "" if line.kind == "stripped" else f"{line.kind} "
@@ -102,9 +102,9 @@ def _absence(name: str, scope: "Scope") -> str:
     from engine_pins.checks.why import lines_naming
     from engine_pins.cli.render import table
 
-    lines = dict.fromkeys(line for it in scope.subjects for line in lines_naming(name, it))
+    lines = dict.fromkeys(line for it in scope.locks for line in lines_naming(name, it))
     rows = [row for line in lines for row in _line_rows(line, scope.files)]
-    if omitting := [it.name for it in scope.subjects if name in it.spec.omit]:
+    if omitting := [it.name for it in scope.locks if name in it.spec.omit]:
         rows.append(("omitted from", ", ".join(omitting)))
     return f"{name} is in no lock\n{table(rows, '  ')}"
 
@@ -124,7 +124,7 @@ def _data(presence: "Presence", ahead: "Outlook | None") -> dict[str, Any]:
     return {
         "path": presence.locked.path,
         "line": presence.locked.line,
-        "backend": presence.subject.spec.backend,
+        "backend": presence.checked.spec.backend,
         "version": presence.locked.version,
         "needed_by": presence.needed_by,
         "lines": lines,

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from engine_pins.checks.deep.survey import Survey
-from engine_pins.checks.implication import ALWAYS, NEVER, all_of
-from engine_pins.checks.subject import Subject, pin
+from engine_pins.checks.model import CheckedLock, pin
 from engine_pins.checks.uv_record import parse_uv_record
 from engine_pins.formats.entry import Entry, by_name, normalise
+from engine_pins.formats.implication import ALWAYS, NEVER, all_of
 from engine_pins.workspace.files import Files
 
 if TYPE_CHECKING:
@@ -32,16 +32,16 @@ class Graph:
     """The demands in force in one lock, with extras followed from package to package."""
 
     def __init__(self, survey: Survey, files: Files) -> None:
-        self.survey, self.subject = survey, survey.subject
-        self.overrides = dict(self.subject.overrides)
-        self.omitted = {*self.subject.spec.omit, *_omitted_by_comment(self.subject, files)}
+        self.survey, self.checked = survey, survey.checked
+        self.overrides = dict(self.checked.overrides)
+        self.omitted = {*self.checked.spec.omit, *_omitted_by_comment(self.checked, files)}
         self._metadata = dict(survey.metadata)
-        self._everywhere = self.subject.environment
-        if self.subject.lock.format == "uv":
+        self._everywhere = self.checked.environment
+        if self.checked.lock.format == "uv":
             self._read_manifest(files)
-        if self.subject.bare:
-            self.overrides |= _annotated_overrides(self.subject)
-        self.extras = {entry: set(entry.extras) for entry in self.subject.entries}
+        if self.checked.is_standalone:
+            self.overrides |= _annotated_overrides(self.checked)
+        self.extras = {entry: set(entry.extras) for entry in self.checked.entries}
         self.demands = self._follow()
 
     def breaking(self, demand: Demand) -> list[Entry]:
@@ -49,8 +49,8 @@ class Graph:
         wants = demand.wants
         candidates = [
             locked
-            for locked in self.subject.installed.get(wants.name, ())
-            if locked.version and self.subject.can_hold(wants.marker, locked.marker)
+            for locked in self.checked.installed.get(wants.name, ())
+            if locked.version and self.checked.can_hold(wants.marker, locked.marker)
         ]
         is_served = any(wants.allows(locked.version or "") for locked in candidates)
         return [] if is_served else candidates
@@ -65,7 +65,7 @@ class Graph:
         installed = all_of(locked.marker, self._everywhere)
         for requirement in requirements:
             marker = _with_extras(str(requirement.marker), extras) if requirement.marker else None
-            if marker == NEVER or not self.subject.can_hold(installed, marker):
+            if marker == NEVER or not self.checked.can_hold(installed, marker):
                 continue
             wants = Entry(
                 locked.path,
@@ -75,21 +75,21 @@ class Graph:
                 ",".join(sorted(map(str, requirement.specifier), reverse=True)),
                 all_of(installed, marker),
             )
-            yield Demand(locked, wants, self.subject.implies(installed, marker))
+            yield Demand(locked, wants, self.checked.implies(installed, marker))
 
     def _follow(self) -> list[Demand]:
-        subject = self.subject
+        checked = self.checked
         own = [
-            Demand(None, entry, subject.universal or subject.implies(None, entry.marker))
-            for entry in subject.inputs.requirements
-            if entry.name and subject.applies(entry)
+            Demand(None, entry, checked.universal or checked.implies(None, entry.marker))
+            for entry in checked.inputs.requirements
+            if entry.name and checked.applies(entry)
         ]
-        declared = {entry: self.demands_of(entry, entry.extras) for entry in subject.entries}
+        declared = {entry: self.demands_of(entry, entry.extras) for entry in checked.entries}
         pending = [*own, *(demand for demands in declared.values() for demand in demands)]
         while pending:
             demand = pending.pop()
             asked = self.extras_in_force(demand) if demand.sure else set()
-            for locked in subject.installed.get(demand.wants.name, ()) if asked else ():
+            for locked in checked.installed.get(demand.wants.name, ()) if asked else ():
                 if asked - self.extras[locked] and self._serves(locked, demand):
                     self.extras[locked] |= asked
                     declared[locked] = self.demands_of(locked, self.extras[locked])
@@ -99,17 +99,17 @@ class Graph:
     def extras_in_force(self, demand: Demand) -> set[str]:
         """An override replaces the whole requirement, extras and all."""
         rules = self.overrides.get(demand.wants.name, [demand.wants])
-        return {extra for rule in rules if self.subject.applies(rule) for extra in rule.extras}
+        return {extra for rule in rules if self.checked.applies(rule) for extra in rule.extras}
 
     def _serves(self, locked: Entry, demand: Demand) -> bool:
-        is_forked = len(self.subject.installed[locked.name]) > 1
-        return not is_forked or self.subject.implies(locked.marker, demand.wants.marker)
+        is_forked = len(self.checked.installed[locked.name]) > 1
+        return not is_forked or self.checked.implies(locked.marker, demand.wants.marker)
 
     def _read_manifest(self, files: Files) -> None:
-        record = files.parsed(self.subject.lock.path, parse_uv_record)
+        record = files.parsed(self.checked.lock.path, parse_uv_record)
         self._everywhere = record.python_marker
         self.omitted |= {normalise(str(name)) for name in record.manifest.get("excludes", ())}
-        if self.subject.bare:
+        if self.checked.is_standalone:
             self.overrides |= by_name(record.entries(record.manifest.get("overrides", ())))
         # The project stated these packages' dependencies itself, and uv took its word.
         stated = {
@@ -125,9 +125,9 @@ def _with_extras(marker: str, extras: Collection[str]) -> str:
     return re.sub(r'\bextra ([=!]=) "([^"]*)"', decided, marker)
 
 
-def _omitted_by_comment(subject: Subject, files: Files) -> list[str]:
+def _omitted_by_comment(checked: CheckedLock, files: Files) -> list[str]:
     """uv and pip-compile end a lock with the packages that they resolved and left out."""
-    content = files.text(subject.lock.path).content
+    content = files.text(checked.lock.path).content
     trailer = re.search(r"# The following packages (?:are considered|were excluded)", content)
     names = re.findall(
         r"(?m)^# ([\w.-]+)(?:==\S+)?\s*$", content[trailer.end() :] if trailer else ""
@@ -135,10 +135,10 @@ def _omitted_by_comment(subject: Subject, files: Files) -> list[str]:
     return [normalise(name) for name in names]
 
 
-def _annotated_overrides(subject: Subject) -> Mapping[str, tuple[Entry, ...]]:
+def _annotated_overrides(checked: CheckedLock) -> Mapping[str, tuple[Entry, ...]]:
     """Without the overrides file, the locked entry stands for its override."""
     return by_name(
         entry._replace(options="")
-        for entry in subject.entries
+        for entry in checked.entries
         if any(via.startswith("--override") for via in entry.via)
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from engine_pins.checks.deep.survey import Survey, ask_each
-from engine_pins.checks.subject import Gap, Result, Sighting, listed, pin
+from engine_pins.checks.model import Gap, LockFinding, Result, listed, pin
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.markers import overlap
 from engine_pins.index.client import Index
@@ -21,23 +21,23 @@ _STRAY = r"(?i)(?:tests?|docs?|examples?)/|(?:<data>/)?(?:readme|licen[cs]e|chan
 
 
 def check_overlap(survey: Survey, progress: Progress) -> Iterator[Result]:
-    subject, target = survey.subject, survey.subject.spec.target
+    checked, target = survey.checked, survey.checked.spec.target
     if not target.platform:
         # Wheels for different platforms never meet, so one platform has to be chosen.
         target = replace(target, platform=_USUAL_PLATFORM)
-        yield Gap(subject.name, "overlapping files on platforms other than x86 Linux")
+        yield Gap(checked.name, "overlapping files on platforms other than x86 Linux")
     wheels = {
         entry: fitting[0]
         for entry, release in survey.releases.items()
         if release and (fitting := release.wheels_for(target))
     }
     for entry, release in survey.releases.items():
-        if release and not release.wheels_for(subject.spec.target):
+        if release and not release.wheels_for(checked.spec.target):
             yield Gap(pin(entry), "overlapping files, since it has no wheel")
     contents, gaps = ask_each(
         wheels,
         lambda entry: _installed_files(wheels[entry], survey.index),
-        f"Wheels for {subject.name}",
+        f"Wheels for {checked.name}",
         progress,
     )
     yield from gaps
@@ -48,7 +48,7 @@ def check_overlap(survey: Survey, progress: Progress) -> Iterator[Result]:
                 f"{listed(sorted(paths), 2)}"
             )
             hint = "the one installed last wins: `omit` one of them, or drop what needs it"
-            yield Sighting(second.finding("file-overlap", "warning", message, hint), second.path)
+            yield LockFinding(second.finding("file-overlap", "warning", message, hint), second.path)
 
 
 def _clashes(contents: dict[Entry, dict[str, str]]) -> dict[tuple[Entry, Entry], list[str]]:

@@ -5,21 +5,21 @@ from pathlib import Path
 
 from engine_pins.checks.deep.demands import Demand, Graph
 from engine_pins.checks.leftovers import override_readers
-from engine_pins.checks.subject import Result, Scope, Sighting, listed, pin
+from engine_pins.checks.model import LockFinding, Result, Scope, listed, pin
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.markers import always_applies
 
 
 def check_overrides(graph: Graph) -> Iterator[Result]:
-    subject = graph.subject
+    checked = graph.checked
     for name, overrides in graph.overrides.items():
         demands = [
             demand
             for demand in graph.demands
-            if demand.wants.name == name and (demand.sure or subject.universal)
+            if demand.wants.name == name and (demand.sure or checked.universal)
         ]
-        override = next((entry for entry in overrides if subject.applies(entry)), overrides[0])
-        if name in subject.installed:
+        override = next((entry for entry in overrides if checked.applies(entry)), overrides[0])
+        if name in checked.installed:
             yield from _broken_ranges(override, demands, graph)
             yield from _dropped_extras(override, demands, graph)
         elif demands and name not in graph.omitted:
@@ -30,7 +30,7 @@ def check_overrides(graph: Graph) -> Iterator[Result]:
             )
 
 
-def _broken_ranges(override: Entry, demands: list[Demand], graph: Graph) -> Iterator[Sighting]:
+def _broken_ranges(override: Entry, demands: list[Demand], graph: Graph) -> Iterator[LockFinding]:
     if broken := [demand for demand in demands if graph.breaking(demand)]:
         locked = graph.breaking(broken[0])[0]
         message = f"the override {override} puts {pin(locked)} in {{locks}}, but {_needs(broken)}"
@@ -38,10 +38,10 @@ def _broken_ranges(override: Entry, demands: list[Demand], graph: Graph) -> Iter
         yield _warning(override, "override-breaks-requirement", message, hint, graph)
 
 
-def _dropped_extras(override: Entry, demands: list[Demand], graph: Graph) -> Iterator[Sighting]:
+def _dropped_extras(override: Entry, demands: list[Demand], graph: Graph) -> Iterator[LockFinding]:
     """Only where it costs the lock a package."""
-    present = {*graph.subject.installed, *graph.omitted}
-    locked = graph.subject.installed[override.name][0]
+    present = {*graph.checked.installed, *graph.omitted}
+    locked = graph.checked.installed[override.name][0]
     usual = graph.demands_of(locked, ())
     lost = {
         demand: [
@@ -65,7 +65,7 @@ def _dropped_extras(override: Entry, demands: list[Demand], graph: Graph) -> Ite
         yield _warning(override, "override-drops-extra", message, hint, graph)
 
 
-def check_unneeded(scope: Scope, graphs: Mapping[Path, Graph]) -> Iterator[Sighting]:
+def check_unneeded(scope: Scope, graphs: Mapping[Path, Graph]) -> Iterator[LockFinding]:
     for override, readers in override_readers(scope).items():
         holders = [graphs[it.lock.path] for it in readers if override.name in it.installed]
         is_everywhere = all(always_applies(override.marker, it.spec.target) for it in readers)
@@ -82,28 +82,28 @@ def check_unneeded(scope: Scope, graphs: Mapping[Path, Graph]) -> Iterator[Sight
 
 
 def _overrides_nothing(override: Entry, graph: Graph, scope: Scope) -> bool:
-    subject, name = graph.subject, override.name
+    checked, name = graph.checked, override.name
     known = {entry.name for entry in graph.survey.metadata}
-    dependents = {via for entry in subject.installed[name] for via in entry.via if " " not in via}
-    if not subject.installed[name][0].via:
-        dependents = set(subject.installed)
+    dependents = {via for entry in checked.installed[name] for via in entry.via if " " not in via}
+    if not checked.installed[name][0].via:
+        dependents = set(checked.installed)
     # A uv project is among the dependents, and its requirements are among the inputs.
-    if dependents - known - {entry.name for entry in subject.entries if entry.editable}:
+    if dependents - known - {entry.name for entry in checked.entries if entry.editable}:
         return False
     demands = [demand for demand in graph.demands if demand.wants.name == name]
     if any(graph.breaking(it) or {*it.wants.extras} != {*override.extras} for it in demands):
         return False
-    parents = [lock for path in subject.spec.held_to if (lock := scope.files.lock(path))]
+    parents = [lock for path in checked.spec.held_to if (lock := scope.files.lock(path))]
     displaced = [
-        *(entry for entry in subject.inputs.stripped if entry.name == name),
+        *(entry for entry in checked.inputs.stripped if entry.name == name),
         *(entry for lock in parents for entry in lock.by_name.get(name, ())),
     ]
-    return not any(any(subject.excluded_by(entry)) for entry in displaced)
+    return not any(any(checked.excluded_by(entry)) for entry in displaced)
 
 
 def _needs(demands: list[Demand]) -> str:
     return listed(f"{demand.asker} needs {demand.wants}" for demand in demands)
 
 
-def _warning(override: Entry, code: str, message: str, hint: str, graph: Graph) -> Sighting:
-    return Sighting(override.finding(code, "warning", message, hint), graph.subject.lock.path)
+def _warning(override: Entry, code: str, message: str, hint: str, graph: Graph) -> LockFinding:
+    return LockFinding(override.finding(code, "warning", message, hint), graph.checked.lock.path)

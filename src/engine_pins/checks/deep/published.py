@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from engine_pins.checks.deep.survey import Survey
-from engine_pins.checks.subject import Gap, Result, Sighting, Subject, listed, pin
+from engine_pins.checks.model import CheckedLock, Gap, LockFinding, Result, listed, pin
 from engine_pins.findings import Severity
 from engine_pins.formats.entry import Entry
 from engine_pins.index.releases import File, Release, admits_python
 
 
 def check_published(survey: Survey) -> Iterator[Result]:
-    subject = survey.subject
-    if not (subject.spec.target.python and subject.spec.target.platform):
-        yield Gap(subject.name, "wheels for a Python version or a platform that it doesn't name")
+    checked = survey.checked
+    if not (checked.spec.target.python and checked.spec.target.platform):
+        yield Gap(checked.name, "wheels for a Python version or a platform that it doesn't name")
     foreign = _from_an_unnamed_index(survey)
     for entry, release in survey.releases.items():
         doubts = list(_hashes(entry, release)) if release else [_not_listed(entry)]
@@ -24,7 +24,7 @@ def check_published(survey: Survey) -> Iterator[Result]:
         if release is None:
             continue
         files = _pinned_files(entry, release)
-        yield from _wheels(entry, release, files, subject)
+        yield from _wheels(entry, release, files, checked)
         if all(file.yanked for file in files):
             message = f"{pin(entry)} in {{locks}} is yanked"
             message += f": {release.yanked_reason}" if release.yanked_reason else ""
@@ -44,14 +44,14 @@ def _digests(entry: Entry) -> set[str]:
 
 def _from_an_unnamed_index(survey: Survey) -> set[str]:
     """A build such as `+cpu` betrays another index, which may serve its dependencies too."""
-    spec = survey.subject.spec
+    spec = survey.checked.spec
     if any(index.kind != "default" for index in spec.indexes):
         return set()
     unlisted = (entry for entry, release in survey.releases.items() if release is None)
     return {entry.name for entry in unlisted if "+" in entry.specifier}
 
 
-def _not_listed(entry: Entry) -> Sighting:
+def _not_listed(entry: Entry) -> LockFinding:
     message = f"{pin(entry)} in {{locks}} has no file on the index"
     hint = f"check the index settings, or run `pins compile -P {entry.name}`"
     return _at(entry, "no-wheel", "error", message, hint)
@@ -73,9 +73,9 @@ def _hashes(entry: Entry, release: Release) -> Iterator[Result]:
 
 
 def _wheels(
-    entry: Entry, release: Release, files: list[File], subject: Subject
+    entry: Entry, release: Release, files: list[File], checked: CheckedLock
 ) -> Iterator[Result]:
-    target = subject.spec.target
+    target = checked.spec.target
     usable = [file for file in files if admits_python(file.requires_python, target.python)]
     if any(wheel in usable for wheel in release.wheels_for(target)):
         return
@@ -96,5 +96,5 @@ def _wheels(
     yield _at(entry, "no-wheel", "error", message, "choose another version, or change the target")
 
 
-def _at(entry: Entry, code: str, severity: Severity, message: str, hint: str) -> Sighting:
-    return Sighting(entry.finding(code, severity, message, hint), entry.path)
+def _at(entry: Entry, code: str, severity: Severity, message: str, hint: str) -> LockFinding:
+    return LockFinding(entry.finding(code, severity, message, hint), entry.path)

@@ -8,16 +8,16 @@ from engine_pins.checks.deep.overrides import check_overrides, check_unneeded
 from engine_pins.checks.deep.published import check_published
 from engine_pins.checks.deep.requirements import check_requirements
 from engine_pins.checks.deep.survey import survey
-from engine_pins.checks.subject import Result, Scope
+from engine_pins.checks.model import Result, Scope
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress
 
 
 def check_deep(scope: Scope, index: Index, progress: Progress) -> Iterator[Result]:
     graphs = {}
-    for subject in scope.subjects:
-        found = survey(subject, index, progress)
-        graph = graphs[subject.lock.path] = Graph(found, scope.files)
+    for checked in scope.locks:
+        found = survey(checked, index, progress)
+        graph = graphs[checked.lock.path] = Graph(found, scope.files)
         yield from found.gaps
         yield from check_requirements(graph)
         yield from check_published(found)

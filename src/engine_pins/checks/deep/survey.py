@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
-from engine_pins.checks.subject import Gap, Subject, pin
+from engine_pins.checks.model import CheckedLock, Gap, pin
 from engine_pins.findings import CouldNotLook
 from engine_pins.formats.entry import Entry
 from engine_pins.index.client import Index, UnknownPackage
@@ -19,7 +19,7 @@ _Answer = TypeVar("_Answer")
 
 @dataclass(frozen=True)
 class Survey:
-    subject: Subject
+    checked: CheckedLock
     index: Index
     releases: Mapping[Entry, Release | None]
     """None where the index answered, and has no such release."""
@@ -29,11 +29,11 @@ class Survey:
 
 
 def survey(
-    subject: Subject, index: Index, progress: Progress, only: Collection[str] = ()
+    checked: CheckedLock, index: Index, progress: Progress, only: Collection[str] = ()
 ) -> Survey:
     """Of every entry, or of `only` those with these names."""
-    view = index.for_lock(subject.spec)
-    if subject.spec.source == "compiled":
+    view = index.for_lock(checked.spec)
+    if checked.spec.source == "compiled":
         # pip-compile gathers hashes from every index, where uv stops at the first.
         view = view.with_options(search_all=True)
 
@@ -51,15 +51,15 @@ def survey(
     def metadata(entry: Entry) -> Metadata:
         return view.metadata(entry.name, entry.version or "")
 
-    pinned = [entry for entry in subject.entries if entry.version and not entry.url]
+    pinned = [entry for entry in checked.entries if entry.version and not entry.url]
     pinned = [entry for entry in pinned if not only or entry.name in only]
-    releases, gaps = ask_each(pinned, release, f"Releases for {subject.name}", progress)
+    releases, gaps = ask_each(pinned, release, f"Releases for {checked.name}", progress)
     if len(strangers) == len(pinned) > 1:
         # An index that knows none of them is the wrong one, or a proxy's error page.
         gaps = [Gap(pin(entry), strangers[entry], could_not_look=True) for entry in pinned]
         releases = {}
     listed = [entry for entry in releases if releases[entry]]
-    found, more = ask_each(listed, metadata, f"Metadata for {subject.name}", progress)
+    found, more = ask_each(listed, metadata, f"Metadata for {checked.name}", progress)
     gaps += more
     gaps += [
         Gap(pin(entry), "its dependencies are known only once its sdist is built")
@@ -68,11 +68,11 @@ def survey(
     ]
     gaps += [
         Gap(entry.name or str(entry), "it comes from a URL or a folder, not from an index")
-        for entry in subject.entries
+        for entry in checked.entries
         if entry.url
     ]
     reliable = {entry: found[entry] for entry in found if found[entry].reliable}
-    return Survey(subject, view, releases, reliable, tuple(gaps))
+    return Survey(checked, view, releases, reliable, tuple(gaps))
 
 
 def ask_each(

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from engine_pins.checks.implication import all_of, implies
 from engine_pins.findings import Finding, Unchecked
 from engine_pins.formats.entry import Entry, by_name
+from engine_pins.formats.implication import all_of, implies
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.markers import applies
 from engine_pins.formats.target import LATE_PATCH, Target
@@ -18,7 +18,7 @@ from engine_pins.workspace.model import LockSpec, Workspace
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class CheckedLock:
     """One lock, with all that it is judged against."""
 
     name: str
@@ -28,7 +28,7 @@ class Subject:
     inputs: Inputs = field(default_factory=Inputs)
     held: tuple[Entry, ...] = ()
     """The pins of the locks that it must agree with."""
-    bare: bool = False
+    is_standalone: bool = False
     """It stands alone: its inputs are not known."""
     environment: str | None = None
     """A marker that holds wherever the lock is installed, where its target can't say as much."""
@@ -47,7 +47,7 @@ class Subject:
         """By name, the entries that the target can install."""
         header = self.lock.header
         is_as_compiled = header and header.target == self.spec.target and not self.lock.was_edited
-        if is_as_compiled and not (self.universal or self.environment or self.bare):
+        if is_as_compiled and not (self.universal or self.environment or self.is_standalone):
             return self.lock.by_name  # uv has judged their markers for this target.
         applying = {
             name: tuple(entry for entry in entries if self.applies(entry))
@@ -105,18 +105,18 @@ class Scope:
 
     workspace: Workspace
     files: Files
-    subjects: tuple[Subject, ...]
-    absent: tuple[Subject, ...] = ()
+    locks: tuple[CheckedLock, ...]
+    absent: tuple[CheckedLock, ...] = ()
     """Locks that the workspace declares and that are missing or blank. They have no entries."""
     whole: bool = True
     """The run is about the workspace, not about some locks that were named."""
 
     @cached_property
-    def by_output(self) -> Mapping[Path, Subject]:
-        return {subject.lock.path: subject for subject in self.subjects}
+    def by_output(self) -> Mapping[Path, CheckedLock]:
+        return {checked.lock.path: checked for checked in self.locks}
 
 
-class Sighting(NamedTuple):
+class LockFinding(NamedTuple):
     """A finding as one lock shows it. Those with the same code and message are one cause.
 
     So the message doesn't name the lock: `{locks}` in it stands for all that show it.
@@ -136,7 +136,7 @@ class Gap(NamedTuple):
     could_not_look: bool = False
 
 
-Result = Sighting | Gap | Unchecked
+Result = LockFinding | Gap | Unchecked
 
 
 def place(entry: Entry, files: Files) -> str:

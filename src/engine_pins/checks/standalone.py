@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from engine_pins.checks.implication import all_of, python_marker
-from engine_pins.checks.subject import Subject
+from engine_pins.checks.model import CheckedLock
 from engine_pins.findings import InputError, Location
 from engine_pins.formats.command_header import read_command_header
 from engine_pins.formats.compile_command import CompileCommand, UnusableCommand, spell
 from engine_pins.formats.entry import normalise
+from engine_pins.formats.implication import all_of, python_marker
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.markers import applies, overlap
 from engine_pins.formats.target import Target
@@ -43,7 +43,7 @@ def read_lock(path: Path, files: Files) -> Lock:
     return lock
 
 
-def bare_subject(path: Path, files: Files) -> Subject:
+def standalone_lock(path: Path, files: Files) -> CheckedLock:
     lock = read_lock(path, files)
     content = files.text(path).content
     command = CompileCommand()
@@ -75,8 +75,13 @@ def bare_subject(path: Path, files: Files) -> Subject:
         uv_args=tuple(spell([flag for flag in command.flags if flag[0] in _SHAPING_OPTIONS])),
     )
     is_open = command.leaves_patch_open(target)
-    return Subject(
-        files.name(path), spec, lock, bare=True, environment=environment, is_patch_unknown=is_open
+    return CheckedLock(
+        files.name(path),
+        spec,
+        lock,
+        is_standalone=True,
+        environment=environment,
+        is_patch_unknown=is_open,
     )
 
 

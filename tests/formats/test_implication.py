@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.markers import Marker
 
-from engine_pins.checks.implication import implies
+from engine_pins.formats.implication import implies
 from engine_pins.formats.target import Target
 
 TESTS = st.sampled_from(
