@@ -89,7 +89,7 @@ def test_a_script_that_nothing_imports_is_a_warning(project, index):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ((), "found no version of vllm"),
+        ((), "found no version of sglang or of vllm"),
         (("--with", "engine>=1"), "takes PACKAGE==VERSION"),
         (("--with", "engine==1.*"), "takes PACKAGE==VERSION"),
         (("--with", "engine==9"), "not on the index"),

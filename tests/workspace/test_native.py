@@ -53,7 +53,8 @@ def test_defaults_do_not_depend_on_the_machine(project):
     workspace = load(project, {CONFIG: MINIMAL})
     (spec,) = workspace.locks
     assert (spec.backend, spec.target) == ("default", Target("3.12", "x86_64-manylinux_2_28"))
-    assert (spec.hashes, spec.exclude_newer, workspace.engines) == (True, None, ("vllm",))
+    assert (spec.hashes, spec.exclude_newer) == (True, None)
+    assert workspace.engines == ("sglang", "vllm")
     assert spec.output == project.root / "app.txt"
 
 

@@ -147,7 +147,8 @@ def _declared(workspace: Workspace, files: Files) -> list[dict[str, str]]:
 
 def _require_versions(settings: Sequence[Setting], workspace: Workspace, request: _Request) -> None:
     known = {name for setting in settings for name in setting.subjects}
-    for name in (*request.origins, *(() if known else workspace.engines[:1] or ["PACKAGE"])):
-        if name not in known:
-            message = f"found no version of {name} to scan against"
-            raise InputError.at(None, None, message, f"name one: `--with {name}==VERSION`")
+    missing = [name for name in request.origins if name not in known]
+    if missing or not known:
+        names = missing[:1] or workspace.engines or ["PACKAGE"]
+        message = f"found no version of {' or of '.join(names)} to scan against"
+        raise InputError.at(None, None, message, f"name one: `--with {names[-1]}==VERSION`")

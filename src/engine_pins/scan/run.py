@@ -10,7 +10,7 @@ from engine_pins.progress import Progress, no_progress
 from engine_pins.scan.code.user_code import scan_code
 from engine_pins.scan.code.user_files import is_python
 from engine_pins.scan.fixing import Fixed, stage_verified_fixes
-from engine_pins.scan.launch import scan_launches
+from engine_pins.scan.launch import LaunchScan
 from engine_pins.scan.supported import withhold_fixes
 from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.wording import counted
@@ -41,10 +41,11 @@ def scan_upgrade(
         inherited += (scan.findings.pop(c) for c in before.findings if c in scan.findings)
 
     reports = [scan.report]
+    launches = LaunchScan(paths, files, progress)
     for engine in engines:
-        report = scan_launches(paths, files, index, engine, new[engine], old.get(engine), progress)
+        report = launches.check(index, engine, new[engine], old.get(engine))
         if report.findings and engine in old:
-            known = scan_launches(paths, files, index, engine, old[engine], None, progress)
+            known = launches.check_before(index, engine, new[engine], old[engine])
             seen = {launch_cause(finding) for finding in known.findings}
             inherited += (f for f in report.findings if launch_cause(f) in seen)
             fresh = (f for f in report.findings if launch_cause(f) not in seen)

@@ -14,7 +14,7 @@ from engine_pins.scan.code.user_code import scan_code
 from engine_pins.scan.code.user_files import is_python
 from engine_pins.scan.dependencies.history import installable
 from engine_pins.scan.dependencies.imports import check_dependencies, declared_ranges
-from engine_pins.scan.launch import scan_launches
+from engine_pins.scan.launch import LaunchScan
 from engine_pins.scan.request import Setting
 from engine_pins.scan.run import launch_cause
 from engine_pins.scan.view.installation import Installation, blind_spot, in_parallel
@@ -51,6 +51,7 @@ class _Survey:
     ) -> None:
         self.engines, self.files, self.paths = workspace.engines, files, paths
         self.progress = progress
+        self.launches = LaunchScan(paths, files, progress)
         self.findings: dict[object, Finding] = {}
         self.unchecked: list[Unchecked] = []
         self._done: set[object] = set()
@@ -68,9 +69,7 @@ class _Survey:
         for engine in (name for name in self.engines if name in subjects):
             releases = engine, subjects[engine], setting.earlier.get(engine)
             if self._is_new(*releases):
-                report = scan_launches(
-                    self.paths, self.files, setting.index, *releases, self.progress
-                )
+                report = self.launches.check(setting.index, *releases)
                 self.unchecked += report.unchecked
                 known = set(self.findings)
                 for position, finding in enumerate(report.findings):

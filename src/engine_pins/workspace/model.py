@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from engine_pins.engines import known_engines
 from engine_pins.findings import Location, Report
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.target import Target
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
     from engine_pins.workspace.recipe import Recipe
 
 Source = Literal["native", "raydepsets", "compiled", "uv-project"]
-DEFAULT_ENGINES = ("vllm",)
+DEFAULT_ENGINES = tuple(known_engines())
+"""Each is followed wherever the repository depends on it."""
 
 
 @dataclass(frozen=True, slots=True)

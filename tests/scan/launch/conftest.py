@@ -2,7 +2,7 @@ import pytest
 
 from engine_pins.index.access import load_access
 from engine_pins.index.client import Index
-from engine_pins.scan.launch import scan_launches
+from engine_pins.scan.launch import LaunchScan
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.walk import walk
 
@@ -14,6 +14,6 @@ def scan(project, index):
     def run(files, version="2.0", previous=None, engine="vllm"):
         root = project.write(files).root
         view = Index(load_access(root))
-        return scan_launches(walk(root), Files(root), view, engine, version, previous)
+        return LaunchScan(walk(root), Files(root)).check(view, engine, version, previous)
 
     return run

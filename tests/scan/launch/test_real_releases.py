@@ -9,7 +9,7 @@ from engine_pins.engines.vllm import ENGINE
 from engine_pins.index.access import load_access
 from engine_pins.index.client import Index
 from engine_pins.progress import no_progress
-from engine_pins.scan.launch import scan_launches
+from engine_pins.scan.launch import LaunchScan
 from engine_pins.scan.launch.releases import Releases
 from engine_pins.workspace.files import Files
 
@@ -26,7 +26,7 @@ def check(real_index):
     def run(name, version, previous=None):
         place = shared(name)
         paths = [path for path in sorted([place, *place.rglob("*")]) if path.is_file()]
-        report = scan_launches(paths, Files(place.parent), real_index, "vllm", version, previous)
+        report = LaunchScan(paths, Files(place.parent)).check(real_index, "vllm", version, previous)
         assert not report.could_not_look, report.unchecked
         return report.findings
 

@@ -26,7 +26,8 @@ class Advisor:
     def finding(self, code: str, word: Traced, message: str, hint: str | None) -> Finding:
         severity: Severity = "warning" if code in _WARNINGS else "error"
         where = word.origin
-        return Finding(code, severity, message, self.package, where.path, where.line, hint)
+        place = where.path, where.line
+        return Finding(code, severity, message, self.package, *place, hint, subject=word.shown)
 
     def deprecated(self, word: Traced, subject: str, option: Option) -> Finding:
         hint = option.advice and f"{self.release} says: {option.advice}"

@@ -22,29 +22,42 @@ from engine_pins.scan.launch.releases import Releases
 from engine_pins.workspace.files import Files
 
 
-def scan_launches(
-    paths: Sequence[Path],
-    files: Files,
-    index: Index,
-    engine: str,
-    version: str,
-    previous: str | None = None,
-    progress: Progress = no_progress,
-) -> Report:
-    """Check the launches in `paths` against a release. They were written for `previous`."""
-    if engine not in known_engines():
-        return Report()
-    search = Search(known_engines()[engine], files, paths)
-    search_files(search, paths, progress)
-    releases = Releases(search.engine, index, progress)
-    advisor = Advisor(releases, version, previous)
-    try:
-        report = _check_launches(search, advisor) + _check_variables(search, advisor)
-    except CouldNotLook as error:
-        report = Report(unchecked=(error.unchecked,))
-    findings = sorted(report.findings, key=lambda found: (found.path or Path(), found.line or 0))
-    unchecked = (*report.unchecked, *search.unchecked, *releases.unchecked)
-    return Report.merge([Report(tuple(findings), unchecked)])
+class LaunchScan:
+    """The launches in some files, found once and then checked against any number of releases."""
+
+    def __init__(
+        self, paths: Sequence[Path], files: Files, progress: Progress = no_progress
+    ) -> None:
+        self._paths = paths
+        self._files = files
+        self._progress = progress
+        self._searches: dict[str, Search] = {}
+
+    def check(self, index: Index, engine: str, version: str, previous: str | None = None) -> Report:
+        """Check them against a release. They were written for `previous`."""
+        if engine not in known_engines():
+            return Report()
+        search = self._search(engine)
+        releases = Releases(search.engine, index, self._progress)
+        advisor = Advisor(releases, version, previous)
+        try:
+            report = _check_launches(search, advisor) + _check_variables(search, advisor)
+        except CouldNotLook as error:
+            report = Report(unchecked=(error.unchecked,))
+        findings = sorted(report.findings, key=lambda each: (each.path or Path(), each.line or 0))
+        unchecked = (*report.unchecked, *search.unchecked, *releases.unchecked)
+        return Report.merge([Report(tuple(findings), unchecked)])
+
+    def check_before(self, index: Index, engine: str, version: str, previous: str) -> Report:
+        """What was wrong already at `previous`, with the launches that now move to `version`."""
+        return self.check(index, engine, previous)
+
+    def _search(self, engine: str) -> Search:
+        if engine not in self._searches:
+            search = Search(known_engines()[engine], self._files, self._paths)
+            search_files(search, self._paths, self._progress)
+            self._searches[engine] = search
+        return self._searches[engine]
 
 
 def _check_launches(search: Search, advisor: Advisor) -> Report:
