@@ -20,13 +20,15 @@ class Files:
         """What was on disk; None for a file that was absent."""
         self.seeds: dict[Path, bytes] = {}
         """What a pre-hook wrote over a lock, for uv to start from. The lock itself is as it was."""
+        self.watch: Callable[[Path], object] = lambda path: None
+        """Hears of each file that a result depends on. Code that reads one by itself calls it."""
         self._staged: dict[Path, bytes] = {}
         self._parsed: dict[tuple[Path, object], tuple[bytes, Any]] = {}
 
     def fork(self) -> "Files":
         """A view whose further edits don't reach this one."""
         fork = Files(self.root)
-        fork.seen, fork.seeds = self.seen, self.seeds
+        fork.seen, fork.seeds, fork.watch = self.seen, self.seeds, self.watch
         fork._staged, fork._parsed = dict(self._staged), dict(self._parsed)
         return fork
 
@@ -42,11 +44,13 @@ class Files:
         return relative(path, self.root)
 
     def exists(self, path: Path) -> bool:
+        self.watch(path)
         return path in self._staged or path.exists()
 
     def read(self, path: Path) -> bytes:
         if path in self._staged:
             return self._staged[path]
+        self.watch(path)
         data = self.seen.get(path)
         if data is None:
             data = self.seen[path] = read_bytes(path)
