@@ -66,6 +66,34 @@ def test_the_limit_knows_which_way_is_worse(project, after, codes):
     assert (run.codes, run.code) == (codes, len(codes))
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "path", "said"),
+    [
+        ([serve(9), serve(9, max_concurrency=64)], [serve(9)], "before1.json", "no run after"),
+        ([serve(9)], [serve(9), serve(9, max_concurrency=64)], "after1.json", "no run before"),
+        ([serve(0, completed=0)], [serve(9)], "before0.json", "measured nothing"),
+        ([serve(9)], [serve(9), serve(9), serve(0)], "after2.json", "measured nothing"),
+        ([{"avg_latency": 2}], [{"avg_latency": 0}], "after0.json", "measured nothing"),
+        ([serve(9)], [serve(9, completed=99)], "after0.json", "from 0.00% to 1.00%"),
+        ([serve(9)], [serve(9, failed=25)], "after0.json", "from 0.00% to 20.00%"),
+        ([serve(9)], [serve(9, max_concurrency=64)], "after0.json", "the loads differ"),
+        ([serve(9)], [serve(9, model_id="small")], "after0.json", "the models differ"),
+        ([serve(9)], [serve(9, total_input_tokens=900)], "after0.json", "input tokens"),
+    ],
+)
+def test_the_gate_passes_nothing_that_it_could_not_judge(project, before, after, path, said):
+    run = bench(project, before, after, "--max-regression=5", "--format=json")
+    (finding,) = run.findings
+    assert (run.code, finding["code"], finding["path"]) == (1, "regression", path)
+    assert said in finding["message"]
+    assert bench(project, before, after).code == 0
+
+
+def test_fewer_failures_pass_the_gate(project):
+    before, after = [serve(9, completed=98)], [serve(9, completed=99)]
+    assert bench(project, before, after, "--max-regression=5").code == 0
+
+
 def test_three_formats_pair_with_their_own_kind(project):
     def runs(scale, **model):
         throughput = {"elapsed_time": 9.0, "tokens_per_second": 100 * scale, **model}

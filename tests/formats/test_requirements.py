@@ -324,7 +324,7 @@ def test_limits(tmp_path):
 
 @pytest.mark.parametrize(
     ("data", "said"),
-    [("a==1\n".encode("utf-16-le"), "NUL byte"), (codecs.BOM_UTF16_LE + b"a", "not valid utf-16")],
+    [("a==1\n".encode("utf-16-le"), "NUL byte"), (codecs.BOM_UTF16_LE + b"a", "not valid UTF-16")],
 )
 def test_what_is_not_text_is_refused(data, said):
     with pytest.raises(InputError, match=said):

@@ -1,4 +1,4 @@
-"""The result files of `vllm bench serve`, `vllm bench throughput` and `vllm bench latency`."""
+"""Reading the result files of the engines' benchmarks."""
 
 import json
 import math
@@ -6,51 +6,35 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from engine_pins.engines import known_engines
+from engine_pins.engines.results import Metric, ResultFormat
 from engine_pins.findings import InputError
 from engine_pins.formats.text import Text
 
-_HINT = "give the files that `vllm bench` writes with `--save-result` or `--output-json`"
-_Record = dict[str, Any]
-
-
-class Metric(NamedTuple):
-    key: str
-    title: str
-    higher_is_better: bool = False
-    is_tail: bool = False
-    """Too noisy in one run to fail a build on."""
-
-
-_SERVE_METRICS = (
-    Metric("output_throughput", "output throughput (tok/s)", higher_is_better=True),
-    Metric("request_throughput", "request throughput (req/s)", higher_is_better=True),
-    *(
-        Metric(f"{stat}_{name}_ms", f"{stat} {name.upper()} (ms)", is_tail=stat == "p99")
-        for name in ("ttft", "tpot", "itl", "e2el")
-        for stat in ("mean", "median", "p99")
-    ),
-)
-_THROUGHPUT_METRICS = (
-    Metric("tokens_per_second", "throughput, prompt included (tok/s)", higher_is_better=True),
-    Metric("requests_per_second", "request throughput (req/s)", higher_is_better=True),
-)
-_LATENCY_METRICS = (
-    Metric("avg_latency", "mean latency (s)"),
-    Metric("percentiles.50", "median latency (s)"),
-    Metric("percentiles.99", "p99 latency (s)", is_tail=True),
-)
-# By the key that tells the tool's files from the others.
-_TOOLS = {
-    "request_throughput": ("serve", _SERVE_METRICS),
-    "elapsed_time": ("throughput", _THROUGHPUT_METRICS),
-    "avg_latency": ("latency", _LATENCY_METRICS),
+INPUT_SIZE = "input tokens a request"
+_SIZES = {
+    "total_input_tokens": INPUT_SIZE,
+    "total_output_tokens": "output tokens a request",
+    "total_num_tokens": "tokens a request",
 }
+# The settings that make up a run's load, each with the value that goes without saying.
+_LOAD_SETTINGS = {
+    "max_concurrency": "",
+    "request_rate": "inf",
+    "burstiness": "1",
+    "ramp_up_strategy": "",
+    "ramp_up_start_rps": "",
+    "ramp_up_end_rps": "",
+}
+_Record = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
 class Run:
+    """One run of a benchmark, as its result file records it."""
+
     path: Path
     line: int
     tool: str
@@ -62,22 +46,41 @@ class Run:
     """The headline figure comes first."""
     workload: Mapping[str, float]
     """Sizes that must be alike for two runs to be comparable."""
-    failed: int
+    completed: int | None
+    failed: int | None
+    """Counts of requests. None where the tool doesn't record them."""
+
+    @property
+    def headline(self) -> float:
+        return next(iter(self.values.values()))
 
 
 def read_runs(text: Text, path: Path) -> list[Run]:
-    """The runs of a file: one object, one a line, or a sweep's list.
-
-    The `.pytorch.json` copy that vLLM can write beside a result has none.
-    """
+    """The runs of a file: one object, one a line, or a sweep's list."""
     records = list(_records(text, path))
     if not records:
-        raise InputError.at(path, 1, "this file holds no benchmark result", _HINT)
-    return [
-        _run(record, path, line)
-        for line, record in records
-        if not (isinstance(record, dict) and {"benchmark", "metric"} <= record.keys())
-    ]
+        raise _refusal(path, 1, "this file holds no benchmark result")
+    runs = []
+    for line, record in records:
+        if not isinstance(record, dict):
+            raise _refusal(path, line, "this is not a benchmark result")
+        # A glob may pick up the copy that is written for PyTorch's benchmark database.
+        is_copy = "benchmark" in record and "metric" in record
+        if not is_copy:
+            runs.append(_run(record, path, line))
+    return runs
+
+
+def _formats() -> list[ResultFormat]:
+    formats: list[ResultFormat] = []
+    for engine in known_engines().values():
+        formats += engine.load_result_formats()
+    return formats
+
+
+def _refusal(path: Path, line: int, message: str) -> InputError:
+    commands = ", ".join(f"`{format.command}`" for format in _formats())
+    return InputError.at(path, line, message, f"give files that one of these wrote: {commands}")
 
 
 def _records(text: Text, path: Path) -> Iterator[tuple[int, object]]:
@@ -88,71 +91,110 @@ def _records(text: Text, path: Path) -> Iterator[tuple[int, object]]:
             value, position = decoder.raw_decode(text.content, start.start())
         except json.JSONDecodeError as error:
             message = f"this is not valid JSON: {error.msg}"
-            raise InputError.at(path, text.line_at(error.pos), message, _HINT) from error
+            raise _refusal(path, text.line_at(error.pos), message) from error
         except RecursionError as error:
             raise InputError.at(path, line, "this JSON nests too deeply to read") from error
         for record in value if isinstance(value, list) else [value]:
             yield line, record
 
 
-def _run(record: object, path: Path, line: int) -> Run:
-    mark = next((key for key in _TOOLS if isinstance(record, dict) and key in record), None)
-    if not isinstance(record, dict) or mark is None:
-        raise InputError.at(path, line, "this is not a vLLM benchmark result", _HINT)
-    tool, metrics = _TOOLS[mark]
-    if isinstance(percentiles := record.get("percentiles"), dict):
-        record |= {f"percentiles.{rank}": value for rank, value in percentiles.items()}
+def _run(record: _Record, path: Path, line: int) -> Run:
+    fitting = [format for format in _formats() if format.marks <= record.keys()]
+    if not fitting:
+        raise _refusal(path, line, "this is not a benchmark result")
+    format = max(fitting, key=lambda format: len(format.marks))
     try:
-        values = {m: value for m in metrics if (value := _number(record, m.key)) is not None}
-        workload, failed = _workload(record), _failed(record)
+        run = Run(
+            path,
+            line,
+            tool=format.kind,
+            model=_word(_value(record, format.model_key)),
+            label=_word(_value(record, format.label_key)),
+            load=_load(record),
+            values=_figures(record, format),
+            workload=_workload(record),
+            completed=_completed(record),
+            failed=_failed(record),
+        )
     except ValueError as error:
         raise InputError.at(path, line, str(error)) from error
-    if not values:
-        raise InputError.at(path, line, f"this result has no `{metrics[0].key}`", _HINT)
-    model, label = _word(record.get("model_id")), _word(record.get("label"))
-    return Run(path, line, tool, model, label, _load(record), values, workload, failed)
+    if not run.values:
+        raise _refusal(path, line, f"this result has no `{format.metrics[0].key}`")
+    return run
 
 
-def _number(record: _Record, key: str) -> float | None:
-    value = record.get(key)
-    if value is None:
-        return None
-    if not isinstance(value, float) or not math.isfinite(value) or value < 0:
-        raise ValueError(f"`{key}` is {json.dumps(value)[:40]}, which is not a measurement")
+def _value(record: _Record, dotted_key: str) -> object:
+    value: object = record
+    for key in dotted_key.split("."):
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
 
 
+def _number(record: _Record, *keys: str) -> float | None:
+    """The measurement under the first of these keys that the record has."""
+    for key in keys:
+        value = _value(record, key)
+        if value is None:
+            continue
+        if not isinstance(value, float) or not math.isfinite(value) or value < 0:
+            raise ValueError(f"`{key}` is {json.dumps(value)[:40]}, which is not a measurement")
+        return value
+    return None
+
+
+def _figures(record: _Record, format: ResultFormat) -> dict[Metric, float]:
+    figures = {}
+    for metric in format.metrics:
+        value = _number(record, metric.key)
+        if value is not None:
+            figures[metric] = value
+    return figures
+
+
+def _sent(record: _Record) -> float | None:
+    return _number(record, "num_prompts", "num_requests")
+
+
+def _completed(record: _Record) -> int | None:
+    completed = _number(record, "completed", "successful_requests")
+    return None if completed is None else int(completed)
+
+
+def _failed(record: _Record) -> int | None:
+    failed = _number(record, "failed")
+    if failed is not None:
+        return int(failed)
+    errors = record.get("errors")
+    if isinstance(errors, list):
+        return sum(map(bool, errors))
+    sent, completed = _sent(record), _completed(record)
+    if sent is None or completed is None:
+        return None
+    return max(int(sent) - completed, 0)
+
+
 def _workload(record: _Record) -> dict[str, float]:
-    requests = _number(record, "num_prompts") or _number(record, "num_requests")
-    sizes = {"requests": requests} if requests else {}
-    if done := _number(record, "completed") or requests:
-        for key, title in (
-            ("total_input_tokens", "input tokens a request"),
-            ("total_output_tokens", "output tokens a request"),
-            ("total_num_tokens", "tokens a request"),
-        ):
-            if total := _number(record, key):
-                sizes[title] = total / done
+    sizes = {}
+    if sent := _sent(record):
+        sizes["requests"] = sent
+    done = _completed(record) or sent
+    for key, title in _SIZES.items():
+        total = _number(record, key)
+        if done and total:
+            sizes[title] = total / done
     return sizes
 
 
-def _failed(record: _Record) -> int:
-    """Older releases record no `failed`, only fewer `completed` than were sent."""
-    sent, completed = _number(record, "num_prompts"), _number(record, "completed")
-    missing = sent - completed if sent and completed is not None else 0
-    failed = _number(record, "failed")
-    return int(max(missing if failed is None else failed, 0))
-
-
 def _load(record: _Record) -> str:
-    usual = {"request_rate": "inf", "burstiness": "1"}
-    keys = ("max_concurrency", *usual, "ramp_up_strategy", "ramp_up_start_rps", "ramp_up_end_rps")
-    settings = ((key, _word(record.get(key))) for key in keys)
-    return ", ".join(
-        f"{key.removeprefix('max_').replace('_', ' ')} {value}"
-        for key, value in settings
-        if value not in ("", usual.get(key))
-    )
+    settings = []
+    for key, usual in _LOAD_SETTINGS.items():
+        value = _word(record.get(key))
+        if value not in ("", usual):
+            title = key.removeprefix("max_").replace("_", " ")
+            settings.append(f"{title} {value}")
+    return ", ".join(settings)
 
 
 def _word(value: object) -> str:

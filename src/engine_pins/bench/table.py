@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from engine_pins.bench.compare import Comparison, Pair, Row
+from engine_pins.bench.pairs import Pair, Row
 from engine_pins.formats.markdown import escape, table
 
 
-def render_comparison(comparison: Comparison) -> str:
-    sections = [f"**Warning:** {escape(warning)}." for warning in comparison.warnings]
-    for pair in comparison.pairs:
+def render_comparison(pairs: list[Pair], warnings: list[str]) -> str:
+    sections = [f"**Warning:** {escape(warning)}." for warning in warnings]
+    for pair in pairs:
         header = (
             "metric",
             _heading("before", len(pair.before)),
@@ -21,8 +21,8 @@ def render_comparison(comparison: Comparison) -> str:
     return "\n\n".join(sections)
 
 
-def comparison_data(comparison: Comparison) -> dict[str, Any]:
-    return {"comparisons": list(map(_pair_data, comparison.pairs)), "warnings": comparison.warnings}
+def comparison_data(pairs: list[Pair], warnings: list[str]) -> dict[str, Any]:
+    return {"comparisons": list(map(_pair_data, pairs)), "warnings": warnings}
 
 
 def _heading(side: str, repeats: int) -> str:

@@ -9,7 +9,7 @@ import click
 
 from engine_pins.cli.common import Invocation, Outcome, pins_command
 from engine_pins.findings import Finding, InputError, Report
-from engine_pins.formats.text import absolute, read_text, relative
+from engine_pins.formats.text import absolute, read_text
 
 if TYPE_CHECKING:
     from engine_pins.bench.results import Run
@@ -36,29 +36,36 @@ def _percent(text: str) -> float:
     "--max-regression",
     type=_percent,
     metavar="PERCENT",
-    help="Exit 1 if a throughput, or a mean or median latency, is worse by more than this.",
+    help="Exit 1 if a figure is worse by more than this, or a run can't be judged.",
 )
 def _bench(
     run: Invocation, before: Sequence[Path], after: Sequence[Path], max_regression: float | None
 ) -> Outcome:
-    """Compare results of `vllm bench` from before and after an upgrade, as Markdown.
+    """Compare an engine's benchmark results from before and after an upgrade, as Markdown.
 
     \b
     Example:
       pins bench --before old/*.json --after new/*.json --max-regression 5
     """
-    from engine_pins.bench.compare import compare, regressions
+    from engine_pins.bench import doubts
+    from engine_pins.bench.gate import regressions
+    from engine_pins.bench.pairs import compare
     from engine_pins.bench.table import comparison_data, render_comparison
 
-    old, new = _read(before, after)
-    comparison = compare(old, new, lambda one: f"{relative(one.path, run.root)}:{one.line}")
+    comparison = compare(*_read(before, after))
+    unpaired = doubts.unpaired(comparison, run.root)
     if not comparison.pairs:
-        runs = "; ".join(item.what for item in comparison.unpaired) or "the files hold no run"
+        runs = "; ".join(item.what for item in unpaired) or "the files hold no run"
         message = f"no run before has the tool, model and load of a run after: {runs}"
         raise InputError.at(None, None, message)
-    findings = [] if max_regression is None else regressions(comparison.pairs, max_regression)
-    report = Report(tuple(findings), tuple(comparison.unpaired))
-    return Outcome(report, render_comparison(comparison), data=comparison_data(comparison))
+    findings = [] if max_regression is None else regressions(comparison, max_regression)
+    warnings = doubts.warnings(comparison, run.root)
+    return Outcome(
+        Report(tuple(findings), tuple(unpaired)),
+        render_comparison(comparison.pairs, warnings),
+        data=comparison_data(comparison.pairs, warnings),
+        text_is_answer=True,
+    )
 
 
 class _TakesSeveralFiles(click.Command):
