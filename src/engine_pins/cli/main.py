@@ -11,7 +11,19 @@ from typing import Any
 
 import click
 
-COMMANDS = ("compile", "strip", "check", "bump", "scan", "why", "diff", "bench", "list", "init")
+COMMANDS = (
+    "compile",
+    "strip",
+    "check",
+    "bump",
+    "scan",
+    "why",
+    "diff",
+    "bench",
+    "list",
+    "init",
+    "cache",
+)
 
 
 class _Commands(click.Group):

@@ -2,16 +2,31 @@
 
 import hashlib
 import os
+import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from engine_pins.formats.text import absolute
 from engine_pins.workspace.atomic import draft_path
 
+KEEP_DAYS = 30
+"""How long an entry outlives its last use."""
+
+_DAY = 24 * 60 * 60
 _LAYOUT = "v1"
 _CHECKSUM_BYTES = 4
+# The folder may be one that the user shares with other files, so only these names are removed.
+_OWN_FILES = (f"*/[0-9a-f]/{'[0-9a-f]' * 39}", "*/[0-9a-f]/.pins-*.tmp")
+
+
+class Removed(NamedTuple):
+    """What pruning took out of the cache."""
+
+    entries: int
+    size: int
 
 
 def cache_folder(environ: Mapping[str, str]) -> Path:
@@ -29,12 +44,20 @@ class Cache:
         self.folder = folder
 
     def get(self, kind: str, key: str) -> bytes | None:
+        path = self._path(kind, key)
         try:
-            with open(self._path(kind, key), "rb") as file:
+            with open(path, "rb") as file:
                 checksum, data = file.read(_CHECKSUM_BYTES), file.read()
+                last_use = os.fstat(file.fileno()).st_mtime
         except OSError:
             return None
-        return data if checksum == _checksum(key, data) else None
+        if checksum != _checksum(key, data):
+            return None
+        # Many file systems keep no access times.
+        if time.time() - last_use > _DAY:
+            with suppress(OSError):
+                os.utime(path)
+        return data
 
     def has(self, kind: str, key: str) -> bool:
         """Whether an entry is there, damaged or not."""
@@ -55,6 +78,35 @@ class Cache:
                 draft.unlink()
             return False
         return True
+
+    def prune(self, keep_days: float = KEEP_DAYS) -> Removed:
+        """Remove the entries that have gone unused for longer than this."""
+        oldest_kept = time.time() - keep_days * _DAY
+        entries = size = 0
+        for path in self._own_files():
+            # Another run may be pruning too.
+            with suppress(FileNotFoundError):
+                status = path.lstat()
+                if status.st_mtime < oldest_kept:
+                    path.unlink()
+                    entries += 1
+                    size += status.st_size
+        return Removed(entries, size)
+
+    def clean(self) -> Removed:
+        return self.prune(keep_days=float("-inf"))
+
+    def prune_once_a_day(self) -> None:
+        """For a run that can fetch again what goes: offline, old entries may be all there is."""
+        marker = self.folder / _LAYOUT / "pruned"
+        with suppress(OSError):
+            if not marker.exists() or time.time() - marker.stat().st_mtime > _DAY:
+                marker.touch()
+                self.prune()
+
+    def _own_files(self) -> Iterator[Path]:
+        for pattern in _OWN_FILES:
+            yield from (self.folder / _LAYOUT).glob(pattern)
 
     def _path(self, kind: str, key: str) -> str:
         name = hashlib.sha256(_encoded(key)).hexdigest()

@@ -51,6 +51,8 @@ class Index:
     def __init__(self, access: Access) -> None:
         self.access = access
         self.cache = Cache(cache_folder(access.environ))
+        if not access.offline:
+            self.cache.prune_once_a_day()
         self.target = Target()
         self.exclude_newer: str | None = None
         self._transport = Transport(access)
