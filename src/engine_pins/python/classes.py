@@ -2,18 +2,24 @@
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from engine_pins.python.scopes import Scope, inner_scope
-from engine_pins.python.source import FunctionNode, last_name
+from engine_pins.python.source import FunctionNode, last_name, statements
 from engine_pins.python.values import (
     UNKNOWN,
     Class,
     Function,
     Instance,
+    Items,
+    Super,
     Value,
+    either,
     identity,
+    options,
 )
 
 if TYPE_CHECKING:
@@ -31,10 +37,16 @@ _EMPTY_BASES = ("object", "Generic", "Protocol", "ABC")
 
 
 class Classes:
+    """Looks up ancestors and attributes as Python would."""
+
     def __init__(self, evaluator: "Evaluator") -> None:
         self._evaluator = evaluator
         self._scopes: dict[Class, Scope] = {}
         self._lineages: dict[Class, list[Value]] = {}
+        self._members: dict[tuple[Value, str], Value] = {}
+        self._method_scopes: dict[FunctionNode, Scope] = {}
+        self.hosts: dict[ast.AST, Class] = {}
+        """For a mixin, or a function that is patched in, the class that `self` is taken to have."""
 
     def scope(self, cls: Class) -> Scope:
         if cls not in self._scopes:
@@ -56,38 +68,159 @@ class Classes:
             self._lineages[cls] = [c for at, c in enumerate(found) if c not in found[at + 1 :]]
         return self._lineages[cls]
 
-    def member(self, owner: Class | Instance, name: str) -> Value:
-        cls = owner.of if isinstance(owner, Instance) else owner
-        for ancestor in self.lineage(cls):
-            if not is_readable(ancestor):
-                return UNKNOWN
-            scope = self.scope(ancestor)
-            declared = next((f for f in annotated_fields(ancestor) if field_name(f) == name), None)
-            if declared:
-                return self._evaluator.names.annotated(declared.annotation, ancestor.scope)
-            if name in scope.bindings:
-                value = self._evaluator.names.value(name, scope.bindings[name], scope)
-                if isinstance(value, Function) and _is_property(value.node):
-                    returns = value.node.returns if isinstance(owner, Instance) else None
-                    return self._evaluator.names.annotated(returns, ancestor.scope)
-                return value if isinstance(value, Function | Class) else UNKNOWN
+    def member(self, owner: Class | Instance | Super, name: str) -> Value:
+        """The attribute, where it is a function, a class or an object of a known class."""
+        if (owner, name) not in self._members:
+            self._members[owner, name] = UNKNOWN  # What `self.a = self.a.next` sees.
+            self._members[owner, name] = self._member(owner, name)
+        return self._members[owner, name]
+
+    def receiver(self, parameter: str, scope: Scope) -> Class | None:
+        """The class of the object that a parameter holds, if it is a method's `self`."""
+        method = scope.node
+        if not isinstance(method, FunctionNode) or not scope.parent:
+            return None
+        positional = [*method.args.posonlyargs, *method.args.args]
+        if not positional or positional[0].arg != parameter:
+            return None
+        if method in self.hosts:
+            return self.hosts[method]
+        owner = class_of(scope.parent)
+        if owner and parameter == "self":
+            return self.hosts.get(owner.node, owner)
+        return None
+
+    def super_of(self, named: Value, scope: Scope) -> Value:
+        """`super(named, self)`, or with None a bare `super()`, as it is written in this scope."""
+        owner = class_of(scope.parent) if scope.parent else None
+        after = named or owner
+        if not owner or not isinstance(after, Class):
+            return UNKNOWN
+        lineage = self.lineage(self.hosts.get(owner.node, owner))
+        for position, ancestor in enumerate(lineage):
+            if isinstance(ancestor, Class) and ancestor.node is after.node:
+                return Super(tuple(lineage[position + 1 :]))
         return UNKNOWN
+
+    def stores(self, cls: Class, name: str) -> list[tuple[ast.stmt, Scope]]:
+        """The statements by which its own methods assign `self.name`."""
+        if not cls.scope.source.mentions(f"self.{name}"):
+            return []
+        found = []
+        for statement, method in _stores(cls).get(name, ()):
+            if method not in self._method_scopes:
+                self._method_scopes[method] = inner_scope(method, self.scope(cls))
+            found.append((statement, self._method_scopes[method]))
+        return found
 
     def stored_attributes(self, cls: Class) -> set[str]:
         """Those that its own methods assign: `self.name = ...`."""
-        return {
-            node.attr
-            for node in ast.walk(cls.scope.source.whole(cls.node))
-            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
-            if last_name(node.value) == "self"
-        }
+        return set(_stores(cls))
+
+    def _member(self, owner: Class | Instance | Super, name: str) -> Value:
+        names = self._evaluator.names
+        if isinstance(owner, Super):
+            lineage = list(owner.lineage)
+        else:
+            lineage = self.lineage(owner.of if isinstance(owner, Instance) else owner)
+        for ancestor in lineage:
+            if not is_readable(ancestor):
+                return UNKNOWN
+            for field in annotated_fields(ancestor):
+                if field_name(field) == name:
+                    return names.annotated(field.annotation, ancestor.scope)
+            scope = self.scope(ancestor)
+            value = UNKNOWN
+            if name in scope.bindings:
+                value = names.value(name, scope.bindings[name], scope)
+            if isinstance(value, Function) and is_property(value.node):
+                returns = None if isinstance(owner, Class) else value.node.returns
+                return names.annotated(returns, ancestor.scope)
+            if isinstance(owner, Instance) and (stores := self.stores(ancestor, name)):
+                stored = either(self._stored_value(*store) for store in stores)
+                return UNKNOWN if stored is None or isinstance(value, Function) else stored
+            if isinstance(value, Function):
+                return _as_taken_from(owner, value)
+            if name in scope.bindings:
+                return value if isinstance(value, Class) else UNKNOWN
+        return UNKNOWN
+
+    def _stored_value(self, statement: ast.stmt, scope: Scope) -> Value:
+        """Anyone may change an object's data, so a constant says nothing of what it holds later."""
+        value = UNKNOWN
+        match statement:
+            case ast.AnnAssign():
+                value = self._evaluator.names.annotated(statement.annotation, scope)
+            case ast.Assign(targets=[ast.Attribute()]):
+                value = self._evaluator.value(statement.value, scope)
+        lasting = Instance | Class | Function | Items | None
+        return value if all(isinstance(each, lasting) for each in options(value)) else UNKNOWN
+
+
+def class_of(body: Scope) -> Class | None:
+    """The class whose body this scope is."""
+    if isinstance(body.node, ast.ClassDef) and body.parent:
+        return Class(body.node, body.parent)
+    return None
+
+
+def has_decorator(function: FunctionNode, *names: str) -> bool:
+    return any(last_name(decorator) in names for decorator in function.decorator_list)
+
+
+def _as_taken_from(owner: Class | Instance | Super, method: Function) -> Function:
+    if has_decorator(method.node, "staticmethod") or method.node.name == "__new__":
+        return method
+    if isinstance(owner, Class) and not has_decorator(method.node, "classmethod"):
+        return method
+    return replace(method, is_bound=True)
+
+
+@lru_cache(maxsize=128)
+def _stores(cls: Class) -> dict[str, list[tuple[ast.stmt, FunctionNode]]]:
+    """For each attribute of `self`, the statements that set it, each with its method."""
+    stores: dict[str, list[tuple[ast.stmt, FunctionNode]]] = {}
+    for method in _methods(cls.scope.source.whole(cls.node).body):
+        for statement in statements(method.body):
+            if not isinstance(statement, ast.stmt):
+                continue
+            for target in _targets(statement):
+                if isinstance(target, ast.Attribute) and last_name(target.value) == "self":
+                    stores.setdefault(target.attr, []).append((statement, method))
+    return stores
+
+
+def _methods(block: list[ast.stmt]) -> Iterator[FunctionNode]:
+    for node in block:
+        if isinstance(node, FunctionNode):
+            yield node
+        elif isinstance(node, ast.If):
+            yield from _methods([*node.body, *node.orelse])
+
+
+def _targets(node: ast.AST | None) -> Iterator[ast.AST]:
+    """What a statement assigns to, with tuples taken apart."""
+    parts: Sequence[ast.AST | None] = ()
+    match node:
+        case ast.Attribute():
+            yield node
+        case ast.Assign():
+            parts = node.targets
+        case ast.AnnAssign() | ast.For() | ast.AsyncFor():
+            parts = [node.target]
+        case ast.With() | ast.AsyncWith():
+            parts = [item.optional_vars for item in node.items]
+        case ast.Tuple() | ast.List():
+            parts = node.elts
+    for part in parts:
+        yield from _targets(part)
 
 
 def is_readable(ancestor: Value) -> bool:
     return isinstance(ancestor, Class) and identity(ancestor) not in FIELD_BASES
 
 
-def _is_property(method: FunctionNode) -> bool:
+def is_property(method: FunctionNode) -> bool:
     names = (last_name(decorator).lower() for decorator in method.decorator_list)
     return any(name.endswith("property") or name in ("setter", "deleter") for name in names)
 

@@ -20,6 +20,8 @@ from engine_pins.python.values import (
     Instance,
     Module,
     Raised,
+    Spec,
+    Super,
     Truth,
     Value,
     either,
@@ -75,7 +77,7 @@ class Evaluator:
                 return self.modules.value_of(value.name, name)
             case External():
                 return self._of_the_target(f"{value.dotted}.{name}")
-            case Class() | Instance():
+            case Class() | Instance() | Super():
                 return self.classes.member(value, name)
             case Either():
                 return either(self.attribute(v, name) for v in value.options if v is not None)
@@ -209,7 +211,7 @@ class Evaluator:
     def _call(self, node: ast.Call, scope: Scope) -> Value:
         if isinstance(node.func, ast.Attribute):
             receiver = self.value_or_raise(node.func.value, scope)
-            if not isinstance(receiver, Module | External | Class | Instance | Either):
+            if not isinstance(receiver, Module | External | Class | Instance | Super | Either):
                 arguments = self._spread(node.args, scope)
                 if node.func.attr == "get" and arguments:
                     self.follower.notice(receiver, arguments[0])
@@ -222,6 +224,12 @@ class Evaluator:
             return Instance(callee)
         if who == ("builtins", "globals"):
             return self.follower.namespace_of(scope.source.name)
+        if who == ("builtins", "super"):
+            named = self.value(node.args[0], scope) if node.args else None
+            return self.classes.super_of(named, scope)
+        if who == ("typing", "cast") and len(node.args) == 2:
+            declared = self.names.annotated(node.args[0], scope)
+            return self.value(node.args[1], scope) if declared is UNKNOWN else declared
         if not who[0]:
             return UNKNOWN
         arguments = self._spread(node.args, scope)
@@ -259,7 +267,7 @@ class Evaluator:
                 return self.imported(module)
             case ("importlib", "find_spec"), [str(name)]:
                 exists = modules.module_exists(name)
-                return UNKNOWN if exists is None else Module(name) if exists else None
+                return UNKNOWN if exists is None else Spec(name) if exists else None
             case (package, "version"), [str(name)] if package in _METADATA_PACKAGES:
                 return modules.installed_version(name) or UNKNOWN
         return UNKNOWN

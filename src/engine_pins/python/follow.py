@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from engine_pins.python import operations
+from engine_pins.python.classes import class_of
 from engine_pins.python.scopes import Scope, grown_name, parameters
+from engine_pins.python.source import last_name
 from engine_pins.python.values import (
     CONTAINERS,
     UNKNOWN,
     Function,
+    Instance,
     Lacking,
     Raised,
     Symbolic,
@@ -33,6 +36,8 @@ class Outcome:
     """Empty where every path raises."""
     singled_out: bool = False
     """The watched name was found in a table, or compared equal."""
+    may_have_bound: bool = False
+    """The hook has done something that may have put the name in its module."""
 
 
 class Follower:
@@ -62,9 +67,15 @@ class Follower:
 
     def namespace_of(self, module: str) -> Value:
         """A module's dictionary: its hook is asked only for what that lacks."""
-        return (
-            Lacking(self._watched[1]) if self._watched and self._watched[0] == module else UNKNOWN
-        )
+        if not self._watched:
+            return UNKNOWN
+        watched_module, name, outcome = self._watched
+        return Lacking(name) if watched_module == module and not outcome.may_have_bound else UNKNOWN
+
+    def notice_effect(self) -> None:
+        """Told of each statement that may write to a module's dictionary."""
+        if self._watched:
+            self._watched[2].may_have_bound = True
 
     def spend(self, limit: int = _MAX_STEPS) -> bool:
         """Count a step. False once the call in hand has taken too many."""
@@ -85,6 +96,8 @@ class Follower:
         return self._declared_result(function) if value is UNKNOWN else value
 
     def _declared_result(self, function: Function) -> Value:
+        if last_name(function.node.returns) == "Self" and (owner := class_of(function.scope)):
+            return Instance(owner)
         outer = Scope(function.scope.source, function.scope)
         return self._evaluator.names.annotated(function.node.returns, outer)
 
@@ -136,6 +149,15 @@ def bind(target: ast.AST | None, value: Value, frame: Scope) -> None:
             bind(part, operations.unpacked(value, position), frame)
 
 
+def _has_effect(node: ast.stmt) -> bool:
+    match node:
+        case ast.Assign():
+            return not all(isinstance(target, ast.Name | ast.Tuple) for target in node.targets)
+        case ast.Expr(value=ast.Call()) | ast.Global():
+            return True
+    return False
+
+
 class _Call:
     """Each method says whether control may go on to the next statement."""
 
@@ -166,6 +188,8 @@ class _Call:
     def _statement(self, node: ast.stmt) -> bool:
         if (grown := grown_name(node)) in self.frame.known:
             self.frame.known[grown] = UNKNOWN
+        if _has_effect(node):
+            self.evaluator.follower.notice_effect()
         match node:
             case ast.Return():
                 self.returns.append(self._value(node.value) if node.value else None)

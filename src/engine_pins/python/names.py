@@ -209,6 +209,8 @@ class Names:
             case "define", ast.FunctionDef() | ast.AsyncFunctionDef() as function:
                 return Function(function, scope)
             case "declare", _:
+                if receiver := evaluator.classes.receiver(binding.name, scope):
+                    return Instance(receiver)
                 return self.annotated(node, scope.parent or scope)
             case "assign", ast.AnnAssign() as declared:
                 value = evaluator.value(declared.value, scope)

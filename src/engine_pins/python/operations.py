@@ -19,6 +19,7 @@ from engine_pins.python.values import (
     Lacking,
     Module,
     Raised,
+    Spec,
     Symbolic,
     Truth,
     Value,
@@ -68,7 +69,7 @@ def compare(operation: ast.cmpop, left: Value, right: Value) -> Truth:
         held = contains(right, left)
         return held if isinstance(operation, ast.In) else negated(held)
     if isinstance(operation, ast.Is | ast.IsNot):
-        described = Module | Function | Class
+        described = Module | Spec | Function | Class
         if any(isinstance(v, Symbolic) and not isinstance(v, described) for v in (left, right)):
             return None
         return bool(left == right) == isinstance(operation, ast.Is)
@@ -165,7 +166,7 @@ def unpacked(value: Value, position: int) -> Value:
 
 def is_described(value: Value) -> bool:
     """Whether a value is one that the source defines, as opposed to data or a guess."""
-    return isinstance(value, Module | Function | Class | Instance)
+    return isinstance(value, Module | Spec | Function | Class | Instance)
 
 
 def bounded(value: Value) -> Value:

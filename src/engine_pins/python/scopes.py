@@ -31,7 +31,7 @@ class Binding(NamedTuple):
     unpack: tuple[int, ...] = ()
     module: str = ""
     name: str = ""
-    """For an import: `from module import name`, or with no name the module itself."""
+    """An import is `from module import name`, or with no name the module. A parameter has one."""
 
 
 @dataclass(eq=False)
@@ -80,7 +80,7 @@ def inner_scope(node: ast.AST, parent: Scope) -> Scope:
             if parameter:
                 plain = parameter not in (node.args.vararg, node.args.kwarg)
                 annotation = parameter.annotation if plain else None
-                collector.add(parameter.arg, Binding("declare", annotation))
+                collector.add(parameter.arg, Binding("declare", annotation, name=parameter.arg))
     if isinstance(node, FunctionNode | ast.ClassDef):
         collector.block(node.body, ())
     for generator in getattr(node, "generators", ()):

@@ -24,6 +24,8 @@ class Unparsable(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """A module's name, text and syntax tree."""
+
     name: str
     is_package: bool
     text: bytes | str
@@ -44,6 +46,17 @@ class Source:
             for node in self.tree.body
         )
 
+    def decoded(self) -> str:
+        return self.text if isinstance(self.text, str) else decode_source(self.text)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.decoded().split("\n")
+
+    def column(self, line: int, offset: int) -> int:
+        """The character, counted from 1, at a node's offset, which is in bytes of UTF-8."""
+        return len(self.lines[line - 1].encode()[:offset].decode()) + 1
+
     def mentions(self, word: str) -> bool:
         return word in self.text if isinstance(self.text, str) else word.encode() in self.text
 
@@ -53,7 +66,7 @@ class Source:
 
     @cached_property
     def _assigned(self) -> frozenset[str]:
-        text = self.text if isinstance(self.text, str) else self.text.decode(errors="replace")
+        text = self.decoded()
         return frozenset(map(".".join, (*_ASSIGNED.findall(text), *_SET_BY_NAME.findall(text))))
 
     def imports_in(self, node: ast.stmt) -> bool:
@@ -168,7 +181,7 @@ def _parse(text: bytes | str) -> ast.Module:
 def _parsed_again(source: Source, definition: FunctionNode | ast.ClassDef) -> ast.AST:
     """From its own lines alone, which keep their numbers."""
     first = min(node.lineno for node in (definition, *definition.decorator_list))
-    lines = decode_source(cast(bytes, source.text)).split("\n")[first - 1 : definition.end_lineno]
+    lines = source.decoded().split("\n")[first - 1 : definition.end_lineno]
     above = ["if 1:"] if definition.col_offset else []
     try:
         tree = _parse("\n".join([*[""] * (first - 1 - len(above)), *above, *lines]))

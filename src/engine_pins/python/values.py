@@ -45,6 +45,8 @@ class Function(Symbolic):
     node: ast.FunctionDef | ast.AsyncFunctionDef
     scope: "Scope"
     """The one that it is defined in."""
+    is_bound: bool = False
+    """It was taken from an object or a class that fills its first parameter."""
 
     @property
     def text(self) -> str:
@@ -61,6 +63,20 @@ class Class(Symbolic):
 @dataclass(frozen=True)
 class Instance(Symbolic):
     of: Class
+
+
+@dataclass(frozen=True)
+class Super(Symbolic):
+    """What `super()` gives: the object's ancestors that come after the calling class."""
+
+    lineage: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Spec(Symbolic):
+    """What `find_spec` gives for a module that exists. It is not the module."""
+
+    module: str
 
 
 @dataclass(frozen=True)
@@ -121,7 +137,7 @@ def truth(value: Value) -> Truth:
     if isinstance(value, Either):
         return agreed(map(truth, value.options))
     if isinstance(value, Symbolic):
-        return True if isinstance(value, Module | Function | Class) else None
+        return True if isinstance(value, Module | Spec | Function | Class) else None
     if isinstance(value, CONTAINERS) and value and all(item is UNKNOWN for item in value):
         return None
     return bool(value)

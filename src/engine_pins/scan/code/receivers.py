@@ -6,22 +6,12 @@ from functools import lru_cache
 from engine_pins.python.evaluate import Evaluator
 from engine_pins.python.scopes import Scope, inner_scope
 from engine_pins.python.source import FunctionNode, dotted_name, statements
-from engine_pins.python.values import UNKNOWN, Class, Instance, Value, either, options
+from engine_pins.python.values import UNKNOWN, Class, Value, options
 
 
 def sole_value(evaluator: Evaluator, node: ast.expr, scope: Scope) -> Value:
     """What it holds when it isn't None."""
-    first, *attributes = dotted_name(node).split(".")
-    owner = _class_of_self(scope) if first == "self" else None
-    if not owner:
-        return _sole(evaluator.value(node, scope))
-    value: Value = Instance(owner)
-    if attributes and (stored := assignments(f"self.{attributes[0]}", scope)):
-        value = either(_assigned(evaluator, *place) for place in stored)
-        del attributes[0]
-    for name in attributes:
-        value = evaluator.attribute(_sole(value), name)
-    return _sole(value)
+    return _sole(evaluator.value(node, scope))
 
 
 def assignments(dotted: str, scope: Scope) -> list[tuple[ast.stmt, Scope]]:
@@ -41,12 +31,6 @@ def _class_of_self(scope: Scope) -> Class | None:
     if body and body.parent and isinstance(body.node, ast.ClassDef):
         return Class(body.node, body.parent)
     return None
-
-
-def _assigned(evaluator: Evaluator, node: ast.stmt, scope: Scope) -> Value:
-    if isinstance(node, ast.AnnAssign):
-        return evaluator.names.annotated(node.annotation, scope)
-    return evaluator.value(node.value, scope) if isinstance(node, ast.Assign) else UNKNOWN
 
 
 @lru_cache(maxsize=8)
