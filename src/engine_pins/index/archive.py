@@ -33,6 +33,18 @@ class _Member(NamedTuple):
     crc: int
 
 
+class PackedMember(NamedTuple):
+    """A member as it lies in the archive, for one that is too large to fetch whole."""
+
+    size: int
+    """Unpacked."""
+    packed_size: int
+    """It may count a few bytes that follow the member."""
+    is_deflated: bool
+    read: Callable[[int, int], bytes]
+    """The packed bytes from a start up to an end. No checksum covers them."""
+
+
 class Archive:
     """`names` are files, not folders. An sdist's are relative to its one top folder."""
 
@@ -57,6 +69,24 @@ class Archive:
             why = f"it unpacks to over the limit of {limits.MAX_MEMBER_BYTES >> 20} MB"
             raise CouldNotLook(f"{name} in {self.file.filename}", why)
         return self._carefully(lambda: self._unpack(name, member))
+
+    def packed(self, name: str) -> PackedMember:
+        member = self._member(name)
+
+        def fetch(start: int, end: int) -> bytes:
+            return self._carefully(lambda: self._blob.read(start, min(end, member.end)))
+
+        def header_size() -> int:
+            header = fetch(member.start, member.start + _LOCAL_HEADER.size)
+            return _LOCAL_HEADER.size + int(sum(_LOCAL_HEADER.unpack(header)))
+
+        first = member.start + self._carefully(header_size)
+        return PackedMember(
+            member.size,
+            member.end - first,
+            member.method != zipfile.ZIP_STORED,
+            lambda start, end: fetch(first + start, first + end),
+        )
 
     def prefetch(self, names: Iterable[str]) -> None:
         """Fetch these members in as few requests as pays. Unknown names are skipped."""
