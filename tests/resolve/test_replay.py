@@ -231,10 +231,11 @@ HOOK = """
 def test_opaque_hooks_run_once_each_in_order_and_only_in_compile(project):
     project.write({"a.depsets.yaml": HOOKED, "hook.py": HOOK, "pins.txt": "lib==1.0\n"})
     before = project.snapshot()
-    unchecked = project.json("compile", "--check").json["unchecked"]
+    assert project.json("compile", "--check").codes == ["stale-lock", "stale-lock"]
     assert project.snapshot() == before
-    assert sum("pre-hook" in item["what"] for item in unchecked) == 2
     assert project.pins("compile").code == 0
+    unchecked = project.json("check").json["unchecked"]
+    assert sum("pre-hook" in item["what"] for item in unchecked) == 2
     assert project.read("log") == "first\nand second\n"
     assert "lib==1.0" in project.read("a.txt")
 

@@ -56,12 +56,14 @@ def command(
     from engine_pins.cli.changes import changes_by_backend
     from engine_pins.index.access import load_access
     from engine_pins.locks.compile import compile_locks
+    from engine_pins.locks.merge import settle_conflicts
     from engine_pins.resolve import pre_hooks
     from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import open_resolver
 
     files = disk.fork()
-    notes = workspace.notes + pre_hooks.prepare(specs, files, run=not check)
+    notes = workspace.notes if check else workspace.notes + settle_conflicts(specs, files)
+    notes += pre_hooks.prepare(specs, files, run=True, in_copy=check)
     request = Request(wanted, upgrade_all, refresh_hashes, resolve_all=check)
     with open_resolver(load_access(workspace.root, offline=run.offline)) as resolver:
         report = compile_locks(specs, files, resolver, request, workers=jobs, progress=run.progress)

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from engine_pins.findings import Change
+from engine_pins.findings import Change, InputError
+from engine_pins.formats.conflict_markers import first_marker_line
 from engine_pins.formats.entry import Entry, Option, by_name
 from engine_pins.formats.lock_header import Header, contents_digest, read_header
 from engine_pins.formats.requirements import parse_requirements_text
@@ -66,6 +67,9 @@ def parse_lock(data: bytes, path: Path) -> Lock:
     """Read a lock in the format that its name, or else its content, shows."""
     format = lock_format(path)
     text = decode(data, path)
+    if line := first_marker_line(text.content):
+        hint = "run `pins compile`, which keeps what both sides moved"
+        raise InputError.at(path, line, "a merge left conflict markers in this lock", hint)
     if format == "requirements" and (key := re.match(_FIRST_TOML_KEY, text.content)):
         format = "uv" if key[1] == "version" else "pylock"
     if format == "requirements":

@@ -25,7 +25,7 @@ class CompiledMaker(LockMaker):
         from engine_pins.resolve.replay import replay
         from engine_pins.resolve.request import upgrades_for
 
-        upgrades = upgrades_for(spec, files, request)
+        upgrades = upgrades_for(spec, files.seeded(spec.output), request)
         return replay(spec, files, resolver.uv, upgrades, request.upgrade_all)
 
     def can_stand_alone(self, spec: LockSpec, files: Files) -> bool:

@@ -131,8 +131,9 @@ def _compiled(
 ) -> str:
     stage_generated([spec], files)
     contents, flat = _inputs(spec, recipe, command, files)
-    if files.exists(spec.output):
-        contents[spec.output] = _utf8(files.text(spec.output))
+    seeded = files.seeded(spec.output)
+    if seeded.exists(spec.output):
+        contents[spec.output] = _utf8(seeded.text(spec.output))
     written = [
         *(entry.url or "" for entry in flat.everything),
         *(option.value or "" for option in flat.options),

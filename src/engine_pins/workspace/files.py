@@ -1,6 +1,6 @@
 """The workspace's files as one run sees them: the disk, under edits that aren't written yet."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -82,9 +82,10 @@ class Files:
             self.seen[path] = read_bytes(path) if path.exists() else None
         self._staged[path] = data
 
-    def forget(self, path: Path) -> None:
-        """Read this file afresh: a script that the run started has rewritten it."""
-        self.seen.pop(path, None)
+    def forget_all_but(self, kept: Collection[Path]) -> None:
+        """Read the other files afresh: a script that the run started may have rewritten them."""
+        for path in self.seen.keys() - {*kept, *self._staged}:
+            del self.seen[path]
 
     @property
     def changed(self) -> dict[Path, bytes]:

@@ -32,6 +32,9 @@ class ScriptHook:
     origin: Location = field(compare=False)
 
 
+Hook = StripHook | ScriptHook
+
+
 @dataclass(frozen=True, slots=True)
 class Relax:
     """The lock is another one without these packages."""
@@ -50,7 +53,7 @@ class Recipe:
     header: str = ""
     """The comment that goes above uv's output."""
     relax: Relax | None = None
-    pre_hooks: tuple[StripHook | ScriptHook, ...] = ()
+    pre_hooks: tuple[Hook, ...] = ()
     """Those of the depsets below it, then its own, in listed order."""
     settings: Path | None = None
     """The repository's uv.toml or pyproject.toml, where uv would take settings from it."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from engine_pins.findings import Location
+from engine_pins.findings import InputError, Location
 from engine_pins.formats.command_header import (
     SNIFF_BYTES,
     CommandHeader,
@@ -12,6 +12,7 @@ from engine_pins.formats.command_header import (
     read_command_header,
 )
 from engine_pins.formats.compile_command import CompileCommand, UnusableCommand
+from engine_pins.formats.conflict_markers import first_marker_line, split_sides
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.recipe import Recipe
 from engine_pins.workspace.sources.draft import Draft, Remarks, path_of
@@ -35,7 +36,19 @@ def starts_like_a_lock(path: Path) -> bool:
 
 
 def header_of(lock: Path, files: Files) -> CommandHeader | None:
-    return read_command_header(files.text(lock).content) if files.exists(lock) else None
+    if not files.exists(lock):
+        return None
+    content = files.text(lock).content
+    line = first_marker_line(content)
+    if line is None:
+        return read_command_header(content)
+    sides = split_sides(content, lock)
+    ours, theirs = read_command_header(sides.ours), read_command_header(sides.theirs)
+    if ours and theirs and ours.quoted != theirs.quoted:
+        message = "the two sides of a merge made this lock with different commands"
+        hint = "settle this conflict by hand, and leave the others to `pins compile`"
+        raise InputError.at(lock, line, message, hint)
+    return ours
 
 
 def load_compiled(lock: Path, files: Files, remarks: Remarks) -> Draft | None:
