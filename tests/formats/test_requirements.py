@@ -244,7 +244,7 @@ def test_joined_files_and_pasted_spaces():
         ("--pre torch", "a line of its own"),
         ("--pre -e .", "must start its line"),
         ("--edible .", "not an option"),
-        ("a --hash=md5:aa", "sha256:HEX"),
+        ("a --hash=crc:aa", "sha256:HEX"),
         ("a --hash=sha256:aa--hash=sha256:bb", "sha256:HEX"),
         ("-f 'open", "quote is not closed"),
         ("a_==1", "can't end in `_`"),

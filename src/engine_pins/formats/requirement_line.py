@@ -87,7 +87,7 @@ def parse_options(text: str, shown: str | None = None) -> list[tuple[str, str | 
             raise BadLine(f"`{name}` {'takes no' if value else 'needs a'} value")
         if name == "--editable":
             raise BadLine("`--editable` must start its line")
-        if name == "--hash" and not re.fullmatch(r"sha(?:256|384|512):\w+", value or ""):
+        if name == "--hash" and not re.fullmatch(r"(?:md5|sha256|sha384|sha512):\w+", value or ""):
             raise BadLine("a `--hash` has no known algorithm or no digest", "write `sha256:HEX`")
         options.append((name, value))
     return options

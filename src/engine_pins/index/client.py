@@ -125,6 +125,10 @@ class Index:
     def open_file(self, file: File) -> Archive:
         return self._store.archive(file)
 
+    def sha256(self, file: File) -> str:
+        """Downloads a file whose hash the index doesn't list."""
+        return self._store.sha256(file)
+
     def write_routed_index(self, folder: Path) -> None:
         """An index of the routed packages alone, for uv to search first.
 

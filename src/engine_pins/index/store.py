@@ -1,9 +1,10 @@
 """Archives and their metadata, by the hash of their file."""
 
 import hashlib
+import tempfile
 
 from engine_pins.index.archive import Archive
-from engine_pins.index.blob import content_key
+from engine_pins.index.blob import content_key, download
 from engine_pins.index.cache import Cache
 from engine_pins.index.metadata import Metadata, headers_of, parse_metadata, read_metadata
 from engine_pins.index.once import Once
@@ -21,12 +22,23 @@ class Store:
         self._cache = cache
         self._archives: Once[Archive] = Once()
         self._metadata: Once[Metadata] = Once()
+        self._digests: Once[str] = Once()
 
     def archive(self, file: File) -> Archive:
         return self._archives.get(file, lambda: Archive(file, self._transport, self._cache))
 
     def metadata(self, file: File) -> Metadata:
         return self._metadata.get(file, lambda: self._load_metadata(file))
+
+    def sha256(self, file: File) -> str:
+        """As listed, or else from the file itself. That isn't kept: the file may be replaced."""
+        return file.sha256 or self._digests.get(file, lambda: self._hash_download(file))
+
+    def _hash_download(self, file: File) -> str:
+        with tempfile.TemporaryFile() as content:
+            download(file, self._transport, content)
+            content.seek(0)
+            return hashlib.file_digest(content, "sha256").hexdigest()
 
     def _load_metadata(self, file: File) -> Metadata:
         key = content_key(file)

@@ -26,6 +26,8 @@ class Request:
     """Resolve a lock even where its header shows that it is current."""
     versions: Mapping[Path, Mapping[str, str]] = field(default_factory=dict)
     """By lock, the versions that a bump has settled on."""
+    named: frozenset[str] = frozenset()
+    """The packages that the user told a bump to move."""
 
     def touches(self, spec: LockSpec) -> bool:
         everything = self.upgrade_all or self.refresh_hashes or self.resolve_all
