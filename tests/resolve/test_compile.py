@@ -121,7 +121,7 @@ def test_a_lock_is_the_same_in_any_folder_under_any_uv_settings(workspace, tmp_p
         "UV_OVERRIDE": str(tmp_path / "o.txt"),
         "UV_CONSTRAINT": str(tmp_path / "o.txt"),
         "UV_RESOLUTION": "lowest",
-        "TMPDIR": str(elsewhere.root),
+        "TMPDIR": str(elsewhere.root.parent),
     }
     (tmp_path / "o.txt").write_text("lib==1")
 
@@ -144,6 +144,7 @@ def test_inputs_are_read_as_people_save_them(workspace, encoding):
 def test_a_local_project_is_locked_by_its_relative_path(workspace):
     project_file = '[project]\nname = "mine"\nversion = "1"\ndependencies = ["lib<2"]\n'
     workspace.write({"mine/pyproject.toml": project_file, "app.in": "-e ./mine\napp==1\n"})
+    workspace.write({"depsets/pins.toml": ONE_DEPSET + "hashes = false\n"})
 
     assert workspace.pins("compile").code == 0
 

@@ -52,7 +52,7 @@ def command(
     if not (check or wanted or upgrade_all or refresh_hashes) and refresh.all_current(specs, disk):
         return Outcome(workspace.notes, summary=up_to_date)
 
-    from engine_pins.checks.ignores import apply_ignores
+    from engine_pins.checks.ignores import apply_ignores, is_ignored
     from engine_pins.cli.changes import changes_by_backend
     from engine_pins.index.access import load_access
     from engine_pins.locks.compile import compile_locks
@@ -66,13 +66,20 @@ def command(
     notes += pre_hooks.prepare(specs, files, run=True, in_copy=check)
     request = Request(wanted, upgrade_all, refresh_hashes, resolve_all=check)
     with open_resolver(load_access(workspace.root, offline=run.offline)) as resolver:
-        report = compile_locks(specs, files, resolver, request, workers=jobs, progress=run.progress)
-    if not report.has_errors:
-        report += refresh.beyond_sources(specs, files)
+        report = compile_locks(
+            specs,
+            files,
+            resolver,
+            request,
+            workers=jobs,
+            progress=run.progress,
+            is_ignored=lambda finding: is_ignored(finding, workspace, files),
+        )
     if report.has_errors:
         return Outcome(notes + replace(report, changes=()), summary=run.nothing_written)
     report = notes + report + refresh.unmoved_upgrades(specs, files, wanted, report)
     if check:
+        report = refresh.without_new_files(report, disk, files)
         report += refresh.stale_locks(specs, disk, files, report)
     else:
         pre_hooks.stage_generated(specs, files)

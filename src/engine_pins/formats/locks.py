@@ -9,7 +9,7 @@ from typing import Literal
 
 from engine_pins.findings import Change, InputError
 from engine_pins.formats.conflict_markers import first_marker_line
-from engine_pins.formats.entry import Entry, Option, by_name
+from engine_pins.formats.entry import Entry, Option, by_name, normalise
 from engine_pins.formats.lock_header import Header, contents_digest, read_header
 from engine_pins.formats.requirements import parse_requirements_text
 from engine_pins.formats.target import Target
@@ -31,6 +31,8 @@ class Lock:
     options: tuple[Option, ...] = ()
     header: Header | None = field(default=None)
     """Present where `pins` wrote the lock."""
+    left_out: tuple[str, ...] = ()
+    """The packages that were resolved with the rest, and omitted."""
 
     @cached_property
     def by_name(self) -> Mapping[str, tuple[Entry, ...]]:
@@ -74,12 +76,22 @@ def parse_lock(data: bytes, path: Path) -> Lock:
         format = "uv" if key[1] == "version" else "pylock"
     if format == "requirements":
         file = parse_requirements_text(text, path).valid()
-        return Lock(path, format, file.entries, file.options, read_header(text.content))
+        header = read_header(text.content)
+        left_out = tuple(dict(header.omitted)) if header else _named_at_the_end(text.content)
+        return Lock(path, format, file.entries, file.options, header, left_out)
 
     from engine_pins.formats.toml_locks import pylock_entries, uv_lock_entries
 
     entries = (pylock_entries if format == "pylock" else uv_lock_entries)(text, path)
     return Lock(path, format, entries, header=read_header(text.content))
+
+
+def _named_at_the_end(content: str) -> tuple[str, ...]:
+    """uv and pip-compile end a lock with a comment that lists the packages that they left out."""
+    start = content.rfind("The following packages")
+    if start < 0:
+        return ()
+    return tuple(map(normalise, re.findall(r"(?m)^# ([\w.-]+)(?:==\S+)?\s*$", content[start:])))
 
 
 def lock_changes(old: Lock | None, new: Lock | None, path: Path) -> list[Change]:

@@ -137,7 +137,7 @@ def _parse_line(text: str, shown: str) -> Parsed:
             parse_options(options, shown)
     if not editable and (plain := _PLAIN.fullmatch(text)):
         name, extra, url, specifier, marker = plain.groups()
-        if not _is_archive(name) and (not marker or _is_plain_marker(marker)):
+        if not is_archive(name) and (not marker or _is_plain_marker(marker)):
             extras = (extra,) if extra else ()
             return Parsed(normalise(name), extras, specifier or "", marker, url, False, options)
     if editable and text.startswith(("'", '"')):
@@ -158,10 +158,10 @@ def _is_plain_marker(marker: str) -> bool:
 
 
 def _is_location(text: str) -> bool:
-    return bool(re.search(r"^(?:\.|file:|(?:git|hg|svn|bzr)\+)|[/\\]", text)) or _is_archive(text)
+    return bool(re.search(r"^(?:\.|file:|(?:git|hg|svn|bzr)\+)|[/\\]", text)) or is_archive(text)
 
 
-def _is_archive(text: str) -> bool:
+def is_archive(text: str) -> bool:
     return text.lower().endswith(_ARCHIVES)
 
 

@@ -115,6 +115,16 @@ class Index:
             raise CouldNotLook(f"{name} {version}", NOT_CACHED)
         return release and replace(release, files=tuple(map(_with_hash, release.files)))
 
+    def known_release(self, name: str, version: str) -> Release:
+        """From a page of any age that lists it. Raises UnknownRelease."""
+        name = _valid_name(name)
+        with suppress(CouldNotLook):
+            if release := self._find(name, version, self._catalog.any_age):
+                return release
+        if release := self.release(name, version):
+            return release
+        raise UnknownRelease(f"{name} {version}", "this version is not on the index")
+
     def metadata(self, name: str, version: str) -> Metadata:
         return self._read(name, version, self._store.metadata)
 

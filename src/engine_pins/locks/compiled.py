@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from engine_pins.findings import redact
+from engine_pins.formats.text import decode
 from engine_pins.locks.maker import LockMaker
 
 if TYPE_CHECKING:
@@ -26,7 +29,12 @@ class CompiledMaker(LockMaker):
         from engine_pins.resolve.request import upgrades_for
 
         upgrades = upgrades_for(spec, files.seeded(spec.output), request)
-        return replay(spec, files, resolver.uv, upgrades, request.upgrade_all)
+        data = replay(spec, files, resolver.uv, upgrades, request.upgrade_all)
+        return _with_committed_keys(data, spec, files)
+
+    def must_suit_pip(self, spec: LockSpec) -> bool:
+        command = spec.recipe.command if spec.recipe else None
+        return command is not None and command.tool == "pip-compile"
 
     def can_stand_alone(self, spec: LockSpec, files: Files) -> bool:
         inputs = {*spec.requirements, *spec.constraints, *spec.overrides} - set(spec.generated)
@@ -46,6 +54,17 @@ class CompiledMaker(LockMaker):
         output = files.root / "build" / f"{limit.path.stem}-without-{override.path.stem}.txt"
         command = _strip_command(StripHook(limit.path, (override.path,), (), output), files)
         return self.strip_advice.format(command=command, output=files.name(output))
+
+
+def _with_committed_keys(data: bytes, spec: LockSpec, files: Files) -> bytes:
+    """A URL keeps its key where the lock holds it already: hiding it would only break the lock."""
+    if not files.exists(spec.output):
+        return data
+    text = decode(data, spec.output)
+    content = text.content
+    for url in re.findall(r"\w+://\S+\?\S+", files.text(spec.output).content):
+        content = content.replace(redact(url), url)
+    return text.encode(content)
 
 
 def _strip_command(hook: StripHook, files: Files) -> str:

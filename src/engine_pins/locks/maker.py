@@ -24,6 +24,9 @@ class LockMaker(Protocol):
     compares_inputs: bool = False
     """Whether `staleness` is the whole verdict, as the lock records all of its inputs."""
 
+    may_steer_uv: bool = False
+    """Whether `pins` may pick other versions than one run of uv does, so that layers agree."""
+
     def make(self, spec: LockSpec, files: Files, resolver: Resolver, request: Request) -> bytes:
         """The lock's new bytes, from the files as they are staged. Raises NoSolution."""
 
@@ -31,9 +34,17 @@ class LockMaker(Protocol):
         """Whether the lock itself proves that making it again would change nothing."""
         return False
 
+    def must_suit_pip(self, spec: LockSpec) -> bool:
+        """Whether `pins` mends or rejects what pip would refuse. Else uv's bytes are kept."""
+        return False
+
     def staleness(self, spec: LockSpec, files: Files) -> Report:
         """Where the inputs differ from what the lock records of them, if it records any."""
         return Report()
+
+    def faults(self, spec: LockSpec, files: Files) -> list[Finding]:
+        """What uv accepted in the lock that has just been staged, though its kind forbids it."""
+        return []
 
     def explain(
         self,

@@ -1,6 +1,7 @@
 """The work of `pins compile`: choosing locks, skipping current ones, and checking the result."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from engine_pins.findings import Finding, InputError, Report, bad_input, did_you_mean
 from engine_pins.formats.entry import Entry
@@ -38,6 +39,25 @@ def all_current(specs: Sequence[LockSpec], files: Files) -> bool:
         return False  # Compiling reports the problems of all the locks at once.
 
 
+def without_new_files(report: Report, disk: Files, compiled: Files) -> Report:
+    """For `--check`: a file that a locked release has gained since leaves its lock as good."""
+    changes = []
+    for change in report.changes:
+        old, new = disk.lock(change.path), compiled.lock(change.path)
+        is_same_release = change.old == change.new
+        if not (old and new and is_same_release and _only_gained_hashes(change.package, old, new)):
+            changes.append(change)
+    return replace(report, changes=tuple(changes))
+
+
+def _only_gained_hashes(name: str, old: Lock, new: Lock) -> bool:
+    before, after = old.by_name[name], new.by_name[name]
+    if [entry.marker for entry in before] != [entry.marker for entry in after]:
+        return False
+    pairs = zip(before, after, strict=True)
+    return all(was.hashes and set(was.hashes) <= set(now.hashes) for was, now in pairs)
+
+
 def stale_locks(specs: Sequence[LockSpec], disk: Files, compiled: Files, report: Report) -> Report:
     """For `--check`: a finding for each lock that compiling would change in meaning."""
     changed = {change.path for change in report.changes}
@@ -65,26 +85,6 @@ def _has_stale_header(old: Lock, new: Lock) -> bool:
     if not old.header or not new.header:
         return False
     return old.was_edited or old.header.inputs != new.header.inputs
-
-
-def beyond_sources(specs: Sequence[LockSpec], files: Files) -> Report:
-    """uv only constrains a subset by its source, and would let it take any other package."""
-    findings: dict[tuple[str, str], Finding] = {}
-    for spec in (spec for spec in specs if spec.source == "native" and spec.subset_of):
-        lock, source = files.lock(spec.output), files.lock(spec.subset_of or spec.output)
-        if lock is None or source is None:
-            continue
-        held = {*source.by_name, *dict(source.header.omitted if source.header else ())}
-        asked = {entry.name: entry for entry in read_inputs(spec, files).requirements}
-        for name in sorted(lock.by_name.keys() - held):
-            message = (
-                f"{name} is not in {files.name(source.path)}, of which {spec.depset} is a subset"
-            )
-            hint = "add it to the source's requirements, or use `extends`"
-            place = asked.get(name, spec.origin)
-            finding = Finding("no-solution", "error", message, name, place.path, place.line, hint)
-            findings.setdefault((spec.depset, name), finding)
-    return Report(tuple(findings.values()))
 
 
 def unmoved_upgrades(

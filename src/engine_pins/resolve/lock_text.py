@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from urllib.request import url2pathname
 
 from engine_pins.findings import redact
 from engine_pins.formats.entry import INDEX_OPTIONS, Entry
@@ -24,14 +25,20 @@ def requirements_body(spec: LockSpec, inputs: Inputs, solution: Solution) -> str
     return options + ("\n" if options else "") + "".join(map(_block, entries))
 
 
-def pylock_body(spec: LockSpec, text: str, written_in: Path) -> str:
+def pylock_body(spec: LockSpec, text: str, written_in: Path, root: Path) -> str:
     """uv's pylock, without what belongs to the temporary folder that it was written in."""
 
     def moved(match: re.Match[str]) -> str:
         return f'path = "{_from_lock(absolute(match[1], written_in), spec)}"'
 
+    def within_repository(match: re.Match[str]) -> str:
+        """uv gives a wheel from a `--find-links` folder a URL that holds in this checkout alone."""
+        path = Path(url2pathname(match[1]))
+        return f'path = "{_from_lock(path, spec)}"' if path.is_relative_to(root) else match[0]
+
     text = re.sub(r'(?m)^index = "file:[^"]*/routed-[^"]*"\n', "", text)
-    return re.sub(r'\bpath = "([^"]*)"', moved, text)
+    text = re.sub(r'\bpath = "([^"]*)"', moved, text)
+    return re.sub(r'\burl = "file://(/[^"]*)"', within_repository, text)
 
 
 def with_header(
