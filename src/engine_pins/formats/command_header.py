@@ -45,6 +45,14 @@ class CommandHeader:
     python: str | None = None
     """pip-compile names the Python that ran it."""
 
+    @property
+    def is_export(self) -> bool:
+        """Whether `uv export` wrote the file from a uv.lock."""
+        return (
+            re.match(r"(?:\S*[/\\])?uv(?:\.exe)?(?: -\S+(?: \S+)??)* export\b", self.quoted)
+            is not None
+        )
+
     def command(self, is_file: Callable[[str], bool] = lambda _: False) -> CompileCommand:
         """Raises UnusableCommand, also where the header quotes a script of the user's."""
         program = _PROGRAM.match(self.quoted)

@@ -64,15 +64,23 @@ class Transport:
         reply = self.download(url, body, limit, headers, tolerate)
         return reply._replace(body=body.getvalue())
 
+    def has_file(self, url: str) -> bool:
+        """Without reading it. A web page in its place, such as a login form, is no file."""
+        if is_local(url):
+            return local_path(url).is_file()
+        # Object stores answer 403 for what they lack.
+        reply = self.download(url, None, 0, tolerate=(403, 404, 410))
+        return reply.status == 200 and "html" not in reply.headers.get("Content-Type", "")
+
     def download(
         self,
         url: str,
-        sink: IO[bytes],
+        sink: IO[bytes] | None,
         limit: int,
         headers: Mapping[str, str] | None = None,
         tolerate: Collection[int] = (),
     ) -> Reply:
-        if is_local(url):
+        if sink and is_local(url):
             return _copy_local(url, sink, limit, tolerate)
         if self.access.offline:
             raise CouldNotLook(shown(url), NOT_CACHED)
@@ -100,10 +108,14 @@ class Transport:
                 delay = asked
         raise CouldNotLook(shown(url), why)
 
-    def _try(self, url: str, sink: IO[bytes], limit: int, headers: Mapping[str, str]) -> Reply:
-        sink.seek(0)
-        sink.truncate()
+    def _try(
+        self, url: str, sink: IO[bytes] | None, limit: int, headers: Mapping[str, str]
+    ) -> Reply:
         with self._connect().get(url, headers) as response:
+            if sink is None:
+                return Reply(response.status_code, response.url, response.headers)
+            sink.seek(0)
+            sink.truncate()
             if response.status_code in (200, 206):
                 if _number(response.headers.get("Content-Length"), 0) > limit:
                     raise _too_large(url, limit)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from engine_pins.checks.ignores import is_ignored
 from engine_pins.findings import Report
+from engine_pins.index.access import load_access
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress
 from engine_pins.upgrade.plan import Goal
@@ -26,12 +26,16 @@ def installations(workspace: Workspace, files: Files) -> Installations:
 
 
 def move_sites(
-    workspace: Workspace, stacks: Sequence[Stack], files: Files, goal: Goal, old: Sequence[str]
+    workspace: Workspace,
+    stacks: Sequence[Stack],
+    files: Files,
+    goal: Goal,
+    old: Sequence[str],
 ) -> Report:
     """Only an engine's version is followed across the repository, unless that is all there is."""
     if workspace.locks and goal.package not in workspace.engines:
         return Report()
-    from engine_pins.workspace.sites import bump_sites
+    from engine_pins.upgrade.sites import Sites
 
     handled = {path for spec in workspace.locks for path in (spec.output, *spec.requirements)}
     for stack in stacks:
@@ -39,15 +43,8 @@ def move_sites(
             inputs = stack.inputs[spec.output]
             entries = (*inputs.requirements, *inputs.limits, *inputs.stripped, *inputs.overrides)
             handled.update(entry.path for entry in entries)
-    return bump_sites(
-        workspace,
-        files,
-        goal.package,
-        old,
-        goal.version,
-        skip=handled,
-        is_ignored=lambda finding: is_ignored(finding, workspace, files),
-    )
+    sites = Sites(workspace, files, Index(load_access(files.root)), goal.package, old, goal.version)
+    return (sites.move_urls() + sites.move_versions(handled, {})).report
 
 
 def scan_user_files(

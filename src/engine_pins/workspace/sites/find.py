@@ -1,56 +1,28 @@
-"""Finding the sites of a package in the user's files, with a reader for each kind of file."""
+"""Finding the sites of a package in the user's files."""
 
 import codecs
 import os
-import re
 from collections.abc import Collection, Iterator
-from importlib import import_module
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from engine_pins.findings import InputError, Unchecked
 from engine_pins.formats.entry import normalise
-from engine_pins.formats.text import Text, decode, read_bytes
+from engine_pins.formats.text import decode, read_bytes
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.sites.site import Site, Source, read_source
+from engine_pins.workspace.sites.file_kinds import kind_of, reader_for
+from engine_pins.workspace.sites.site import Site
+from engine_pins.workspace.sites.site_file import SiteFile, read_site_file
 from engine_pins.workspace.sites.versions import squashed
 from engine_pins.workspace.walk import walk
 
 MAX_SITE_FILE_BYTES = 8 * 1024 * 1024
 
-# A file's kind is the first whose pattern matches its whole name.
-_KINDS = {
-    "prose": r"(?:change(?:s|log)|history|news|release[-_]?notes|readme|license|notice)"
-    r"(?:\.(?:txt|ya?ml|json|toml))?|.*\.(?:md|rst|patch|diff|dockerignore)",
-    "toml_lock": r"(?:uv|poetry|pdm)\.lock|pylock\.(?:.+\.)?toml",
-    "toml": r"(?:pyproject|pixi)\.toml|pipfile",
-    "setup_py": r"setup\.py",
-    "ini": r"setup\.cfg|tox\.ini",
-    "manifest": r".*\.ya?ml(?:\.(?:j2|jinja2?|tpl|tmpl|gotmpl|template|in))?",
-    "code": r".*\.(?:py|ipynb|toml|json|jsonnet|conf|hcl|nomad|tf|tfvars|tftpl|bzl|bazel|ps1|groovy"
-    r"|go|ts|js|nix)|[^.]*\.tpl|jenkinsfile|tiltfile",
-    "script": r"(?:.*[._-])?(?:docker|container|make|gnumake|just|earth|proc)file(?:[._-].*)?"
-    r"|(?:.*\.(?:sh|bash|zsh|ksh|slurm|sbatch|sub|pbs|lsf|job|def|mk|envrc|service|container)"
-    r"|(?:.*\.)?env)(?:\.(?:j2|jinja2?|tpl|tmpl|template|in|example|sample))?|\.env\..*",
-    "requirements": r".*\.(?:txt|in|pip|lock)",
-    "executable": r"[^.]+|.*\.(?:\d[^.]*|run|srun|sl|slrm|batch|cmd|qsub|bsub)",
-}
-_KIND = re.compile("|".join(f"(?P<{kind}>{name})" for kind, name in _KINDS.items()), re.IGNORECASE)
-# Each is imported when a file needs it, since `pins check` runs on every commit.
-_READERS = {
-    "toml_lock": ("requirement_files", "toml_lock_sites"),
-    "toml": ("projects", "toml_sites"),
-    "setup_py": ("projects", "setup_py_sites"),
-    "ini": ("projects", "ini_sites"),
-    "manifest": ("manifests", "manifest_sites"),
-    "code": ("scripts", "script_sites"),
-    "script": ("scripts", "script_sites"),
-    "requirements": ("requirement_files", "requirements_sites"),
-    "executable": ("scripts", "script_sites"),
-}
-
 
 class Found(NamedTuple):
+    """A package's sites, by file and position, and the files that could not be read."""
+
     sites: list[Site]
     unchecked: list[Unchecked]
 
@@ -60,95 +32,107 @@ def find_sites(
     package: str,
     *,
     skip: Collection[Path] = (),
-    old: Collection[str] | None = None,
+    only: Collection[Path] | None = None,
+    old: Collection[str] = (),
 ) -> Found:
-    """The package's sites, by file and position.
-
-    Only a bump gives `old`. Without it, the sites that name no version or range may be left out.
-    Programs and other settings files are read, for hints alone, if they hold an `old` version.
-    """
-    wants_hints, old = old is not None, old or ()
+    """A bump gives the `old` versions, which adds mentions of them, and sites in programs."""
     package = normalise(package)
-    names = [max(package.split("-"), key=len), *(f"v{squashed(version)}" for version in old)]
-    kinds = _READERS.keys() - (() if old else ("code",))
+    sites: list[Site] = []
+    unchecked: list[Unchecked] = []
     staged = files.changed
-    found = Found([], [])
-    for path in walk(files.root, named=lambda name: _kind(name) in kinds):
-        if path in skip:
+    for path in _readable_kinds(files, with_programs=bool(old)) if only is None else sorted(only):
+        kind = kind_of(path.name)
+        if path in skip or kind == "prose":
             continue
+        files.watch(path)
         try:
-            data = staged.get(path) or files.seen.get(path) or _candidate_bytes(path)
-            if _may_have_site(data, _kind(path.name), names, old):
-                source = read_source(path, site_text(data, path), package, wants_hints=wants_hints)
-                _add_sites(found.sites, source)
+            data = staged.get(path) or files.seen.get(path) or _read_unless_data(path, kind)
+            if not _may_have_site(data, kind, package, old):
+                continue
+            file = read_site_file(path, decode(data, path), package, old)
+            # One by one, so that what was found before an error stays.
+            for site in sites_in(file):
+                sites.append(site)
         except InputError as error:
-            problem = error.problems[0]
-            place = files.name(path) + (f":{problem.line}" if problem.line else "")
-            found.unchecked.append(Unchecked(f"{package}'s version in {place}", problem.message))
-    return Found(sorted(found.sites, key=lambda site: (site.path, site.start)), found.unchecked)
+            unchecked.append(_unread(error, path, package, files))
+    sites.sort(key=lambda site: (site.path, site.start))
+    return Found(sites, unchecked)
 
 
-def site_text(data: bytes, path: Path) -> Text:
-    """The text that a site's offsets refer to."""
-    return decode(data, path)
+def files_with_word(files: Files, word: str) -> Iterator[Path]:
+    """The scripts, manifests and requirements files that hold the word."""
+    for path in _readable_kinds(files, with_programs=False):
+        with suppress(InputError):
+            if word.encode() in _read_unless_data(path, kind_of(path.name)).replace(b"\0", b""):
+                yield path
 
 
-def _kind(name: str) -> str:
-    kind = _KIND.fullmatch(name)
-    return (kind and kind.lastgroup) or "prose"
-
-
-def _candidate_bytes(path: Path) -> bytes:
-    """Empty for data sets and binaries, which share their kind of name with what we look for."""
-    kind = _kind(path.name)
-    try:
-        if kind == "executable":
-            with open(path, "rb") as file:
-                if not file.read(5).removeprefix(codecs.BOM_UTF8).startswith(b"#!"):
-                    return b""
-        is_large = os.path.getsize(path) > MAX_SITE_FILE_BYTES
-    except OSError as error:
-        raise InputError.at(path, None, f"can't read this file: {error.strerror}") from error
-    if is_large and kind not in ("requirements", "code"):
-        raise InputError.at(path, None, f"it is over the limit of {MAX_SITE_FILE_BYTES >> 20} MB")
-    return b"" if is_large else read_bytes(path)
-
-
-def _may_have_site(data: bytes, kind: str, names: Collection[str], old: Collection[str]) -> bool:
-    # Without its NUL bytes, ASCII in UTF-16 is ASCII.
-    lowered = data.replace(b"\0", b"").lower()
-    is_named = any(name.encode() in lowered for name in names)
-    has_old = any(version.encode() in lowered for version in old)
-    if kind == "code":
-        return is_named and has_old
-    # The values that override a chart's may give a tag, and never name its image.
-    return is_named or (kind == "manifest" and has_old and b"tag" in lowered)
-
-
-def _add_sites(sites: list[Site], source: Source) -> None:
-    """Adds as it goes, so that what was found before an error stays. No two sites overlap."""
+def sites_in(file: SiteFile) -> Iterator[Site]:
+    """No two overlap. In one place the reader's first site counts, and a mention counts last."""
     taken: set[int] = set()
-    for site in _read_sites(source):
+    for site in _mentions_last(file):
         span = range(site.start, site.end)
         if taken.isdisjoint(span):
             taken.update(span)
-            sites.append(site)
+            yield site
 
 
-def _read_sites(source: Source) -> Iterator[Site]:
-    kind = _kind(source.path.name)
-    module, function = _READERS[kind]
-    read = getattr(import_module(f"{__package__}.{module}"), function)
-    hints = []
-    for site in read(source):
-        if kind == "code":
-            if site.kind in ("requirement", "version") and site.version:
-                doubt = site.doubt or "`pins` does not edit this kind of file"
-                yield site._replace(kind="hint", doubt=doubt)
-        elif site.kind == "hint":
-            hints.append(site)
-        elif site.kind == "version" and source.is_message(site.start):
-            hints.append(site._replace(kind="hint", doubt="it is only printed"))
+def _mentions_last(file: SiteFile) -> Iterator[Site]:
+    mentions = []
+    for site in reader_for(kind_of(file.path.name))(file):
+        if site.kind == "mention":
+            mentions.append(site)
+        elif site.kind in ("version", "url") and file.is_only_printed(site.start):
+            mentions.append(site._replace(kind="mention", why_manual="it is only printed"))
         else:
             yield site
-    yield from hints
+    yield from mentions
+
+
+def _readable_kinds(files: Files, *, with_programs: bool) -> list[Path]:
+    unread = ("prose",) if with_programs else ("prose", "program")
+    return walk(files.root, named=lambda name: kind_of(name) not in unread)
+
+
+def _read_unless_data(path: Path, kind: str) -> bytes:
+    """Empty for data sets and binaries, which share their kind of name with what we look for."""
+    try:
+        if kind == "executable" and not _starts_like_a_script(path):
+            return b""
+        size = os.path.getsize(path)
+    except OSError as error:
+        raise InputError.at(path, None, f"can't read this file: {error.strerror}") from error
+    if size <= MAX_SITE_FILE_BYTES:
+        return read_bytes(path)
+    if kind in ("requirements", "program"):
+        return b""
+    raise InputError.at(path, None, f"it is over the limit of {MAX_SITE_FILE_BYTES >> 20} MB")
+
+
+def _starts_like_a_script(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return file.read(5).removeprefix(codecs.BOM_UTF8).startswith(b"#!")
+
+
+def _may_have_site(data: bytes, kind: str, package: str, old: Collection[str]) -> bool:
+    """A quick test that spares most files the readers."""
+    # Without its NUL bytes, ASCII in UTF-16 is ASCII.
+    lowered = data.replace(b"\0", b"").lower()
+
+    def has(*words: str) -> bool:
+        return any(word.encode() in lowered for word in words)
+
+    is_named = has(max(package.split("-"), key=len))
+    if has(*old):
+        # A chart's override gives a tag, and uv.toml an index, without the package's name.
+        return is_named or has("index", "find-links") or (kind == "manifest" and has("tag"))
+    if kind == "program":
+        return is_named and has("version")
+    series = [squashed(".".join(version.split(".")[:2])) for version in old]
+    return is_named or has(*(lead + digits for lead in ("v", package[:3]) for digits in series))
+
+
+def _unread(error: InputError, path: Path, package: str, files: Files) -> Unchecked:
+    problem = error.problems[0]
+    line = f":{problem.line}" if problem.line else ""
+    return Unchecked(f"{package}'s version in {files.name(path)}{line}", problem.message)

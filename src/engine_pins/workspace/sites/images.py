@@ -3,108 +3,107 @@
 import re
 from collections.abc import Iterator
 
-from engine_pins.workspace.sites.site import VERSION, Site, Source, words
+from engine_pins.engines import known_engines
+from engine_pins.workspace.sites.names import BUILD_WORDS, is_other_product
+from engine_pins.workspace.sites.site import Site, Span
+from engine_pins.workspace.sites.site_file import SiteFile
+from engine_pins.workspace.sites.versions import VERSION
 
-# Words after the package's name that mean a build of it, and words that mean another product.
-BUILD_WORDS = frozenset(
-    {"openai", "cpu", "gpu", "cuda", "rocm", "ascend", "npu", "tpu", "xpu", "hpu", "gaudi"}
-    | {"neuron", "openvino", "runtime", "server", "release", "repo", "dev", "fork", "nightly"}
+_EXPANSION = r"(?:\$?\{\{[^}\n]*\}\}|\$\{[^}\n]*\}|\$\(\w+\)|\$\w+)"
+_IMAGE = rf"""(?x)
+    (?<![\w./$}}-]) (?:docker:/*+)?+
+    (?P<repository> (?: [\w./-] | {_EXPANSION} | :\d+(?=/) )++ )
+    (?: :(?!-) (?P<tag> (?: [\w.+-] | {_EXPANSION} )++ ) | (?=@sha256:) )
+    (?P<digest> @sha256: )?
+"""
+_LONE_VARIABLE = r"\$[{( ]*(?:env\.)?(\w+)[ })]*"
+
+# `v0.27.1` or `${TAG:-v0.27.1}`; Helm's `{{ .Values.tag | default "v0.27.1" }}`; `${TAG}`.
+_TAG_FORMS = (
+    rf"v?(\$\{{\w+:?-)?v?(?P<version>{VERSION})(?(1)\}})(?P<variant>.*)",
+    rf"""v?\$?\{{\{{.*?default[ (]+["']v?(?P<version>{VERSION})["'][^}}]*\}}\}}(?P<variant>.*)""",
+    rf"v?{_EXPANSION}(?P<variant>.*)",
 )
-_PRODUCT_WORDS = frozenset(
-    {"router", "omni", "stack", "operator", "exporter", "proxy", "gateway", "chart", "sidecar"}
-    | {"ui", "kernels", "plugin", "client", "controller", "sim", "flash"}
-)
-_EXPANSION = r"\$?\{\{[^}\n]*\}\}|\$\{[^}\n]*\}|\$\(\w+\)|\$\w+"
-_IMAGE = (
-    rf"(?<![\w./$}}-])(?:docker:/*+)?+((?:[\w./-]|{_EXPANSION}|:\d+(?=/))++)"
-    rf"(?::(?!-)((?:[\w.+-]|{_EXPANSION})++)|(?=@sha256:))(@sha256:)?"
-)
+_SOMEONE_ELSES = "someone else builds this image, and tags it in their own way"
+_HAS_DIGEST = "its digest decides what is pulled"
+_IS_VARIANT = "not every release has this variant of the image"
 
 
-def image_sites(source: Source) -> Iterator[Site]:
-    repositories = _repository_variables(source)
-    lines = "|".join([source.name, *repositories]) if repositories else ""
-    for image in source.search(_IMAGE, lines):
-        variable = re.fullmatch(r"\$[{( ]*(?:env\.)?(\w+)[ })]*", image[1])
-        repository = repositories.get(variable[1], image[1]) if variable else image[1]
-        span = image.span(2 if image[2] else 3)
-        yield from tag_sites(source, repository, span, has_digest=bool(image[3]))
-
-
-def _repository_variables(source: Source) -> dict[str, str]:
-    """`BASE=vllm/vllm-openai`, for a later `$BASE:v0.27.1`."""
-    if "$" not in source.code:
-        return {}
-    setting = (
-        r"""\b(\w++)[ \t]*(?:[:?]?=|: )[ \t]*["']?(?:\$\{\w+:-)?"""
-        rf"""(\w[\w./-]*/{source.name}[\w-]*+)(?![^\s"'}}])"""
-    )
-    return {found[1]: found[2] for found in source.search(setting, f"/{source.name}")}
+def image_sites(file: SiteFile) -> Iterator[Site]:
+    repositories = _repository_variables(file)
+    lines = "|".join([file.name, *repositories]) if repositories else ""
+    for image in file.search(_IMAGE, lines):
+        repository = image["repository"]
+        if variable := re.fullmatch(_LONE_VARIABLE, repository):
+            repository = repositories.get(variable[1], repository)
+        span = image.span("tag" if image["tag"] else "digest")
+        yield from tag_sites(file, repository, span, has_digest=bool(image["digest"]))
 
 
 def tag_sites(
-    source: Source, repository: str, span: tuple[int, int], *, has_digest: bool = False
+    file: SiteFile, repository: str, span: Span, *, has_digest: bool = False
 ) -> Iterator[Site]:
     """The site, if any, of the tag at `span`."""
-    tag = source.code[slice(*span)]
     repository = repository.removeprefix("-")  # From `${IMAGE:-...}`.
-    shown = repository + ("" if tag.startswith("@") else ":") + tag
-    _, after = source.around_name(repository.rpartition("/")[2]) or (None, None)
-    if is_other_product(after or []):
+    tag = file.at(span)
+    shown = repository + tag if tag.startswith("@") else f"{repository}:{tag}"
+    around = file.words_around_name(repository.rpartition("/")[2])
+    if around and is_other_product(around[1]):
         return
-    official = re.search(rf"(?:^|/|\{{\w+:-){source.name}\}}?/{source.name}(-[\w-]+)?$", repository)
-    if official:
-        is_main = official[1] in (None, "-openai")
-        yield from _official_sites(source, shown, span, is_main=is_main, has_digest=has_digest)
-        return
-    doubt = "someone else builds this image, and tags it in their own way"
-    is_build = after is not None and BUILD_WORDS.issuperset(map(_without_digits, after))
-    literal = re.sub(r"\$\{?\w+", "", tag)
-    if re.search(rf"{source.name}[-_]?v?\d", tag) or (
-        is_build and re.search(r"\d[.-]\d", literal) and (after or "/" in repository)
-    ):
-        yield source.site("foreign", shown, span, tag, doubt)
-    elif source.mentions(shown):
-        is_derived = "$" in tag and source.mentions(tag) and "/" in repository
-        yield source.site("derived" if is_derived else "hint", shown, span, tag, doubt)
+    if official := _match_official(repository, file.package):
+        why_manual = _HAS_DIGEST if has_digest else official["variant"] and _IS_VARIANT
+        yield _official_site(file, shown, span, why_manual)
+    elif _is_vendors_build(file, repository, tag):
+        yield file.site("foreign", shown, span, tag, _SOMEONE_ELSES)
+    elif "$" in tag and file.is_named_in(tag) and "/" in repository:
+        yield file.site("derived", shown, span, tag, _SOMEONE_ELSES)
+    elif file.is_named_in(shown):
+        yield file.site("mention", shown, span, tag, _SOMEONE_ELSES)
 
 
-def is_other_product(words_after_name: list[str]) -> bool:
-    return not _PRODUCT_WORDS.isdisjoint(words_after_name)
+def _repository_variables(file: SiteFile) -> dict[str, str]:
+    """`BASE=vllm/vllm-openai`, for a later `$BASE:v0.27.1`."""
+    if "$" not in file.code:
+        return {}
+    setting = (
+        r"""\b(\w++)[ \t]*(?:[:?]?=|: )[ \t]*["']?(?:\$\{\w+:-)?"""
+        rf"""(\w[\w./-]*/{file.name}[\w-]*+)(?![^\s"'}}])"""
+    )
+    return {found[1]: found[2] for found in file.search(setting, f"/{file.name}")}
 
 
-def names_other_product(source: Source, text: str) -> bool:
-    """True if `text` holds a name such as `vllm-router`."""
-    tails = re.findall(rf"{source.name}([\w-]*)", text)
-    return any(is_other_product(words(tail)) for tail in tails)
+def _match_official(repository: str, package: str) -> re.Match[str] | None:
+    """In any registry. An unknown engine may name its image as a known one does."""
+    engines = known_engines()
+    models = [engines[package]] if package in engines else engines.values()
+    images = [engine.image.replace(engine.name, package) for engine in models]
+    choices = "|".join(map(re.escape, [*images, f"{package}/{package}"]))
+    with_defaults = re.sub(r"\$\{\w+:-([^}]*)\}", r"\1", repository)
+    return re.search(rf"(?i)(?:^|/|:-)(?:{choices})(?P<variant>-[\w-]+)?$", with_defaults)
 
 
-def _official_sites(
-    source: Source, shown: str, span: tuple[int, int], *, is_main: bool, has_digest: bool
-) -> Iterator[Site]:
-    code = source.code
-    tag = re.compile(rf"v?(\$\{{\w+:?-)?v?({VERSION})(?(1)\}})(.*)").fullmatch(code, *span)
-    variable = re.compile(rf"v?(?:{_EXPANSION})(.*)").fullmatch(code, *span)
-    if variable and not tag:
-        # Helm's `{{ .Values.tag | default "v0.27.1" }}`.
-        tag = re.compile(rf"""()default[ (]+["']v?({VERSION})["'][^}}]*\}}\}}(.*)""").search(
-            code, *span
-        )
-    suffix = tag[3] if tag else variable[1] if variable else ""
-    doubt = None
-    if has_digest:
-        doubt = "its digest decides what is pulled"
-    elif suffix or not is_main:
-        doubt = "not every release has this variant of the image"
+def _official_site(file: SiteFile, shown: str, span: Span, why_manual: str | None) -> Site:
+    forms = (re.compile(form).fullmatch(file.code, *span) for form in _TAG_FORMS)
+    tag = next(filter(None, forms), None)
+    if tag and tag["variant"]:
+        why_manual = why_manual or _IS_VARIANT
+    if tag and "version" in tag.groupdict():
+        return file.site("version", shown, tag.span("version"), tag["version"], why_manual)
+    if why_manual == _HAS_DIGEST:
+        return file.site("foreign", shown, span, why_manual=why_manual)
     if tag:
-        yield source.site("version", shown, tag.span(2), tag[2], doubt)
-    elif has_digest:
-        yield source.site("foreign", shown, span, doubt=doubt)
-    elif variable:
-        yield source.site("derived", shown, span, variable[0], doubt)
-    else:
-        yield source.site("hint", shown, span, code[slice(*span)], "this is not a release's tag")
+        return file.site("derived", shown, span, tag[0], why_manual)
+    return file.site("mention", shown, span, file.at(span), "this is not a release's tag")
 
 
-def _without_digits(word: str) -> str:
-    return word.rstrip("0123456789")
+def _is_vendors_build(file: SiteFile, repository: str, tag: str) -> bool:
+    """`acme/trainer:vllm027`, or `rocm/vllm-dev:7.0-nightly`."""
+    if re.search(rf"{file.name}[-_]?v?\d", tag):
+        return True
+    around = file.words_around_name(repository.rpartition("/")[2])
+    if around is None:
+        return False
+    after = [word.rstrip("0123456789") for word in around[1]]
+    is_image = bool(after) or "/" in repository
+    has_number = re.search(r"\d[.-]\d", re.sub(r"\$\{?\w+", "", tag)) is not None
+    return is_image and has_number and BUILD_WORDS.issuperset(after)

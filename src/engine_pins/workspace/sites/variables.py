@@ -3,100 +3,114 @@
 import re
 from collections.abc import Iterator
 
-from engine_pins.workspace.sites.images import BUILD_WORDS, is_other_product
-from engine_pins.workspace.sites.site import VERSION, Site, Source
+from engine_pins.workspace.sites.names import BUILD_WORDS, is_other_product
+from engine_pins.workspace.sites.site import Site, Span
+from engine_pins.workspace.sites.site_file import SiteFile
+from engine_pins.workspace.sites.versions import VERSION
 
 _VERSION_WORDS = frozenset({"version", "ver", "tag", "ref", "release", "branch", "commit"})
 _PLAIN_WORDS = frozenset(
-    {
-        "default",
-        "pin",
-        "pinned",
-        "target",
-        "image",
-        "docker",
-        "base",
-        "openai",
-        "git",
-        "pip",
-        "wheel",
-    }
+    {"default", "pin", "pinned", "target", "image", "docker", "base", "openai"}
+    | {"git", "pip", "wheel"}
 )
-_LIMIT_WORDS = frozenset(
-    {"min", "minimum", "max", "maximum", "old", "prev", "previous", "legacy", "baseline", "since"}
+_PAST_WORDS = frozenset(
+    {"min", "minimum", "old", "prev", "previous", "legacy", "baseline", "since"}
 )
+_CAP_WORDS = frozenset({"max", "maximum"})
+
+# After any quote, YAML anchor or `${OTHER:-`.
 _VALUE = r"""["']?(?:&[\w-]+ +["']?)?(?:\$\{\w+:?[-=]["']?)?(?P<value>\w[\w.+-]*)"""
 _ASSIGNMENTS = (
     # NAME=, NAME ?=, "name":, and a default in ${NAME:-...}. `$NAME = x` compares.
     rf"""(?<![\w$-])(?P<name>[\w-]++)["']?(?:[ \t]*(?:[:?]{{0,2}}=|:-|:)[ \t]*){_VALUE}""",
+    # ENV NAME value, and --name value.
     rf"(?:\b(?i:ENV|setenv)[ \t]+|(?<!\S)--)(?P<name>[\w-]+)[ \t]+{_VALUE}",
 )
 
 
-def assignments(source: Source, name: str = "") -> Iterator[re.Match[str]]:
+def variable_sites(file: SiteFile) -> Iterator[Site]:
+    for found in assignments(file):
+        yield from value_sites(file, found["name"], found.span("value"))
+
+
+def assignments(file: SiteFile, on_lines_with: str = "") -> Iterator[re.Match[str]]:
     """Every assignment on the lines with this pattern, or else with the package's name."""
-    for line in source.search(".+", name):
+    for line in file.search(".+", on_lines_with):
         for pattern in _ASSIGNMENTS:
             position = line.start()
-            while found := re.compile(pattern).search(source.code, position, line.end()):
+            while found := re.compile(pattern).search(file.code, position, line.end()):
                 # A value may itself be an assignment: `--build-arg NAME=1`, `ARGS=NAME=1`.
                 position = found.end("name")
                 yield found
 
 
-def variable_sites(source: Source) -> Iterator[Site]:
-    for found in assignments(source):
-        yield from value_sites(source, found["name"], found.span("value"))
-
-
-def value_sites(source: Source, variable: str, span: tuple[int, int]) -> Iterator[Site]:
-    """The site, if any, of the value at `span`, which is given to `variable`."""
-    around = source.around_name(variable)
+def value_sites(file: SiteFile, variable: str, span: Span) -> Iterator[Site]:
+    """The site, if any, of the value at `span`, judged by the name of its variable."""
+    around = file.words_around_name(variable)
     if around is None:
         return
     before, after = around
-    if is_other_product(after) or not _LIMIT_WORDS.isdisjoint(before + after):
+    words = {*before, *after}
+    if is_other_product(after) or words & _PAST_WORDS:
         return
-    others = {*before, *after} - _VERSION_WORDS - _PLAIN_WORDS
-    if after and after[-1] in _VERSION_WORDS and not others:
-        yield from version_sites(source, variable, span)
-    elif (BUILD_WORDS | _VERSION_WORDS | _PLAIN_WORDS).issuperset(after):
-        value = source.code[slice(*span)]
-        doubt = "its name does not show that it follows the package's own releases"
-        yield source.site("hint", f"{variable}={value}", span, value, doubt)
-
-
-def version_sites(
-    source: Source, variable: str, span: tuple[int, int], doubt: str | None = None
-) -> Iterator[Site]:
-    """The site, if any, of a value that is known to be the package's version."""
-    value = source.code[slice(*span)]
+    value = file.at(span)
     shown = f"{variable}={value}"
-    version = re.compile(rf"v?({VERSION})(.*)").fullmatch(source.code, *span)
-    if version and re.match(r"\+(?!cpu|cu\d)", version[2]):
-        yield source.site("foreign", shown, span, value, "this is the version of a fork")
-    elif version:
-        doubt = "not every release has this variant" if version[2] else doubt
-        yield source.site("version", shown, version.span(1), version[1], doubt)
-    elif re.fullmatch("[0-9a-f]{7,40}", value):
-        yield source.site("foreign", shown, span, doubt="it names a commit")
-    else:
-        yield source.site("hint", shown, span, value, "this is not written as a version")
+    if words & _CAP_WORDS and words & _VERSION_WORDS:
+        yield file.site("mention", shown, span, value, "it is the newest version that is allowed")
+    elif after and after[-1] in _VERSION_WORDS and words <= _VERSION_WORDS | _PLAIN_WORDS:
+        yield version_site(file, variable, span)
+    elif set(after) <= BUILD_WORDS | _VERSION_WORDS | _PLAIN_WORDS:
+        why = "its name does not show that it follows the package's own releases"
+        yield file.site("mention", shown, span, value, why)
 
 
-def followed_sites(source: Source, use: Site) -> Iterator[Site]:
+def version_site(file: SiteFile, variable: str, span: Span, why_manual: str | None = None) -> Site:
+    """The site of a value that is known to be the package's version."""
+    value = file.at(span)
+    shown = f"{variable}={value}"
+    if version := re.compile(rf"v?({VERSION})(.*)").fullmatch(file.code, *span):
+        suffix = version[2]
+        if re.match(r"\+(?!cpu|cu\d)", suffix):
+            return file.site("foreign", shown, span, value, "this is the version of a fork")
+        if suffix:
+            why_manual = "not every release has this variant"
+        return file.site("version", shown, version.span(1), version[1], why_manual)
+    if re.fullmatch("[0-9a-f]{7,40}", value):
+        return file.site("foreign", shown, span, why_manual="it names a commit")
+    return file.site("mention", shown, span, value, "this is not written as a version")
+
+
+def variable_of(use: Site) -> str | None:
+    """The `X` of a derived site such as `vllm==${X}`, `:${{ env.X }}` or `:${X:-latest}`."""
+    expansion = re.split(r"[:|})]", use.value.partition("$")[2])[0]
+    names: list[str] = re.findall(r"[\w-]+", expansion)
+    return names[-1] if names else None
+
+
+def settings_of(file: SiteFile, variable: str) -> list[Span]:
+    """The values that this file gives to the variable."""
+    found = assignments(file, re.escape(variable))
+    return [setting.span("value") for setting in found if setting["name"] == variable]
+
+
+def setting_sites(file: SiteFile, use: Site) -> Iterator[Site]:
     """Where the variable of `vllm==$X` or `vllm/vllm-openai:$X` is set, whatever its name."""
-    variable = re.findall(r"[\w-]+", re.split(r"[:|]", use.value.partition("$")[2])[0])[-1:]
-    if not variable or source.mentions(variable[0]):
+    variable = variable_of(use)
+    if not variable or file.is_named_in(variable):
         return
-    name = re.escape(variable[0])
-    words = source.search(r"(?:\{\{ *|\S)++", name)
-    uses = (word[0] for word in words if word.end() <= use.start or use.end <= word.start())
-    expansion = re.compile(rf"\$[{{( ]*(?:\w+\.)*{name}\b")
-    is_shared = any(expansion.search(word) and not source.mentions(word) for word in uses)
-    doubt = "other things use this variable too" if is_shared else None
-    settings = [found for found in assignments(source, name) if found["name"] == variable[0]]
-    for found in settings:
-        yield from version_sites(source, variable[0], found.span("value"), doubt)
+    settings = settings_of(file, variable)
     if not settings:
-        yield use._replace(kind="foreign", doubt=f"`{variable[0]}` is set somewhere else")
+        yield use._replace(kind="foreign", why_manual=f"`{variable}` is set somewhere else")
+    why_manual = "other things use this variable too" if _is_shared(file, variable, use) else None
+    for span in settings:
+        yield version_site(file, variable, span, why_manual)
+
+
+def _is_shared(file: SiteFile, variable: str, use: Site) -> bool:
+    name = re.escape(variable)
+    for word in file.search(r"(?:\{\{ *|\S)++", name):
+        is_elsewhere = word.end() <= use.start or use.end <= word.start()
+        expands_it = re.search(rf"\$[{{( ]*(?:\w+\.)*{name}\b", word[0])
+        if is_elsewhere and expands_it and not file.is_named_in(word[0]):
+            return True
+    return False

@@ -1,4 +1,4 @@
-"""Comparing versions as sites write them."""
+"""Versions as sites write them."""
 
 import re
 from typing import TYPE_CHECKING
@@ -7,6 +7,8 @@ from engine_pins.formats.entry import public
 
 if TYPE_CHECKING:
     from packaging.version import Version
+
+VERSION = r"\d{1,9}(?:\.\d{1,9})+(?:(?:a|b|rc)\d{1,9})?(?:\.post\d{1,9})?(?:\.dev\d{1,9})?"
 
 
 def as_version(text: str) -> "Version":
@@ -24,16 +26,23 @@ def same_version(one: str, other: str) -> bool:
     return one == other or as_version(one) == as_version(other)
 
 
+def whole(version: str) -> str:
+    """A pattern for this version where it is not part of a longer one."""
+    return rf"(?<!\d)(?<!\d\.){re.escape(version)}(?!\.?\d)"
+
+
 def squashed(version: str) -> str:
     return version.replace(".", "")
 
 
-def spells(text: str, version: str) -> bool:
-    """True for 0.27.1 in `x-0.27.1-y`, `x_0_27_1`, `v0271` and `vllm027`."""
-    parts = version.split(".")
-    dotted = r"[._-]".join(map(re.escape, parts))
-    short = "|".join({re.escape(squashed(version)), re.escape("".join(parts[:2]))})
-    pattern = (
-        rf"(?<!\d)(?<!\d\.){dotted}(?!\.?\d)|(?:(?<=[A-Za-z])|(?<=[A-Za-z][-_]))(?:{short})(?!\d)"
-    )
-    return re.search(pattern, text) is not None
+def before_squashed(package: str) -> str:
+    """A pattern for what shows that digits are a version: `v`, or the package's name, cut short."""
+    return rf"(?<![a-z])(?:v|{re.escape(package[:3])}[a-z]*[-_]?)"
+
+
+def spells(text: str, package: str, version: str) -> bool:
+    """True for vllm 0.27.1 in `x-0.27.1-y`, `x_0_27_1`, `v0271` and `vllm027`."""
+    separated = whole(version).replace(re.escape(version), version.replace(".", "[._-]"))
+    series = ".".join(version.split(".")[:2])
+    run_together = rf"{before_squashed(package)}(?:{squashed(version)}|{squashed(series)})(?!\d)"
+    return re.search(f"{separated}|{run_together}", text, re.IGNORECASE) is not None

@@ -5,18 +5,21 @@ from textwrap import dedent
 
 import pytest
 from support.shared import shared
+from support.sites import NEW, OLD, bump_sites, places
 
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
-from engine_pins.workspace.sites import bump_sites, declared_versions
-
-OLD, NEW = "0.27.1", "0.29.0"
+from engine_pins.workspace.sites import declared_versions
 
 
-def bump(root, package="vllm", old=(OLD,), skip=(), **options):
-    files = Files(root)
-    report = bump_sites(Workspace(root), files, package, old, NEW, skip=skip, **options)
-    return {files.name(path): data for path, data in files.changed.items()}, report
+def bump(root, **options):
+    """Offline, so that no URL is seen to exist."""
+    changed, changes = bump_sites(root, offline=True, **options)
+    return changed, changes.report
+
+
+def unread(report):
+    return [item.what.split()[-1] for item in report.unchecked if "companions" not in item.what]
 
 
 MOVES = {
@@ -179,7 +182,7 @@ def test_only_the_version_moves(project, name, saved_as):
     project.write({name: encode(template.replace("@@", OLD))})
     changed, report = bump(project.root)
     assert changed == {name: encode(template.replace("@@", NEW))}
-    assert (report.findings, report.unchecked) == ((), ())
+    assert (places(report), unread(report)) == ([], [])
 
 
 WHEEL = "https://example.org/vllm/releases/download/v0.27.1/vllm-0.27.1+cu130-cp38-abi3-any.whl"
@@ -228,13 +231,17 @@ WHEEL = "https://example.org/vllm/releases/download/v0.27.1/vllm-0.27.1+cu130-cp
         ("requirements.txt", "vllm==0.27.1\n    # via -r requirements.in", 1),
         ("poetry.lock", '[[package]]\nname = "vllm"\nversion = "0.27.1"', 3),
         ("pyproject.toml", '[tool.poetry.dependencies]\nvllm = "^0.27.1"', 2),
+        ("a.sh", "MAX_VLLM_VERSION=0.27.1", 1),
+        ("ci.yml", "image: acme/trainer:vll027.dev7", 1),
+        ("Dockerfile.vllm027", "RUN pip install vllm==0.27.1", 1),
+        ("fixtures.py", 'IMAGE = "acme/vllm-cpu-release-repo:v0.27.1"', 1),
         ("deploy.py", 'image = Image().pip_install("vllm==0.27.1")', 1),
     ],
 )
 def test_what_is_unsure_is_a_manual_edit(project, name, content, line):
     changed, report = bump(project.write({name: content}).root)
     assert changed == {}
-    assert [(f.code, f.path.name, f.line) for f in report.findings] == [("manual-edit", name, line)]
+    assert places(report) == [("manual-edit", name, line)]
 
 
 @pytest.mark.parametrize("name", ["serve-3.1", "job.srun"])
@@ -243,11 +250,47 @@ def test_a_script_with_an_unusual_suffix_is_known_by_its_first_line(project, nam
     assert changed == {name: b"#!/bin/sh\nVLLM_TAG=0.29.0"}
 
 
-def test_prose_and_ignored_files_stay(project):
-    names = ["README.md", "CHANGELOG.txt", "notes.txt", "build/a.sh", "LOG", "a.egg-info/b.sh"]
+def test_prose_stays_and_is_listed_in_one_note(project):
+    names = ["CHANGELOG.txt", "notes.txt", "build/a.sh", "a.egg-info/b.sh"]
     project.write({**dict.fromkeys(names, "pip install vllm==0.27.1\n"), ".gitignore": "build"})
+    readme = (
+        "Runs vLLM 0.27.1.\nuvicorn==0.27.1\n\n\n\nWe are at 0.27.1.\nvllm 0.27.10\nvllm:v0.27.1"
+    )
+    project.write({"README.md": readme, "a.sh": "VLLM_TAG=0.27.1\n# as vLLM 0.27.1 needs"})
     changed, report = bump(project.root)
-    assert (changed, report.findings, report.unchecked) == ({}, (), ())
+    assert list(changed) == ["a.sh"]
+    [note] = report.findings
+    assert note.severity == "note"
+    assert note.message.splitlines()[1:] == ["README.md:1,8", "a.sh:2", "notes.txt:1"]
+
+
+def test_sites_at_other_versions_stay_and_are_listed_once(project):
+    archived = {
+        "docker/old/Dockerfile": "FROM rocm/vllm:rocm6_vllm_0.6.3\nRUN pip install vllm==0.8.5\n",
+        "docker/older/requirements.txt": "vllm>=0.6,<0.7\n",
+        "next.sh": "VLLM_VERSION=0.31.0\n",
+    }
+    changed, report = bump(project.write({**archived, "a.in": "vllm==0.27.1"}).root)
+    assert changed == {"a.in": b"vllm==0.29.0"}
+    [listing] = report.findings
+    assert listing.message.splitlines()[1:] == [
+        "docker/old/Dockerfile:1,2",
+        "docker/older/requirements.txt:1",
+        "next.sh:1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('"vllm==0.27.1", "vllm>0.27.1"', '"vllm==0.29.0", "vllm>0.29.0"'),
+        ('"vllm>=0.8,<=0.20.0"', '"vllm>=0.8,<=0.29.0"'),
+        ('"vllm>=0.27.1", "vllm<0.9"', '"vllm>=0.29.0", "vllm<0.9"'),
+    ],
+)
+def test_the_projects_own_ranges(project, before, after):
+    changed, _ = bump(project.write({"setup.py": f"REQUIRES = [{before}]"}).root)
+    assert changed == {"setup.py": f"REQUIRES = [{after}]".encode()}
 
 
 def test_a_url_built_from_a_moved_variable_needs_a_look(project):
@@ -258,9 +301,10 @@ def test_a_url_built_from_a_moved_variable_needs_a_look(project):
 
 
 def test_skipped_and_held_sites_stay(project):
-    project.write({"a.in": "vllm==0.27.1\n", "a.sh": "VLLM_TAG=0.27.1\nVLLM_REF=0.27.1\n"})
-    changed, _ = bump(project.root, skip=[project.root / "a.in"], is_ignored=lambda f: f.line == 2)
-    assert changed == {"a.sh": b"VLLM_TAG=0.29.0\nVLLM_REF=0.27.1\n"}
+    held = "VLLM_REF=0.27.1  # pins: ignore[version-drift]\n"
+    project.write({"a.in": "vllm==0.27.1\n", "a.sh": f"VLLM_TAG=0.27.1\n{held}"})
+    changed, report = bump(project.root, inputs=[project.root / "a.in"])
+    assert (changed, report.findings) == ({"a.sh": f"VLLM_TAG=0.29.0\n{held}".encode()}, ())
 
 
 def test_a_range_follows_one_of_several_old_versions(project):
@@ -274,22 +318,28 @@ def test_a_range_follows_one_of_several_old_versions(project):
 def test_patterns_come_from_the_package_name(project):
     template = "MY_ENGINE_VERSION=@@\nVLLM_VERSION=0.27.1\npip install My.Engine==@@\n"
     project.write({"a.sh": template.replace("@@", OLD)})
-    assert bump(project.root, "my-engine")[0] == {"a.sh": template.replace("@@", NEW).encode()}
+    assert bump(project.root, package="my-engine")[0] == {
+        "a.sh": template.replace("@@", NEW).encode()
+    }
 
 
 def test_an_unreadable_file_is_unchecked_and_the_rest_go_on(project):
-    project.write({"a.yaml": "repository: vllm/vllm-openai\ntag: v0.27.1\n]", "b.in": "vllm==0.1"})
+    project.write({"a.yaml": "repository: vllm/vllm-openai\ntag: v0.27.1\n]"})
+    project.write({"b.in": "vllm==0.27.1"})
     project.write({"c.sh": "vllm==0.27.1 " * 5000})
     changed, report = bump(project.root)
     assert changed == {"b.in": b"vllm==0.29.0"}
-    assert [item.what.split()[-1] for item in report.unchecked] == ["a.yaml:3", "c.sh:1"]
+    assert unread(report) == ["a.yaml:3", "c.sh:1"]
 
 
 @pytest.mark.parametrize(
     ("files", "versions"),
     [
         ({"a.in": "vllm==0.27.1", "a.sh": "VLLM_TAG=v0.9.0"}, ("0.27.1",)),
-        ({"a.sh": "VLLM_TAG=v0.9.0\nVLLM_REF=v0.9.0\nVLLM_VER=0.10.0"}, ("0.9.0",)),
+        ({"a.sh": "VLLM_TAG=v0.9.0\nVLLM_REF=v0.9.0\nVLLM_VER=0.10.0"}, ("0.10.0",)),
+        ({"requirements.txt": "vllm==0.20.0", "next.sh": "VLLM_TAG=v0.27.1"}, ("0.20.0",)),
+        ({"a.sh": "VLLM_TAG=v0.20.0", "examples/b.sh": "VLLM_TAG=v0.27.1"}, ("0.20.0",)),
+        ({"requirements.txt": "vllm>=0.9,<=0.27.1", "a.sh": "VLLM_TAG=v0.10.0"}, ("0.27.1",)),
         ({"a.in": "vllm>=0.27.1,<0.28", "b.in": "vllm>=0.9"}, ("0.27.1",)),
         ({"a.in": "vllm"}, ()),
     ],
@@ -303,4 +353,4 @@ def test_a_slurm_job_moves_its_variable_alone(tmp_path):
     root = shutil.copytree(shared("cases/launch"), tmp_path / "job")
     expected = (root / "sbatch.sh").read_bytes().replace(b"VERSION=0.27.1", b"VERSION=0.29.0")
     changed, report = bump(root)
-    assert (changed, report.findings) == ({"sbatch.sh": expected}, ())
+    assert (changed, places(report)) == ({"sbatch.sh": expected}, [])
