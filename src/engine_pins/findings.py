@@ -149,6 +149,14 @@ def bad_input(
     return Finding("bad-input", "error", message, path=path, line=line, hint=hint)
 
 
+def listed(names: Iterable[str], most: int = 3) -> str:
+    """`a`, `a and b`, or `a, b, c and 4 more`."""
+    items = list(dict.fromkeys(names))
+    if len(items) > most + 1:
+        items[most:] = [f"{len(items) - most} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     """A hint that names the nearest known word, if one is near."""
     from difflib import get_close_matches

@@ -64,7 +64,7 @@ def test_why_lists_constraints_that_it_could_not_read(raydepsets, pins):
     assert "build/c.txt" in str(pins("why", "lib", "--offline").json["unchecked"])
 
 
-def test_a_uv_package_without_files_misses_no_hash(project, pins):
+def test_uv_takes_a_package_without_hashes_beside_others(project, pins):
     package = '[[package]]\nname = "{}"\nversion = "1"\nsource = {{ registry = "x" }}\n{}\n'
     files = {
         "pruned": "",
@@ -74,7 +74,7 @@ def test_a_uv_package_without_files_misses_no_hash(project, pins):
     project.write(
         {"uv.lock": "version = 1\n" + "".join(map(package.format, files, files.values()))}
     )
-    assert [it["package"] for it in pins("check", "uv.lock").findings] == ["bare"]
+    assert pins("check", "uv.lock").findings == []
 
 
 def test_another_pre_hook_is_listed_and_not_run(raydepsets, pins):

@@ -87,10 +87,6 @@ NEAR_MISSES = {
     "overridden constraint": {"constraints.txt": "lib==1.0\n", "overrides.txt": "lib==2.0\n"},
     "bound that overlaps the override": {"bounds.txt": "lib<3\n", "overrides.txt": "lib>=2\n"},
     "two versions for two platforms": {"lock.txt": APP + LIB + f"lib==1.0 ; {WINDOWS}\n"},
-    "a repository has no hash": {
-        "lock.txt": f"app==1.0 {HASH}\n    # via -r app.in\n"
-        "lib @ git+https://git.example/lib@0123\n    # via app\n"
-    },
     "bound not yet expired": {"bounds.txt": "lib<3  # until app>=1.1\n"},
     "silenced on its line": {"bounds.txt": "lib<2  # pins: ignore[constraint-violated]\n"},
 }
@@ -104,6 +100,12 @@ def test_a_fault_is_one_finding_at_its_line(native, pins, files, expected):
     assert found(run) == [expected]
     assert run.code == (0 if expected[0] in ("unused-override", "expired") else 1)
     assert project.snapshot() == before
+
+
+def test_a_repository_misses_no_hash_though_pip_refuses_it(native, pins):
+    git = "lib @ git+https://git.example/lib@0123\n    # via app\n"
+    native({"lock.txt": f"app==1.0 {HASH}\n    # via -r app.in\n{git}"})
+    assert pins("check").codes == ["not-installable"]
 
 
 @pytest.mark.parametrize("files", NEAR_MISSES.values(), ids=NEAR_MISSES)

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine_pins.checks.model import CheckedLock, Gap, LockFinding, Result, Scope, listed, pin
+from engine_pins.checks.model import CheckedLock, Gap, LockFinding, Result, Scope, pin
+from engine_pins.findings import listed
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.markers import overlap
+from engine_pins.locks.kinds import maker_for
 
 # Only these are judged: a right CPU lock may well hold triton or cupy-cuda12x.
 _TORCH_FAMILY = ("torch", "torchvision", "torchaudio")
@@ -14,6 +16,8 @@ _CUDA_LIBRARY = r"nvidia-(?:cu|nccl|nvjitlink|nvtx|nvshmem)|cuda-(?:toolkit|bind
 
 
 class _Build(NamedTuple):
+    """The accelerator that a tag names."""
+
     family: str
     version: str
     """As in the tag: `130` of `cu130`, `6.3` of `rocm6.3`. Empty where it names none."""
@@ -76,13 +80,14 @@ def _fits(build: _Build, wanted: _Build) -> bool:
 def _cuda_libraries(torch: Entry, checked: CheckedLock) -> list[str]:
     """Those that this torch brings. Without annotations, all but NCCL, which others need too."""
     annotated = any(entry.via for entry in checked.entries)
-    return [
-        entry.name
-        for entry in checked.entries
-        if re.match(_CUDA_LIBRARY, entry.name)
-        and ("torch" in entry.via if annotated else "nccl" not in entry.name)
-        and (not torch.marker or overlap(entry.marker, torch.marker, checked.spec.target))
-    ]
+    libraries = []
+    for entry in checked.entries:
+        is_brought = "torch" in entry.via if annotated else "nccl" not in entry.name
+        if not is_brought or not re.match(_CUDA_LIBRARY, entry.name):
+            continue
+        if not torch.marker or overlap(entry.marker, torch.marker, checked.spec.target):
+            libraries.append(entry.name)
+    return libraries
 
 
 def _cuda_major(libraries: list[str]) -> int:
@@ -101,7 +106,6 @@ def _wrong(entry: Entry, build: str, checked: CheckedLock) -> LockFinding:
     accelerator = checked.spec.target.accelerator
     message = f"{pin(entry)} in {{locks}} is {build}, but the accelerator is {accelerator}"
     hint = f"take {entry.name} from an index of {accelerator} builds"
-    if checked.spec.source == "native" and not checked.is_standalone:
-        hint += f': `indexes = [{{ url = "...", packages = ["{entry.name}"] }}]`'
-    finding = entry.finding("wrong-backend-build", "error", message, hint)
-    return LockFinding(finding, checked.lock.path)
+    if setting := maker_for(checked.spec).routing_hint(entry.name):
+        hint += f": `{setting}`"
+    return checked.error(entry, "wrong-backend-build", message, hint)

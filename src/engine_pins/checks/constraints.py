@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from engine_pins.checks.model import CheckedLock, LockFinding, Result, Scope, pin, place
-from engine_pins.formats.entry import Entry, specifier_set
+from engine_pins.checks.model import CheckedLock, Result, Scope, pin, place, undecided
+from engine_pins.formats.entry import specifier_set
 from engine_pins.formats.implication import implies
 from engine_pins.formats.markers import overlap
+from engine_pins.locks.kinds import maker_for
 from engine_pins.workspace.files import Files
 
 
@@ -21,54 +22,38 @@ def _violations(checked: CheckedLock) -> Iterator[Result]:
     kinds = {"constraint": inputs.constraints, "repin": inputs.repins, "bound": inputs.bounds}
     for kind, limits in kinds.items():
         for limit in limits:
-            for locked, sure in checked.excluded_by(limit):
+            for locked, is_sure in checked.excluded_by(limit):
+                if not is_sure:
+                    yield undecided(limit)
+                    continue
                 message = f"the {kind} {limit} is broken by {pin(locked)} in {{locks}}"
                 hint = f"run `pins compile`, or change the {kind}"
-                finding = limit.finding("constraint-violated", "error", message, hint)
-                yield LockFinding(finding, checked.lock.path) if sure else checked.undecided(limit)
+                yield checked.error(limit, "constraint-violated", message, hint)
 
 
 def _blocked_overrides(checked: CheckedLock, files: Files) -> Iterator[Result]:
     """uv applies constraints on top of overrides, so disjoint ranges can't resolve."""
-    target = checked.spec.target
+    spec, target = checked.spec, checked.spec.target
     for limit in (*checked.inputs.limits, *checked.held):
         for override in checked.overrides.get(limit.name, ()):
-            if not overlap(limit.marker, override.marker, target):
+            both = specifier_set(f"{limit.specifier},{override.specifier}")
+            if not both.is_unsatisfiable() or not overlap(limit.marker, override.marker, target):
                 continue
-            if not specifier_set(f"{limit.specifier},{override.specifier}").is_unsatisfiable():
+            if not _is_needed(limit.name, checked):
                 continue
-            if not (checked.universal or implies(override.marker, limit.marker, target)):
-                yield checked.undecided(limit)
+            if not (checked.is_universal or implies(override.marker, limit.marker, target)):
+                yield undecided(limit)
                 continue
             message = (
                 f"{pin(limit)} blocks the override {override} ({place(override, files)}) "
                 "in {locks}: uv applies constraints on top of overrides"
             )
-            hint = _how_to_unblock(checked, limit, override, files)
-            finding = limit.finding("constraint-blocks-override", "error", message, hint)
-            yield LockFinding(finding, checked.lock.path)
+            hint = maker_for(spec).unblock_hint(spec, limit, override, files)
+            yield checked.error(limit, "constraint-blocks-override", message, hint)
 
 
-def _how_to_unblock(checked: CheckedLock, limit: Entry, override: Entry, files: Files) -> str:
-    import shlex
-
-    spec = checked.spec
-    if spec.source in ("native", "uv-project") or limit.path == override.path:
-        return "change or remove one of the two"
-    hooks = spec.recipe.strip_hooks if spec.recipe else ()
-    hook = next((hook for hook in hooks if hook.constraints == limit.path), None)
-    # Named after both files, so that the hooks of two backends don't write to one place.
-    fresh = f"build/{limit.path.stem}-without-{override.path.stem}.txt"
-    output = files.name(hook.output) if hook else fresh
-    words = ["pins", "strip", files.name(limit.path)]
-    for path in (*(hook.overrides if hook else ()), override.path):
-        words += ["--overrides", files.name(path)]
-    for path in hook.repins if hook else ():
-        words += ["--repins", files.name(path)]
-    words += ["--keep-index-options"] if hook and hook.keep_index_options else []
-    command = shlex.join([*words, "-o", output])
-    if hook:
-        return f"change the pre-hook to `{command}`"
-    if spec.source == "raydepsets":
-        return f"add `{command}` to the depset's `pre_hooks`, and use {output} as its constraints"
-    return f"run `{command}` before compiling, and use {output} as the constraints"
+def _is_needed(name: str, checked: CheckedLock) -> bool:
+    """uv never looks at the ranges of a package that nothing needs. A missing lock may need any."""
+    if not checked.lock.entries or name in checked.lock.by_name or name in checked.spec.omit:
+        return True
+    return not checked.notes.is_graph and any(it.name == name for it in checked.inputs.requirements)

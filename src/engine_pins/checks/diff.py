@@ -12,7 +12,7 @@ from packaging.version import InvalidVersion, Version
 from engine_pins.findings import Change, InputError
 from engine_pins.formats.command_header import SNIFF_BYTES, may_have_header
 from engine_pins.formats.entry import Entry
-from engine_pins.formats.lock_header import read_header
+from engine_pins.formats.lock_header import marker_key, read_header
 from engine_pins.formats.locks import Lock, lock_changes, lock_format, parse_lock
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
@@ -21,19 +21,23 @@ Kind = Literal["added", "removed", "up", "down", "hash-only", "marker", "changed
 
 
 class Difference(NamedTuple):
+    """One package's change, and what sort of change it is."""
+
     kind: Kind
     change: Change
 
 
 def differences(old: Lock | None, new: Lock | None, path: Path) -> list[Difference]:
-    if old and new and (old.format == "uv") != (new.format == "uv"):
+    if old and new and old.format != new.format and "uv" in (old.format, new.format):
         # A uv.lock keeps its markers on the dependencies, not on the packages.
         old, new = _without_markers(old), _without_markers(new)
-    before, after = old.by_name if old else {}, new.by_name if new else {}
-    return [
-        Difference(_kind(before.get(it.package, ()), after.get(it.package, ())), it)
-        for it in lock_changes(old, new, path)
-    ]
+    before = old.by_name if old else {}
+    after = new.by_name if new else {}
+    found = []
+    for change in lock_changes(old, new, path):
+        kind = _kind(before.get(change.package, ()), after.get(change.package, ()))
+        found.append(Difference(kind, change))
+    return found
 
 
 def differences_since(ref: str, workspace: Workspace, files: Files) -> list[Difference]:
@@ -63,8 +67,9 @@ def _kind(old: tuple[Entry, ...], new: tuple[Entry, ...]) -> Kind:
         before, after = (_highest_and_lowest(entries) for entries in (old, new))
     except InvalidVersion:
         return "changed"
-    # Another build, such as `+cpu` for `+cu130`, is neither up nor down.
-    return "changed" if before == after else "up" if after > before else "down"
+    if before == after:
+        return "changed"  # Another build, such as `+cpu` for `+cu130`.
+    return "up" if after > before else "down"
 
 
 def _highest_and_lowest(forks: tuple[Entry, ...]) -> tuple[Version, Version]:
@@ -73,7 +78,7 @@ def _highest_and_lowest(forks: tuple[Entry, ...]) -> tuple[Version, Version]:
 
 
 def _placed(entries: tuple[Entry, ...]) -> set[tuple[str, str]]:
-    return {(entry.specifier, (entry.marker or "").replace("'", '"')) for entry in entries}
+    return {(entry.specifier, marker_key(entry)) for entry in entries}
 
 
 def _commit(ref: str, root: Path) -> str:

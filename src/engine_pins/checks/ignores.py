@@ -2,11 +2,10 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
-from engine_pins.findings import Finding, InputError, Report
+from engine_pins.checks.spans import lines_of
+from engine_pins.findings import Finding, Report
 from engine_pins.formats.entry import normalise
-from engine_pins.formats.text import decode, to_lf
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Ignore, Workspace
 
@@ -21,16 +20,11 @@ def is_ignored(finding: Finding, workspace: Workspace, files: Files) -> bool:
         return True
     if finding.path is None or finding.line is None:
         return False
-    try:
-        lines = files.parsed(finding.path, _lines_with_ignores)
-    except InputError:
-        # A finding can point into a wheel, or at a file that is missing.
-        return False
-    return any(
-        finding.code in re.split(r"[\s,]+", codes)
-        for line in _lines_about(lines, finding.line - 1)
-        for codes in re.findall(r"(?:#|//).*?\bpins: *ignore\[([^\]]*)\]", line)
-    )
+    for line in _lines_about(lines_of(finding.path, files), finding.line - 1):
+        for codes in re.findall(r"(?:#|//).*?\bpins: *ignore\[([^\]]*)\]", line):
+            if finding.code in re.split(r"[\s,]+", codes):
+                return True
+    return False
 
 
 def _matches(ignore: Ignore, finding: Finding, files: Files) -> bool:
@@ -44,11 +38,6 @@ def _matches(ignore: Ignore, finding: Finding, files: Files) -> bool:
 
     pattern = GitIgnoreSpec.from_lines([re.sub(r"^\./", "/", ignore.path.replace("\\", "/"))])
     return finding.path is not None and pattern.match_file(files.name(finding.path))
-
-
-def _lines_with_ignores(data: bytes, path: Path) -> list[str]:
-    content = decode(data, path).content
-    return to_lf(content).split("\n") if "ignore[" in content else []
 
 
 def _lines_about(lines: list[str], index: int) -> list[str]:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from engine_pins.checks.model import CheckedLock, Scope
 from engine_pins.findings import Finding, InputError
+from engine_pins.formats.lock_notes import LockNotes, read_lock_notes
 from engine_pins.formats.locks import Lock, lock_format
+from engine_pins.locks.kinds import maker_for
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import held_entries, read_inputs
 from engine_pins.workspace.model import LockSpec, Workspace
@@ -19,13 +21,14 @@ def read_scope(workspace: Workspace, files: Files, named: Sequence[Path] = ()) -
     for path in dict.fromkeys(named or workspace.by_output):
         spec = workspace.by_output.get(path)
         try:
-            if spec is None or (named and _is_parted_from_its_inputs(spec, files)):
+            if spec is None or (named and maker_for(spec).can_stand_alone(spec, files)):
                 from engine_pins.checks.standalone import standalone_lock
 
                 locks.append(standalone_lock(path, files))
+            elif _is_absent(checked := _with_inputs(spec, files), files):
+                absent.append(checked)
             else:
-                checked = _checked_lock(spec, files)
-                (absent if _is_absent(checked, files) else locks).append(checked)
+                locks.append(checked)
         except InputError as error:
             problems += error.problems
     if problems:
@@ -33,12 +36,17 @@ def read_scope(workspace: Workspace, files: Files, named: Sequence[Path] = ()) -
     return Scope(workspace, files, tuple(locks), tuple(absent), whole=not named)
 
 
-def _checked_lock(spec: LockSpec, files: Files) -> CheckedLock:
+def _with_inputs(spec: LockSpec, files: Files) -> CheckedLock:
     inputs = read_inputs(spec, files)
-    lock = files.lock(spec.output) or Lock(spec.output, lock_format(spec.output), ())
-    held, command = held_entries(spec, inputs, files), spec.recipe and spec.recipe.command
-    is_open = bool(command and command.leaves_patch_open(spec.target))
-    return CheckedLock(files.name(spec.output), spec, lock, inputs, held, is_patch_unknown=is_open)
+    lock, notes = Lock(spec.output, lock_format(spec.output), ()), LockNotes()
+    if found := files.lock(spec.output):
+        lock = found
+    if lock.entries and lock.format != "requirements":
+        notes = read_lock_notes(lock, files.text(lock.path))
+    held = held_entries(spec, inputs, files)
+    is_open = bool(spec.command and spec.command.leaves_patch_open(spec.target))
+    name = files.name(spec.output)
+    return CheckedLock(name, spec, lock, notes, inputs, held, is_patch_unknown=is_open)
 
 
 def _is_absent(checked: CheckedLock, files: Files) -> bool:
@@ -46,10 +54,5 @@ def _is_absent(checked: CheckedLock, files: Files) -> bool:
     path = checked.lock.path
     if not files.exists(path):
         return True
-    return len(checked.inputs.requirements) > 1 and not files.read(path).strip()
-
-
-def _is_parted_from_its_inputs(spec: LockSpec, files: Files) -> bool:
-    """A lock whose header names files that are not here can still be judged on its own."""
-    paths = {*spec.requirements, *spec.constraints, *spec.overrides} - set(spec.generated)
-    return spec.source == "compiled" and not all(map(files.exists, paths))
+    is_blank = not checked.lock.entries and not files.read(path).strip()
+    return is_blank and len(checked.inputs.requirements) > 1

@@ -1,6 +1,5 @@
 """What a lock that belongs to no workspace says about itself."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +10,12 @@ from engine_pins.findings import InputError, Location
 from engine_pins.formats.command_header import read_command_header
 from engine_pins.formats.compile_command import CompileCommand, UnusableCommand, spell
 from engine_pins.formats.entry import normalise
-from engine_pins.formats.implication import all_of, python_marker
+from engine_pins.formats.lock_notes import read_lock_notes
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.markers import applies, overlap
 from engine_pins.formats.target import Target
-from engine_pins.formats.text import Text
-from engine_pins.formats.toml import load_toml
 from engine_pins.workspace.files import Files
+from engine_pins.workspace.inputs import Inputs
 from engine_pins.workspace.model import IndexSpec, LockSpec
 
 _INDEX_KINDS: dict[str, Literal["extra", "default", "find-links"]] = {
@@ -44,24 +42,19 @@ def read_lock(path: Path, files: Files) -> Lock:
 
 
 def standalone_lock(path: Path, files: Files) -> CheckedLock:
-    lock = read_lock(path, files)
-    content = files.text(path).content
+    lock, text = read_lock(path, files), files.text(path)
+    notes = read_lock_notes(lock, text)
     command = CompileCommand()
-    if header := read_command_header(content):
+    if header := read_command_header(text.content):
         with suppress(UnusableCommand):
             command = header.command()
     target = lock.header.target if lock.header else command.target
-    environment = None
-    if lock.format == "pylock" and not (target.python or target.platform):
-        environment = _pylock_environment(content, path)
-        target = replace(_only_target(environment), accelerator=target.accelerator)
-    omitted = [name for name, _ in lock.header.omitted] if lock.header else []
-    options = [*command.flags, *((option.name, option.value) for option in lock.options)]
-    indexes = (
-        IndexSpec(url, kind=_INDEX_KINDS[name])
-        for name, url in options
-        if url and name in _INDEX_KINDS
-    )
+    if not (target.python or target.platform or notes.is_graph):
+        target = replace(_only_target(notes.environment), accelerator=target.accelerator)
+    indexes = []
+    for name, url in (*command.flags, *((option.name, option.value) for option in lock.options)):
+        if url and name in _INDEX_KINDS:
+            indexes.append(IndexSpec(url, kind=_INDEX_KINDS[name]))
     spec = LockSpec(
         depset=path.stem,
         backend="default",
@@ -70,34 +63,20 @@ def standalone_lock(path: Path, files: Files) -> CheckedLock:
         target=target,
         source="compiled",
         indexes=tuple(dict.fromkeys(indexes)),
-        omit=(*omitted, *map(normalise, command.values("--no-emit-package"))),
+        omit=(*lock.left_out, *map(normalise, command.values("--no-emit-package"))),
         hashes=command.switch("--generate-hashes"),
         uv_args=tuple(spell([flag for flag in command.flags if flag[0] in _SHAPING_OPTIONS])),
     )
     is_open = command.leaves_patch_open(target)
     return CheckedLock(
-        files.name(path),
-        spec,
-        lock,
-        is_standalone=True,
-        environment=environment,
-        is_patch_unknown=is_open,
+        files.name(path), spec, lock, notes, Inputs(), is_standalone=True, is_patch_unknown=is_open
     )
-
-
-def _pylock_environment(content: str, path: Path) -> str | None:
-    head = load_toml(Text(re.split(r"(?m)^\s*\[\[packages\]\]", content)[0]), path)
-    try:
-        markers = " or ".join(f"({marker})" for marker in head.get("environments", ()))
-        environment = all_of(markers, python_marker(str(head.get("requires-python", ""))))
-        applies(environment, Target())
-    except (TypeError, ValueError) as error:
-        raise InputError.at(path, 1, "`environments` must be a list of valid markers") from error
-    return environment
 
 
 def _only_target(environment: str | None) -> Target:
     """The Python and the platform, each where the marker allows only one."""
+    if not environment:
+        return Target()
     minors = (f"3.{minor}" for minor in range(6, 30))
     pythons = [it for it in minors if overlap(environment, f"python_version == '{it}'")]
     platforms = [it for it in _PLATFORMS if applies(environment, Target(platform=it))]

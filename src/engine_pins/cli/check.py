@@ -1,5 +1,6 @@
 """`pins check`."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,7 +45,6 @@ def command(
       pins check --agree locks/cpu.txt locks/cuda.txt
       pins check --with vllm==0.29.0
     """
-    from engine_pins.checks.run import as_errors
     from engine_pins.cli.render import tally
 
     if upgrade is None:
@@ -54,9 +54,18 @@ def command(
         raise InputError.at(None, None, message, "run the two checks one after the other")
     else:
         report, subject = _preview(run, upgrade)
-    report = as_errors(report) if strict else report
+    if strict:
+        report = _with_warnings_as_errors(report)
     verb = "Could not fully check" if report.could_not_look else "Checked"
     return Outcome(report, summary=f"{verb} {subject}: {tally(report)}.")
+
+
+def _with_warnings_as_errors(report: Report) -> Report:
+    findings = []
+    for finding in report.findings:
+        is_warning = finding.severity == "warning"
+        findings.append(replace(finding, severity="error") if is_warning else finding)
+    return replace(report, findings=tuple(findings))
 
 
 def _check(
@@ -79,6 +88,7 @@ def _check(
         from engine_pins.index.access import load_access
         from engine_pins.index.client import Index
 
+        scope = replace(scope, is_deep=True)
         index = Index(load_access(workspace.root, offline=run.offline))
         more.append(partial(check_deep, index=index, progress=run.progress))
     return run_checks(scope, more), count(total, "lock")

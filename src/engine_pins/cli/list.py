@@ -23,46 +23,31 @@ def command(run: Invocation) -> Outcome:
     from engine_pins.workspace.graph import independent_groups
 
     workspace, files = run.workspace()
-    groups = independent_groups(workspace)
-    rows = [
-        (
-            spec.depset,
-            spec.backend,
-            files.name(spec.output),
-            str(spec.target),
-            _layer(spec, workspace),
-        )
-        for group in groups
-        for spec in group
-    ]
-    matrix = [
-        {
-            "name": f"{group[0].depset}-{group[0].backend}",
-            "depsets": list(dict.fromkeys(spec.depset for spec in group)),
-            "locks": [spec.output for spec in group],
-        }
-        for group in groups
-    ]
+    rows = [("DEPSET", "BACKEND", "LOCK", "TARGET", "LAYER")]
+    matrix = []
+    for group in independent_groups(workspace):
+        for spec in group:
+            lock, layer = files.name(spec.output), _layer(spec, workspace)
+            rows.append((spec.depset, spec.backend, lock, str(spec.target), layer))
+        name = f"{group[0].depset}-{group[0].backend}"
+        depsets = list(dict.fromkeys(spec.depset for spec in group))
+        matrix.append({"name": name, "depsets": depsets, "locks": [it.output for it in group]})
     return Outcome(
         workspace.notes,
-        table([("DEPSET", "BACKEND", "LOCK", "TARGET", "LAYER"), *rows]),
+        table(rows),
         data={"locks": [_fields(spec) for spec in workspace.locks], "groups": matrix},
         text_is_answer=True,
     )
 
 
 def _layer(spec: "LockSpec", workspace: "Workspace") -> str:
-    locks = workspace.by_output
-    relations = (
-        ("extends", spec.parents),
-        ("subset of", [spec.subset_of] if spec.subset_of else []),
-        ("after", spec.after),
-    )
-    return "; ".join(
-        f"{relation} {', '.join(names)}"
-        for relation, paths in relations
-        if (names := [locks[path].depset for path in paths if path in locks])
-    )
+    relations = {"extends": spec.parents, "subset of": [spec.subset_of], "after": spec.after}
+    parts = []
+    for relation, paths in relations.items():
+        names = [other.depset for other in workspace.locks if other.output in paths]
+        if names:
+            parts.append(f"{relation} {', '.join(names)}")
+    return "; ".join(parts)
 
 
 def _fields(spec: "LockSpec") -> dict[str, Any]:

@@ -81,6 +81,36 @@ def never_applies(marker: "Marker | str | None") -> bool:
     return not overlap(text, "python_version >= '3' and python_version < '4'")
 
 
+def marker_cases(
+    markers: Iterable[str], within: str | None, extra: str = ""
+) -> frozenset[frozenset[str]]:
+    """Each set of these markers that are true together, in some environment that meets `within`."""
+    distinct = frozenset(markers)
+    return _cases(distinct, within, extra) if distinct else frozenset([distinct])
+
+
+@cache
+def _cases(texts: frozenset[str], within: str | None, extra: str) -> frozenset[frozenset[str]]:
+    from packaging.markers import Marker
+
+    markers = {text: Marker(text) for text in (*texts, within) if text}
+    spelled = " and ".join(map(str, markers.values()))
+    cases = set()
+    for environment in islice(_environments(spelled, {}), _MAX_WORK // len(spelled) + 1):
+        environment["extra"] = extra
+        if not within or _holds(markers[within], environment):
+            cases.add(frozenset(text for text in texts if _holds(markers[text], environment)))
+    return frozenset(cases)
+
+
+def _holds(marker: "Marker", environment: dict[str, Any]) -> bool:
+    """As in uv, a comparison that makes no sense is true."""
+    try:
+        return marker.evaluate(environment)
+    except (KeyError, ValueError):
+        return True
+
+
 @cache
 def _outcomes(text: str, target: Target, extra: str) -> tuple[bool, bool]:
     """Whether the marker can be true, and whether it can be false."""

@@ -57,12 +57,16 @@ class Pyproject:
 
     def included_groups(self, group: str) -> list[str]:
         """The group, and those that it includes, however deep."""
-        tables = {normalise(key): value for key, value in self.table("dependency-groups").items()}
         groups = [normalise(group)]
         for name in groups:
-            named = (item.get("include-group") for item in tables.get(name, ()) if _is_table(item))
-            groups += sorted({normalise(str(other)) for other in named if other} - {*groups})
+            groups += sorted(self.groups_named_by(name).difference(groups))
         return groups
+
+    def groups_named_by(self, group: str) -> set[str]:
+        """Those of its own `include-group` items."""
+        lists = {normalise(key): items for key, items in self.table("dependency-groups").items()}
+        named = (item.get("include-group") for item in lists.get(group, ()) if _is_table(item))
+        return {normalise(str(other)) for other in named if other}
 
 
 def table_at(document: Mapping[str, Any], *key: str) -> Mapping[str, Any]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from engine_pins.findings import Finding, InputError, bad_input
 from engine_pins.formats.comments import Notes, annotations_end, read_notes, read_via
 from engine_pins.formats.entry import Entry, Option
+from engine_pins.formats.pasted import find_pasted, with_plain_spaces
 from engine_pins.formats.requirement_line import BadLine, parse_options, parse_requirement
 from engine_pins.formats.text import Text, decode, read_bytes
 
@@ -23,8 +24,6 @@ MAX_PROBLEMS = 100
 # A comment line never continues; any other line does when it ends in a backslash.
 _LOGICAL_LINE = re.compile(r"(?:(?![ \t]*#).*\\[ \t]*\n)*+.*\n?")
 _CONTINUATION = r"\\[ \t]*(?:\n|\Z)"
-# Files that were joined with `cat` keep their byte order marks, and web pages give odd spaces.
-_ODD_SPACES = "[\ufeff\u00a0\u202f\u200b]"
 _VARIABLE = r"\$\{([A-Z0-9_]+)\}"
 _BARE = Notes()
 
@@ -79,7 +78,8 @@ def parse_requirements_text(text: Text, path: Path) -> RequirementsFile:
                 via = read_via(comment, content[end:block_end])
                 entries.append(Entry(path, number, *parsed, *notes, via, start, end, block_end))
         except BadLine as error:
-            problems.append(bad_input(path, number, str(error), error.hint))
+            written = _split_comment(text.content[start:end])[0]
+            problems.append(_problem(error, written, path, number))
             if len(problems) == MAX_PROBLEMS:
                 problems.append(bad_input(path, number, "too many broken lines: stopped reading"))
                 break
@@ -93,18 +93,26 @@ def parse_requirements_text(text: Text, path: Path) -> RequirementsFile:
 
 def parse_entry(text: str, path: Path, line: int, reason: str | None = None) -> Entry:
     """One requirement that is written inside another format, such as a TOML string."""
+    text = with_plain_spaces(text).strip()
     try:
-        parsed = parse_requirement(text.strip(), expand_variables(text.strip()))
+        parsed = parse_requirement(text, expand_variables(text))
     except BadLine as error:
-        raise InputError.at(path, line, str(error), error.hint) from error
+        raise InputError(_problem(error, text, path, line)) from error
     return Entry(path, line, *parsed, reason=reason)
+
+
+def _problem(error: BadLine, code: str, path: Path, line: int) -> Finding:
+    if pasted := find_pasted(code):
+        message = f"this line has the character {pasted[0]}, which pip and uv can't read"
+        return bad_input(path, line, message, pasted[0].hint)
+    return bad_input(path, line, str(error), error.hint)
 
 
 def _plain_whitespace(content: str) -> str:
     """With LF newlines and ordinary spaces, and with every other character at its own offset."""
     if "\r" in content:
         content = content.replace("\r\n", " \n").replace("\r", "\n")
-    return content if content.isascii() else re.sub(_ODD_SPACES, " ", content)
+    return with_plain_spaces(content)
 
 
 def _split_comment(line: str) -> tuple[str, str | None]:

@@ -52,8 +52,7 @@ class NativeMaker(LockMaker):
             return Report()
         if lock.header.inputs == inputs_digest(spec, read_inputs(spec, files), files, lock):
             return Report()
-        name = files.name(lock.path)
-        message = f"the inputs or settings of {name} changed since the last compile"
+        message = "the inputs or settings of {locks} changed since the last compile"
         hint = "run `pins compile`"
         return Report((Finding("stale-lock", "error", message, None, lock.path, 1, hint),))
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from engine_pins.findings import Finding, Report
 from engine_pins.locks.maker import LockMaker
 
 if TYPE_CHECKING:
-    from engine_pins.findings import Finding
     from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import Resolver
     from engine_pins.resolve.uv import NoSolution
@@ -26,6 +26,12 @@ class UvProjectMaker(LockMaker):
 
         upgrades = upgrades_for(spec, files, request)
         return replay(spec, files, resolver.uv, upgrades, request.upgrade_all)
+
+    def staleness(self, spec: LockSpec, files: Files) -> Report:
+        from engine_pins.locks.uv_lock.staleness import uv_lock_staleness
+
+        lock = files.lock(spec.output)
+        return uv_lock_staleness(lock, files) if lock else Report()
 
     def explain(
         self,

@@ -12,6 +12,7 @@ from engine_pins.formats.entry import Entry
 from engine_pins.formats.target import Target
 
 if TYPE_CHECKING:
+    from engine_pins.formats.compile_command import CompileCommand
     from engine_pins.workspace.recipe import Recipe
 
 Source = Literal["native", "raydepsets", "compiled", "uv-project"]
@@ -91,6 +92,25 @@ class LockSpec:
     """How another tool makes this lock, so that `pins` makes the same bytes."""
     mentions: Mapping[Path, Location] = field(default_factory=dict, compare=False, repr=False)
     """Where the configuration names each input."""
+
+    @property
+    def command(self) -> "CompileCommand | None":
+        """The `uv pip compile` or `pip-compile` command that makes it, if one does."""
+        return self.recipe.command if self.recipe else None
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the paths in its inputs start, unless that is the workspace's root."""
+        return self.recipe.folder if self.recipe else None
+
+    @property
+    def is_relaxed(self) -> bool:
+        """It is a copy of the lock that it is held to, without the packages that it omits."""
+        return bool(self.recipe and self.recipe.relax)
+
+    @property
+    def has_generated_inputs(self) -> bool:
+        return bool(self.generated or (self.recipe and self.recipe.pre_hooks))
 
     @property
     def held_to(self) -> tuple[Path, ...]:

@@ -1,6 +1,6 @@
 """pyproject.toml, setup.cfg and setup.py as the input of a lock. None of them is ever run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -26,7 +26,7 @@ def project_requirements(
     project = files.parsed(path, parse_pyproject) if path.name == "pyproject.toml" else None
     if project and role != "requirements":
         return project.entries("override" if role == "overrides" else "constraint")
-    declared = _declarations(path, files)
+    declared = read_declarations(path, files)
     if project and spec.whole_project:
         wanted = _chosen(declared, None, keep_self=True) if "project" in project.document else ()
         return None if wanted is None else (*wanted, *project.entries("group"))
@@ -48,6 +48,13 @@ def project_requirements(
     return tuple(_from_source(entry, project) if follows_sources else entry for entry in wanted)
 
 
+def folder_requirements(
+    path: Path, extras: Iterable[str], files: Files
+) -> tuple[Entry, ...] | None:
+    """What installing the project of this file needs, or None where only a build could tell."""
+    return _chosen(read_declarations(path, files), set(extras))
+
+
 def requested_groups(command: CompileCommand, folder: Path) -> dict[Path, list[str]]:
     """The dependency groups that `--group [PATH:]NAME` asks for, by file."""
     groups: dict[Path, list[str]] = {}
@@ -67,7 +74,7 @@ def needs_a_build(folder: Path, files: Files) -> bool:
     return "build-system" in document or any(map(files.exists, setup_files))
 
 
-def _declarations(path: Path, files: Files) -> Declarations:
+def read_declarations(path: Path, files: Files) -> Declarations:
     """As setuptools merges them: pyproject.toml wins over setup.py, and that over setup.cfg."""
     project_path, script, config = (path.parent / name for name in PROJECT_FILES)
 

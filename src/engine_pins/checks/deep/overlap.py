@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
 
-from engine_pins.checks.deep.survey import Survey, ask_each
-from engine_pins.checks.model import Gap, LockFinding, Result, listed, pin
+from engine_pins.checks.deep.lookup import Published, ask_each
+from engine_pins.checks.model import Gap, Result, pin
+from engine_pins.findings import listed
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.markers import overlap
 from engine_pins.index.client import Index
@@ -20,26 +20,23 @@ _USUAL_PLATFORM = "x86_64-manylinux_2_40"
 _STRAY = r"(?i)(?:tests?|docs?|examples?)/|(?:<data>/)?(?:readme|licen[cs]e|changelog|notice)[^/]*$"
 
 
-def check_overlap(survey: Survey, progress: Progress) -> Iterator[Result]:
-    checked, target = survey.checked, survey.checked.spec.target
+def check_overlap(published: Published, progress: Progress) -> Iterator[Result]:
+    checked, target = published.checked, published.checked.spec.target
     if not target.platform:
         # Wheels for different platforms never meet, so one platform has to be chosen.
         target = replace(target, platform=_USUAL_PLATFORM)
         yield Gap(checked.name, "overlapping files on platforms other than x86 Linux")
-    wheels = {
-        entry: fitting[0]
-        for entry, release in survey.releases.items()
-        if release and (fitting := release.wheels_for(target))
-    }
-    for entry, release in survey.releases.items():
-        if release and not release.wheels_for(checked.spec.target):
+    wheels = {}
+    for entry, release in published.releases.items():
+        if release and (fitting := release.wheels_for(target)):
+            wheels[entry] = fitting[0]
+        elif release and not release.wheels_for(checked.spec.target):
             yield Gap(pin(entry), "overlapping files, since it has no wheel")
-    contents, gaps = ask_each(
-        wheels,
-        lambda entry: _installed_files(wheels[entry], survey.index),
-        f"Wheels for {checked.name}",
-        progress,
-    )
+
+    def installed_files(entry: Entry) -> dict[str, str]:
+        return _installed_files(wheels[entry], published.index)
+
+    contents, gaps = ask_each(wheels, installed_files, f"Wheels for {checked.name}", progress)
     yield from gaps
     for (first, second), paths in _clashes(contents).items():
         if first.name != second.name and overlap(first.marker, second.marker, target):
@@ -48,16 +45,18 @@ def check_overlap(survey: Survey, progress: Progress) -> Iterator[Result]:
                 f"{listed(sorted(paths), 2)}"
             )
             hint = "the one installed last wins: `omit` one of them, or drop what needs it"
-            yield LockFinding(second.finding("file-overlap", "warning", message, hint), second.path)
+            yield checked.warning(second, "file-overlap", message, hint)
 
 
 def _clashes(contents: dict[Entry, dict[str, str]]) -> dict[tuple[Entry, Entry], list[str]]:
-    clashes = {}
-    for first, second in combinations(contents, 2):
-        one, other = contents[first], contents[second]
-        differing = (path for path in one.keys() & other.keys() if one[path] != other[path])
-        if paths := [path for path in differing if not re.match(_STRAY, path)]:
-            clashes[first, second] = paths
+    owners: dict[str, tuple[Entry, ...]] = {}
+    clashes: dict[tuple[Entry, Entry], list[str]] = {}
+    for entry, files in contents.items():
+        for path, fingerprint in files.items():
+            for earlier in owners.get(path, ()):
+                if contents[earlier][path] != fingerprint and not re.match(_STRAY, path):
+                    clashes.setdefault((earlier, entry), []).append(path)
+            owners[path] = (*owners.get(path, ()), entry)
     return clashes
 
 

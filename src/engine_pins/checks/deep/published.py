@@ -3,32 +3,70 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from engine_pins.checks.deep.survey import Survey
-from engine_pins.checks.model import CheckedLock, Gap, LockFinding, Result, listed, pin
-from engine_pins.findings import Severity
+from engine_pins.checks.deep.lookup import Published, ask_each
+from engine_pins.checks.model import CheckedLock, Gap, Result, pin
+from engine_pins.findings import listed
 from engine_pins.formats.entry import Entry
 from engine_pins.index.releases import File, Release, admits_python
+from engine_pins.progress import Progress
 
 
-def check_published(survey: Survey) -> Iterator[Result]:
-    checked = survey.checked
+def check_published(published: Published, progress: Progress) -> Iterator[Result]:
+    checked = published.checked
     if not (checked.spec.target.python and checked.spec.target.platform):
         yield Gap(checked.name, "wheels for a Python version or a platform that it doesn't name")
-    foreign = _from_an_unnamed_index(survey)
-    for entry, release in survey.releases.items():
-        doubts = list(_hashes(entry, release)) if release else [_not_listed(entry)]
-        if doubts and not foreign.isdisjoint((entry.name, *entry.via)):
+    releases = {entry: release for entry, release in published.releases.items() if release}
+
+    def unknown_hashes(entry: Entry) -> list[str]:
+        return _unknown_hashes(entry, releases[entry], published)
+
+    unknown, gaps = ask_each(releases, unknown_hashes, f"Hashes for {checked.name}", progress)
+    yield from gaps
+    foreign = _from_an_unnamed_index(published)
+    for entry, release in published.releases.items():
+        is_doubtful = release is None or unknown.get(entry)
+        if is_doubtful and not foreign.isdisjoint((entry.name, *entry.via)):
             yield Gap(pin(entry), "it may be from an index that the lock doesn't name")
-            continue
-        yield from doubts
-        if release is None:
-            continue
-        files = _pinned_files(entry, release)
-        yield from _wheels(entry, release, files, checked)
-        if all(file.yanked for file in files):
-            message = f"{pin(entry)} in {{locks}} is yanked"
-            message += f": {release.yanked_reason}" if release.yanked_reason else ""
-            yield _at(entry, "yanked", "warning", message, f"run `pins compile -P {entry.name}`")
+        elif release is None:
+            message = f"{pin(entry)} in {{locks}} has no file on the index"
+            hint = f"check the index settings, or run `pins compile -P {entry.name}`"
+            yield checked.error(entry, "no-wheel", message, hint)
+        else:
+            yield from _hashes(entry, unknown.get(entry, []), checked)
+            yield from _wheels(entry, release, checked)
+            yield from _yanked(entry, release, checked)
+
+
+def _digests(entry: Entry) -> set[str]:
+    return {value[7:].lower() for value in entry.hashes if value.startswith("sha256:")}
+
+
+def _unknown_hashes(entry: Entry, release: Release, published: Published) -> list[str]:
+    """Where the index lists no hash, files are fetched until each of the lock's is found."""
+    unknown = _digests(entry) - {file.sha256 for file in release.files}
+    likeliest_first = [*release.wheels_for(published.checked.spec.target), *release.files]
+    for file in dict.fromkeys(likeliest_first):
+        if unknown and not file.sha256:
+            unknown.discard(published.index.sha256(file))
+    return sorted(unknown)
+
+
+def _from_an_unnamed_index(published: Published) -> set[str]:
+    """A build such as `+cpu` betrays another index, which may serve its dependencies too."""
+    if any(index.kind != "default" for index in published.checked.spec.indexes):
+        return set()
+    unlisted = [entry for entry, release in published.releases.items() if release is None]
+    return {entry.name for entry in unlisted if "+" in entry.specifier}
+
+
+def _hashes(entry: Entry, unknown: list[str], checked: CheckedLock) -> Iterator[Result]:
+    if len(_digests(entry)) < len(set(entry.hashes)):
+        yield Gap(pin(entry), "hashes other than sha256")
+    if unknown:
+        shown = listed(f"sha256:{digest[:12]}..." for digest in unknown)
+        message = f"no file of {pin(entry)} on the index has the hash {shown}, given in {{locks}}"
+        hint = "find out why the file changed; `pins compile --refresh-hashes` then accepts it"
+        yield checked.error(entry, "hash-mismatch", message, hint)
 
 
 def _pinned_files(entry: Entry, release: Release) -> list[File]:
@@ -38,44 +76,8 @@ def _pinned_files(entry: Entry, release: Release) -> list[File]:
     return matching if digests and matching else list(release.files)
 
 
-def _digests(entry: Entry) -> set[str]:
-    return {value[7:].lower() for value in entry.hashes if value.startswith("sha256:")}
-
-
-def _from_an_unnamed_index(survey: Survey) -> set[str]:
-    """A build such as `+cpu` betrays another index, which may serve its dependencies too."""
-    spec = survey.checked.spec
-    if any(index.kind != "default" for index in spec.indexes):
-        return set()
-    unlisted = (entry for entry, release in survey.releases.items() if release is None)
-    return {entry.name for entry in unlisted if "+" in entry.specifier}
-
-
-def _not_listed(entry: Entry) -> LockFinding:
-    message = f"{pin(entry)} in {{locks}} has no file on the index"
-    hint = f"check the index settings, or run `pins compile -P {entry.name}`"
-    return _at(entry, "no-wheel", "error", message, hint)
-
-
-def _hashes(entry: Entry, release: Release) -> Iterator[Result]:
-    if len(_digests(entry)) < len(set(entry.hashes)):
-        yield Gap(pin(entry), "hashes other than sha256")
-    published = {file.sha256 for file in release.files}
-    if not (unknown := sorted(_digests(entry) - published)):
-        return
-    if not all(published):
-        yield Gap(pin(entry), "hashes, since the index publishes none")
-        return
-    shown = listed(f"sha256:{digest[:12]}..." for digest in unknown)
-    message = f"no file of {pin(entry)} on the index has the hash {shown}, given in {{locks}}"
-    hint = "find out why the file changed; `pins compile --refresh-hashes` then accepts it"
-    yield _at(entry, "hash-mismatch", "error", message, hint)
-
-
-def _wheels(
-    entry: Entry, release: Release, files: list[File], checked: CheckedLock
-) -> Iterator[Result]:
-    target = checked.spec.target
+def _wheels(entry: Entry, release: Release, checked: CheckedLock) -> Iterator[Result]:
+    target, files = checked.spec.target, _pinned_files(entry, release)
     usable = [file for file in files if admits_python(file.requires_python, target.python)]
     if any(wheel in usable for wheel in release.wheels_for(target)):
         return
@@ -86,15 +88,19 @@ def _wheels(
         message += f" for {replace(target, accelerator=None)}"
     if any(not file.is_wheel for file in usable):
         hint = "installing it needs a build; if that is fine, ignore this finding"
-        yield _at(entry, "no-wheel", "warning", f"{message}, only an sdist", hint)
+        yield checked.warning(entry, "no-wheel", f"{message}, only an sdist", hint)
         return
     if usable:
         tags = ("-".join(file.filename.removesuffix(".whl").split("-")[-3:]) for file in usable)
         message += f", and no sdist: its wheels are for {listed(tags)}"
     else:
         message += f": it needs Python {files[0].requires_python}"
-    yield _at(entry, "no-wheel", "error", message, "choose another version, or change the target")
+    yield checked.error(entry, "no-wheel", message, "choose another version, or change the target")
 
 
-def _at(entry: Entry, code: str, severity: Severity, message: str, hint: str) -> LockFinding:
-    return LockFinding(entry.finding(code, severity, message, hint), entry.path)
+def _yanked(entry: Entry, release: Release, checked: CheckedLock) -> Iterator[Result]:
+    if all(file.yanked for file in _pinned_files(entry, release)):
+        message = f"{pin(entry)} in {{locks}} is yanked"
+        if release.yanked_reason:
+            message += f": {release.yanked_reason}"
+        yield checked.warning(entry, "yanked", message, f"run `pins compile -P {entry.name}`")

@@ -12,6 +12,7 @@ from engine_pins.formats.entry import normalise
 from engine_pins.formats.pyproject import Pyproject, parse_pyproject, table_at
 from engine_pins.formats.target import Target
 from engine_pins.formats.text import absolute
+from engine_pins.formats.uv_record import as_list
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import IndexSpec, LockSpec
 from engine_pins.workspace.recipe import Recipe
@@ -24,6 +25,7 @@ def load_uv_project(folder: Path, files: Files) -> LockSpec:
     settings_path = folder / "uv.toml" if files.exists(folder / "uv.toml") else project.path
     settings = read_settings(settings_path, files)
     flags = list(setting_flags(settings))
+    members = [member.path for member in members_of(project, files).values()]
     cutoff = dict(flags).get("--exclude-newer")
     return LockSpec(
         depset=project.name or folder.name,
@@ -33,7 +35,7 @@ def load_uv_project(folder: Path, files: Files) -> LockSpec:
         target=Target(),
         source="uv-project",
         whole_project=True,
-        requirements=(project.path, *_members(project, files)),
+        requirements=tuple(dict.fromkeys([project.path, *members])),
         constraints=(project.path,) if project.entries("constraint") else (),
         overrides=(project.path,) if project.entries("override") else (),
         indexes=tuple(_indexes(project, settings)),
@@ -65,19 +67,24 @@ def local_projects(projects: Iterable[Path], files: Files) -> list[Path]:
     return folders
 
 
-def _members(project: Pyproject, files: Files) -> list[Path]:
-    folder, workspace = project.path.parent, project.table("tool", "uv", "workspace")
+def members_of(root: Pyproject, files: Files) -> dict[str, Pyproject]:
+    """The projects of the uv workspace that starts here, by name."""
+    folder, workspace = root.path.parent, root.table("tool", "uv", "workspace")
 
     def matches(key: str) -> set[Path]:
-        patterns = workspace.get(key)
-        return {
-            absolute(name, folder)
-            for pattern in (patterns if isinstance(patterns, list) else ())
-            for name in glob.glob(str(pattern), root_dir=folder, recursive=True)
-        }
+        paths: set[Path] = set()
+        for pattern in as_list(workspace.get(key)):
+            names = glob.glob(str(pattern), root_dir=folder, recursive=True, include_hidden=True)
+            paths.update(absolute(name, folder) for name in names)
+        return paths
 
-    members = sorted(matches("members") - matches("exclude") - {folder})
-    return [path for member in members if files.exists(path := member / "pyproject.toml")]
+    members = {root.name: root} if root.name else {}
+    for member in sorted(matches("members") - matches("exclude") - {folder}):
+        if files.exists(path := member / "pyproject.toml"):
+            project = files.parsed(path, parse_pyproject)
+            if project.table("tool", "uv").get("managed", True):
+                members[project.name] = project
+    return members
 
 
 def _indexes(project: Pyproject, settings: Mapping[str, Any]) -> Iterator[IndexSpec]:

@@ -1,0 +1,1 @@
+"""The verdict of `uv lock --check`, reached without uv and without an index."""

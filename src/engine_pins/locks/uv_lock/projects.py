@@ -1,0 +1,183 @@
+"""What a project declares, with `[tool.uv.sources]` applied as uv applies it."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.implication import all_of, python_marker
+from engine_pins.formats.pyproject import Pyproject, parse_pyproject
+from engine_pins.formats.requirements import expand_variables
+from engine_pins.formats.text import absolute
+from engine_pins.formats.uv_record import Table, as_list
+from engine_pins.locks.uv_lock.declarations import Declaration, location, with_source
+from engine_pins.locks.uv_lock.settings import Settings
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.sources.uv_project import members_of, sources_of
+
+_ARCHIVE = r"\.(?:whl|zip|tgz|tar(?:\.\w+)?)$"
+
+
+@dataclass(frozen=True)
+class Project:
+    """A pyproject.toml that a uv.lock was made from: a member's, or a `path` dependency's."""
+
+    file: Pyproject
+    root: Pyproject
+    """Of the uv workspace that it belongs to, whose sources and indexes it inherits."""
+    members: Mapping[str, Pyproject]
+    """Of that workspace, by name."""
+    settings: Settings
+    files: Files
+
+    def declare(
+        self, entries: Iterable[Entry], extra: str = "", group: str = ""
+    ) -> list[Declaration]:
+        """A requirement becomes one line for each of its sources, and one for what they leave."""
+        declarations = []
+        for entry in entries:
+            markers = []
+            for owner, source in self._sources(entry.name, extra, group):
+                markers.append(source.get("marker", ""))
+                part = entry._replace(marker=all_of(entry.marker, source.get("marker")))
+                declarations.append(self._from_source(part, source, owner))
+            if all(markers):
+                declarations.append(self._as_written(entry)._replace(unless=tuple(markers)))
+        return declarations
+
+    def groups(self) -> dict[str, list[Declaration]]:
+        entries: dict[str, list[Entry]] = {}
+        for name in map(normalise, self.file.table("dependency-groups")):
+            entries[name] = list(self._group_entries(name, ()))
+        if "dev-dependencies" in self.file.table("tool", "uv"):
+            # No group can include this older list, and no `requires-python` narrows it.
+            older = [
+                item.entry for item in self.file.declared if "dev-dependencies" in item.key[2:]
+            ]
+            entries["dev"] = entries.get("dev", []) + older
+        return {name: self.declare(entries[name], group=name) for name in entries}
+
+    def group_pythons(self) -> dict[str, str]:
+        """The `requires-python` of each group that has one, or includes one that has."""
+        pythons = {}
+        for name in map(normalise, self.file.table("dependency-groups")):
+            ranges = map(self._group_python, self.file.included_groups(name))
+            if joined := ",".join(filter(None, ranges)):
+                pythons[name] = joined
+        return pythons
+
+    def _group_entries(self, name: str, above: tuple[str, ...]) -> Iterator[Entry]:
+        entries = []
+        for item in self.file.declared:
+            if item.key[0] == "dependency-groups" and item.name == name:
+                entries.append(item.entry)
+        for included in self.file.groups_named_by(name):
+            if included not in above:
+                entries += self._group_entries(included, (*above, name))
+        python = self._group_python(name)
+        for entry in entries:
+            yield entry._replace(marker=all_of(entry.marker, python and python_marker(python)))
+
+    def _group_python(self, name: str) -> str:
+        for key in self.file.table("tool", "uv", "dependency-groups"):
+            if normalise(key) == name:
+                table = self.file.table("tool", "uv", "dependency-groups", key)
+                return str(table.get("requires-python", ""))
+        return ""
+
+    def _sources(self, name: str, extra: str, group: str) -> Iterator[tuple[Pyproject, Table]]:
+        """Each with the file that gives it. The project's own replace those of the root."""
+        if self.settings.get("no-sources") or name in self.settings.names("no-sources-package"):
+            return
+        owner = self.file if name in sources_of(self.file) else self.root
+        for source in sources_of(owner).get(name, ()):
+            is_for_extra = normalise(str(source.get("extra", extra))) == extra
+            if is_for_extra and normalise(str(source.get("group", group))) == group:
+                yield owner, source
+
+    def _from_source(self, entry: Entry, source: Table, owner: Pyproject) -> Declaration:
+        folder = self.settings.folder
+        if "workspace" in source:
+            member = self._member(entry.name, source["workspace"], owner)
+            place = member.path.parent if member else "a workspace that lacks it"
+            return with_source(entry, {"editable": place}, folder)._replace(mode=None)
+        if "index" in source:
+            source = {"index": self._index_url(source["index"]), "conflict": source}
+        elif "path" in source and "git" not in source:
+            path = absolute(location(source["path"], owner.path.parent), owner.path.parent)
+            source = {self._mode(path, source): path}
+        return with_source(entry, source, folder)
+
+    def _member(self, name: str, workspace: object, owner: Pyproject) -> Pyproject | None:
+        if not isinstance(workspace, str):
+            return self.members.get(name)
+        root = self._read(absolute(workspace, owner.path.parent))
+        return members_of(root, self.files).get(name) if root else None
+
+    def _mode(self, path: Path, source: Table) -> str:
+        if re.search(_ARCHIVE, path.name):
+            return "path"
+        if source.get("editable"):
+            return "editable"
+        project = self._read(path)
+        says = project.table("tool", "uv") if project else {}
+        return "directory" if source.get("package", says.get("package", True)) else "virtual"
+
+    def _index_url(self, name: str) -> str:
+        for index in self.settings.indexes():
+            if index.name == name and index.origin is None:
+                return index.location
+        for project in (self.file, self.root):
+            for table in as_list(project.table("tool", "uv").get("index")):
+                if isinstance(table, dict) and table.get("name") == name:
+                    url = location(table.get("url"), project.path.parent)
+                    return url if "://" in url else str(absolute(url, project.path.parent))
+        return f"`{name}`, which is not defined"
+
+    def _as_written(self, entry: Entry) -> Declaration:
+        """With the URL of `name @ URL` as its source."""
+        folder = self.settings.folder
+        if not entry.url:
+            return Declaration(entry)
+        written = expand_variables(entry.url).replace("${PROJECT_ROOT}", folder.as_posix())
+        url = urlsplit(written)
+        source = dict(parse_qsl(url.fragment))
+        if written.startswith("git+"):
+            path, _, source["rev"] = url.path.partition("@")
+            source["git"] = url._replace(path=path, fragment="").geturl()
+        elif "://" in written and url.scheme != "file":
+            source["url"] = written
+        else:
+            source = {"path" if re.search(_ARCHIVE, url.path) else "directory": written}
+        return with_source(entry, source, folder)
+
+    def _read(self, folder: Path) -> Pyproject | None:
+        path = folder / "pyproject.toml"
+        return self.files.parsed(path, parse_pyproject) if self.files.exists(path) else None
+
+
+def load_project(file: Pyproject, settings: Settings, files: Files) -> Project:
+    """As in uv, the nearest pyproject.toml above is its root, if that takes it as a member."""
+    root = file
+    if "workspace" not in file.table("tool", "uv"):
+        above = (folder / "pyproject.toml" for folder in file.path.parent.parents)
+        if nearest := next(filter(files.exists, above), None):
+            candidate = files.parsed(nearest, parse_pyproject)
+            if file in members_of(candidate, files).values():
+                root = candidate
+    return Project(file, root, members_of(root, files), settings, files)
+
+
+def member_mode(member: Pyproject, everyone: Iterable[Pyproject]) -> str:
+    """One of FOLDER_MODES. A member that another one needs is a package, build system or not."""
+    needs = []
+    for project in everyone:
+        if project is not member:
+            sources = sources_of(project).get(member.name, ())
+            needs += [source for source in sources if source.get("workspace") is True]
+    is_package = bool(needs) or "build-system" in member.document
+    if not member.table("tool", "uv").get("package", is_package):
+        return "virtual"
+    return "editable" if not needs or needs[-1].get("editable", True) else "directory"
