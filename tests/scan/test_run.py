@@ -26,5 +26,6 @@ def test_a_bump_reports_only_what_it_breaks(index, project):
         (2, "`moved` has no `dropped` in moved 2"),
     ]
     assert [item.what for item in report.unchecked] == [
-        "1 error that your files had before this bump"
+        "the launch options of engine",
+        "1 error that your files had before this bump",
     ]

@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
+Takes = Literal["nothing", "one", "optional", "some", "any"]
+"""How many values follow a flag. `some` is one or more, and `any` may be none."""
+
 
 class ReleaseFiles(Protocol):
     """A release's files."""
@@ -18,21 +21,29 @@ class ReleaseFiles(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Option:
-    """A flag, a key of a JSON-valued flag, or an environment variable."""
+    """A flag, a keyword, a key of a JSON-valued flag, an environment variable or a metric."""
 
     name: str
     """The main spelling, where there are several."""
-    takes: Literal["nothing", "one", "optional", "many"] = "one"
+    takes: Takes = "one"
     choices: Sequence[str] | None = None
+    plugin_flag: str | None = None
+    """A flag that loads more choices."""
     numeric: bool = False
     is_json: bool = False
     config: str | None = None
     """The entry of `Options.configs` that has the keys of its JSON value."""
     normalised: bool = False
     """The engine tidies the value first, so that case and dashes may not matter."""
+    setting: str | None = None
+    """The field that a flag sets. Several flags may set one."""
+    default: str | None = None
+    """As JSON. None where the source doesn't fix it."""
     deprecated: bool = False
     advice: str | None = None
     """What the engine says to use instead."""
+    renamed_to: str | None = None
+    """The one name that, as the engine says, takes its place."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,19 +54,32 @@ class Options:
     shorthands: Mapping[str, Option] = field(default_factory=dict)
     """Spellings rewritten before parsing. One that ends in a dot is for dotted keys alone."""
     configs: Mapping[str, Mapping[str, Option]] = field(default_factory=dict)
+    keywords: Mapping[str, Option] = field(default_factory=dict)
+    """Of the engine's Python classes."""
     variables: Mapping[str, Option] = field(default_factory=dict)
     farewells: Mapping[str, str] = field(default_factory=dict)
-    """The engine's advice on names that it has already removed."""
+    """The engine's advice on names that it knows only to refuse them."""
+    positionals: int = 0
+    """How many words it takes that belong to no flag."""
+    takes_underscores: bool = False
+    """Whether `--a_b` is `--a-b`."""
+    other_flags: Sequence[str] = ()
+    """Those of another server, which the same command starts for some models."""
     gaps: Sequence[str] = ()
     """Why `flags` may be incomplete. With a gap, no flag can be called unknown."""
     entry_exists: bool = True
 
     def find(self, name: str, keys: Sequence[str] = ()) -> Option | None:
-        """A flag or a variable, or the key at a path inside a flag's JSON value."""
-        option = self.flags.get(name) or self.shorthands.get(name) or self.variables.get(name)
+        """A flag, a keyword or a variable, or the key at a path inside its JSON value."""
+        tables = (self.flags, self.shorthands, self.keywords, self.variables)
+        option = next((table[name] for table in tables if name in table), None)
         for key in keys:
-            option = self.configs.get(option.config or "", {}).get(key) if option else None
+            option = self.keys_of(option).get(key)
         return option
+
+    def keys_of(self, option: Option | None) -> Mapping[str, Option]:
+        """Empty where any key will do."""
+        return self.configs.get(option.config or "", {}) if option else {}
 
 
 class Reader(NamedTuple):
@@ -67,3 +91,11 @@ class Reader(NamedTuple):
     """The text in which its options are declared. A name that isn't in it is no option."""
     read_stray_variables: Callable[[ReleaseFiles], Sequence[str]]
     """Variables that it reads without declaring them. This may read the whole release."""
+
+
+def as_flag(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")
+
+
+def as_keyword(flag: str) -> str:
+    return flag.lstrip("-").replace("-", "_")

@@ -33,6 +33,8 @@ _Reading = TypeVar("_Reading")
 
 
 class Observer(Protocol):
+    """What a shell tells of a script, and asks about other files."""
+
     def command(self, command: Command, shell: "Shell") -> None: ...
 
     def export(self, name: Traced) -> None:
@@ -58,6 +60,8 @@ class _Effort:
 
 
 class Shell:
+    """The variables and functions of one shell, as far as the text fixes them."""
+
     def __init__(self, observer: Observer, variables: Variables | None = None) -> None:
         self.observer = observer
         self.variables: Variables = dict(variables or {})
@@ -74,8 +78,11 @@ class Shell:
         self._export_all = False
         self._effort = _Effort()
 
-    def run(self, script: Traced, arguments: Value = (), *, is_file: bool = False) -> None:
-        """Follow a script in a child shell, and then the functions that it never calls."""
+    def run(self, script: Traced, arguments: Value = (), *, is_file: bool = False) -> Variables:
+        """Follow a script in a child shell, and then the functions that it never calls.
+
+        Returns the variables as the script leaves them.
+        """
         # A string may be passed on with more than the environment, as by `declare -p`.
         names = self._exported & self.variables.keys() if is_file else self.variables
         child = Shell(self.observer, {name: self.variables[name] for name in names})
@@ -85,6 +92,7 @@ class Shell:
         for body, home in list(child._functions.values()):
             if home is script and (home, body.start_byte) not in self._effort.called:
                 child._call(body, home, None)
+        return child.variables
 
     def _enter(self, node: Node, script: Traced) -> None:
         running, key = self._effort.running, (script, node.start_byte, node.type)

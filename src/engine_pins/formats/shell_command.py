@@ -12,6 +12,8 @@ from engine_pins.formats.shell_words import Expander, Value, quoted
 
 @dataclass(frozen=True, slots=True)
 class Command:
+    """A simple command, with its words expanded."""
+
     words: Value
     stdin: Traced | None = None
     """A here-document or here-string."""

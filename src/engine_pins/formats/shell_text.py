@@ -16,6 +16,8 @@ _OPEN, _CLOSE = "\ue000", "\ue001"
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Traced:
+    """A string, and the line that each of its characters comes from."""
+
     text: str = ""
     origins: tuple[Location, ...] = ()
     """One for each character."""

@@ -293,4 +293,4 @@ def covering(values: Iterable[Value]) -> tuple[Value, ...]:
 
 
 def _split(value: Traced, split: bool) -> Traced:
-    return value.sub(r"\s+", _BREAK) if split else value
+    return value.sub(r"[ \t\n]+", _BREAK) if split else value

@@ -29,7 +29,7 @@ def serve(scan):
         "--dtype $D --dtype '<dtype>' --dtype __DTYPE__ --$FLAG --max-$WHAT 1",
         """--hf-overrides '{"any": 1}' --hf-overrides.any.thing 1""",
         """-cc '{"inductor_config": {"any": 1}, "pass_config": {"fuse_norm": true}}'""",
-        """-cc "{\\"custom_ops\\": $OPS, \\"$KEY\\": 1}" -cc 3""",
+        """-cc "{\\"custom_ops\\": $OPS, \\"$KEY\\": 1}" """,
         "-cc.custom_ops+ a,b --compilation_config.pass_config.fuse_norm=true",
         "--served-model-name a b c",
     ],
@@ -185,7 +185,7 @@ def test_a_module_has_its_own_flags(serve):
         (
             "broken-import",
             "vllm 2.0 has no module `vllm.entrypoints.gone` to run",
-            "start it with the `vllm` command",
+            "its server starts with `vllm serve`",
         )
     ]
 

@@ -495,8 +495,8 @@ def test_a_file_saved_on_windows_reads_the_same(scan, idiom, mark, encoding):
         ({"a.sh": "x\nvllm serve m --port 1; y=(\n"}, "a.sh:2", "can't parse the shell"),
         ({"m.yaml": "max-model-len: 1\n]"}, "m.yaml:2", "not valid YAML"),
         ({"a.sh": b"vllm serve m\0"}, "a.sh:1", "NUL byte"),
-        ({"a.py": 'run(["vllm", "serve", "--port", "1"])'}, "a.py:1", "looks like a launch"),
-        ({"a.py": "#\n" + "run('vllm serve --port 1')\n" * 3}, "a.py:2", "(lines 2, 3, 4)"),
+        ({"a.py": 'run(["vllm", "serve", "--port", "1"]'}, "a.py", "can't parse it"),
+        ({"a.js": "//\n" + "run('vllm serve --port 1')\n" * 3}, "a.js:2", "(lines 2, 3, 4)"),
         ({"a.yaml": "image: vllm/vllm-openai\nargs: [$(A)]"}, "1 launch argument in a.yaml", "A"),
         (
             {
@@ -539,6 +539,7 @@ def test_files_without_a_launch_cost_no_request(scan, index):
     assert (report.findings, report.unchecked, list(index.requests)) == ((), (), [])
 
 
-def test_a_package_that_is_no_engine_gets_an_empty_report(scan, index):
-    report = scan({"a.sh": "vllm serve m --old-flag 1"}, engine="torch")
-    assert (report.findings, report.unchecked, list(index.requests)) == ((), (), [])
+def test_a_package_that_has_no_reader_is_listed_as_not_checked(scan, index):
+    report = scan({"a.sh": "vllm serve m --old-flag 1"}, engine="lmdeploy")
+    assert (report.findings, list(index.requests)) == ((), [])
+    assert [item.what for item in report.unchecked] == ["the launch options of lmdeploy"]

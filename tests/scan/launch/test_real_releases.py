@@ -67,7 +67,8 @@ def test_a_recipe_gets_its_stale_keys_with_their_replacements(check):
 
 def test_a_slurm_job_gets_exactly_its_two_faults(check):
     assert [found.code for found in check("cases/launch", "0.27.1")] == ["deprecated"] * 2
-    flag, variable = check("cases/launch", "0.29.0", "0.27.1")
+    flag, variable, default = check("cases/launch", "0.29.0", "0.27.1")
+    assert (default.code, default.subject) == ("default-changed", "--dcp-comm-backend")
     assert (flag.code, flag.path.name, flag.line) == ("unknown-flag", "role-args.sh", 9)
     assert "removed in 0.28.0" in flag.message
     assert (variable.code, variable.path.name, variable.line) == (
@@ -83,7 +84,6 @@ def test_a_slurm_job_gets_exactly_its_two_faults(check):
     [
         ("nemo-gym", "0.26.0"),
         ("opea-genaicomps", "0.10.0"),
-        ("production-stack", "0.26.0"),
         ("vllm-recipes/Llama", "0.12.0"),
         ("vllm-recipes", "0.27.1"),
         ("vllm-0.29.0", "0.29.0"),
@@ -91,3 +91,8 @@ def test_a_slurm_job_gets_exactly_its_two_faults(check):
 )
 def test_no_false_alarm_on_a_deployment_at_its_own_release(check, name, version):
     assert [found for found in check(f"corpus/{name}", version) if found.code != "deprecated"] == []
+
+
+def test_a_level_is_no_json(check):
+    (found,) = check("corpus/production-stack", "0.26.0")
+    assert (found.code, found.subject) == ("bad-flag-value", "--compilation-config")

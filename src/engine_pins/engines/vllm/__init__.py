@@ -54,12 +54,17 @@ ENGINE = Engine(
     image_starts_server=True,
     companions=(("flashinfer-python",), ("flashinfer-cubin",), ("flashinfer-jit-cache",)),
     variable_prefixes=("VLLM_",),
+    server_command="vllm serve",
     config_flag="--config",
     command_pattern=(
         r"""(?<![-\w.])vllm["',\s]+serve\b|-m["',\s]+(?:vllm\.entrypoints\.|\w+\.vllm\b)"""
     ),
+    keyword_calls=None,
+    default_in=r"ray\.serve\.llm|ray\.data\.llm|\bllm_configs\b|\bmodel_loading_config\b",
+    plugin_variable="VLLM_PLUGINS",
     find_start=_find_start,
     oldest="0.10.0",
+    series_length=2,
     load_reader=_load_reader,
     load_result_formats=_load_result_formats,
 )

@@ -1,51 +1,112 @@
 """Word a finding: what is wrong, since which release, and what to write instead."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
 
-from engine_pins.engines.options import Option
-from engine_pins.findings import Finding, Severity, did_you_mean
+from engine_pins.engines.options import Option, Options, as_keyword
+from engine_pins.findings import Finding, Replacement, Severity, did_you_mean
 from engine_pins.formats.shell_text import Traced
+from engine_pins.scan.launch.plugins import Plugins
 from engine_pins.scan.launch.releases import Find, Releases, Removal
+from engine_pins.scan.launch.written import Written
 
-_WARNINGS = ("deprecated", "unknown-env-var")
+_SEVERITIES: dict[str, Severity] = {
+    "deprecated": "warning",
+    "unknown-env-var": "warning",
+    "unknown-metric": "warning",
+    "default-changed": "note",
+}
 _NEAR_MISS = 0.9
+_SHOWN_CHOICES = 12
 
 
+@dataclass(frozen=True)
 class Advisor:
     """Speaks of one release, and knows the ones before it."""
 
-    def __init__(self, releases: Releases, version: str, previous: str | None) -> None:
-        self.releases = releases
-        self.version = version
-        self.previous = previous
-        self.package = releases.engine.name
-        self.release = f"{self.package} {version}"
+    releases: Releases
+    written: Written
+    plugins: Plugins
+    version: str
+    previous: str | None
+    """The release that the files were written for."""
 
-    def finding(self, code: str, word: Traced, message: str, hint: str | None) -> Finding:
-        severity: Severity = "warning" if code in _WARNINGS else "error"
-        where = word.origin
-        place = where.path, where.line
-        return Finding(code, severity, message, self.package, *place, hint, subject=word.shown)
+    @property
+    def package(self) -> str:
+        return self.releases.engine.name
 
-    def deprecated(self, word: Traced, subject: str, option: Option) -> Finding:
-        hint = option.advice and f"{self.release} says: {option.advice}"
-        return self.finding("deprecated", word, f"{subject} is deprecated in {self.release}", hint)
+    @property
+    def release(self) -> str:
+        return f"{self.package} {self.version}"
+
+    @property
+    def options_before(self) -> Options:
+        """Empty where the previous release is not known."""
+        return self.releases.options(self.previous) if self.previous else Options()
 
     def removal(self, name: str, find: Find) -> Removal | None:
         return self.releases.removal(self.version, name, find)
 
-    def missing(
-        self, code: str, word: Traced, subject: str, removal: Removal | None, hint: str | None
+    def finding(
+        self, code: str, word: Traced, subject: str, message: str, hint: str | None
     ) -> Finding:
-        """`hint` is for when the engine itself left no advice."""
-        message = f"{self.release} has no {subject}"
+        severity, where = _SEVERITIES.get(code, "error"), word.origin
+        finding = Finding(
+            code, severity, message, self.package, where.path, where.line, hint, subject=subject
+        )
+        span = self.written.span(word)
+        if span is None:
+            return finding
+        return replace(finding, column=span.column, end_line=where.line, end_column=span.end_column)
+
+    def deprecated(self, word: Traced, subject: str, shown: str, option: Option) -> Finding:
+        message = f"{shown} is deprecated in {self.release}"
+        return self.finding("deprecated", word, subject, message, self.says(option.advice))
+
+    def missing(
+        self,
+        code: str,
+        word: Traced,
+        subject: str,
+        shown: str,
+        removal: Removal | None,
+        hint: str | None,
+    ) -> Finding:
+        """`hint` is for when the engine left no advice."""
+        message = f"{self.release} has no {shown}"
         if removal:
             message += f": it was removed in {removal.removed_in}"
             if removal.option.advice:
                 hint = f"{self.package} {removal.last} says: {removal.option.advice}"
-        return self.finding(code, word, message, hint)
+        return self.finding(code, word, subject, message, hint)
+
+    def says(self, advice: str | None) -> str | None:
+        return advice and f"{self.release} says: {advice}"
+
+    def with_rename(self, finding: Finding, word: Traced, old: Option, new: Option) -> Finding:
+        """Add the fix, if the new name takes what the old one took, and means the same by it."""
+        span = self.written.span(word)
+        name = old.renamed_to
+        if not (name and span and span.is_certain and _is_same_option(old, new)):
+            return finding
+        if not span.text.startswith("-"):
+            name = name.lstrip("-") if "-" in span.text else as_keyword(name)
+        path, line = word.origin.path, word.origin.line or 1
+        edit = Replacement(path, line, span.column, line, span.end_column, name)
+        return replace(finding, fix=(edit,))
+
+
+def _is_same_option(old: Option, new: Option) -> bool:
+    def is_negative(option: Option) -> bool:
+        return bool(re.match(r"(?:no|disable|skip)_", as_keyword(option.name)))
+
+    # A JSON option that is recommended in place of another usually wants it under some key.
+    if old.is_json or new.is_json or old.config != new.config or new.deprecated:
+        return False
+    return old.takes == new.takes and is_negative(old) == is_negative(new)
 
 
 def nearest_flag(name: str, flags: tuple[str, ...], *, was_removed: bool) -> str | None:
@@ -82,5 +143,7 @@ def near_miss(name: str, known: tuple[str, ...], prefix: str) -> str | None:
 def choices_hint(value: str, choices: Sequence[str]) -> str:
     listed = list(dict.fromkeys(choices))
     nearest = did_you_mean(value, listed)
-    shown = f"it takes {', '.join(listed[:12])}{', ...' if listed[12:] else ''}"
+    if len(listed) > _SHOWN_CHOICES:
+        listed[_SHOWN_CHOICES:] = ["..."]
+    shown = f"it takes {', '.join(listed)}"
     return f"{nearest} ({shown})" if nearest else shown

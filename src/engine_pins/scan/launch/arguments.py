@@ -14,13 +14,17 @@ from engine_pins.formats.yaml_nodes import pairs
 from engine_pins.scan.launch.finders.yaml_text import YamlText
 
 _FLAG = re.compile(r"(--?[A-Za-z][^\s=.]*)((?:\.[^\s=.]*)*)(=|\Z)")
+_BLANK = re.compile(r"\$[\w{(]|<[-\w ]+>|__\w+__|%\w+%|@\w+@|\A\{\w+\}\Z|\A(?:\.\.\.|…|\?\?\?)\Z")
 
 
 @dataclass(slots=True)
 class Argument:
+    """One flag or keyword, with its values."""
+
     word: Traced
+    """Its name as written, without keys or value."""
     name: str
-    """With dashes for underscores."""
+    """As the engine looks it up."""
     keys: list[Traced]
     """Of `--flag.a.b`."""
     attached: Traced | None
@@ -35,6 +39,8 @@ class Argument:
 
 @dataclass(frozen=True, slots=True)
 class Member:
+    """A key of a JSON object, with its value if that is a string or another object."""
+
     key: Traced
     text: Traced | None = None
     members: Sequence["Member"] = ()
@@ -48,9 +54,9 @@ def split_arguments(words: Sequence[Traced]) -> list[Argument]:
         if word.text == "--":
             break
         if match := _FLAG.match(word.text):
-            name = match[1].replace("_", "-") if match[1].startswith("--") else match[1]
             keys = word.group(match, 2).sub(r"\+\Z", "").find_all(r"[^.]+")
-            arguments.append(Argument(word, name, keys, word[match.end() :] if match[3] else None))
+            attached = word[match.end() :] if match[3] else None
+            arguments.append(Argument(word.group(match, 1), match[1], keys, attached))
         elif arguments:
             arguments[-1].following.append(word)
     return arguments
@@ -58,9 +64,7 @@ def split_arguments(words: Sequence[Traced]) -> list[Argument]:
 
 def is_known(word: Traced) -> bool:
     """False also for a variable that nothing here expands, and for a blank that `sed` fills."""
-    return word.is_known and not re.search(
-        r"\$[\w{(]|<[-\w ]+>|__\w+__|%\w+%|@\w+@|\A\{\w+\}\Z", word.text
-    )
+    return word.is_known and not _BLANK.search(word.text)
 
 
 def json_members(value: Traced) -> Sequence[Member] | None:
@@ -76,6 +80,17 @@ def json_members(value: Traced) -> Sequence[Member] | None:
     except InputError:
         return () if is_known(value) else None
     return list(_members(text, text.documents[0]))
+
+
+def dotted_members(argument: Argument) -> Sequence[Member]:
+    """The object that `--flag.a.b value` stands for."""
+    value = argument.values[0] if argument.values else Traced()
+    inner = json_members(value) if value.text.startswith("{") else None
+    is_text = not re.fullmatch(r"(?s)null|true|false|[-\d\[{\"].*", value.text)
+    members = [Member(argument.keys[-1], value if is_text else None, inner or ())]
+    for key in reversed(argument.keys[:-1]):
+        members = [Member(key, None, members)]
+    return members
 
 
 def _members(text: YamlText, node: yaml.Node) -> Iterator[Member]:

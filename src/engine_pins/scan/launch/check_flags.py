@@ -1,252 +1,170 @@
-"""Check one launch's flags, their values and their JSON keys against a release."""
+"""Check the names of one launch's flags or keywords against a release."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from engine_pins.engines.engine import Certainty
-from engine_pins.engines.options import Option, Options
+from engine_pins.engines.options import Option, Options, as_flag, as_keyword
 from engine_pins.findings import Finding
 from engine_pins.formats.shell_text import Traced
-from engine_pins.scan.launch.advice import (
-    Advisor,
-    choices_hint,
-    near_miss,
-    nearest_flag,
-    nearest_name,
-)
-from engine_pins.scan.launch.arguments import (
-    Argument,
-    Member,
-    is_known,
-    json_members,
-    split_arguments,
-)
-from engine_pins.scan.launch.launch import Launch
+from engine_pins.scan.launch.advice import Advisor, near_miss, nearest_flag
+from engine_pins.scan.launch.arguments import Argument, is_known, split_arguments
+from engine_pins.scan.launch.check_values import ValuesCheck, accepts
+from engine_pins.scan.launch.launch import Form, Launch
 from engine_pins.scan.launch.releases import Removal
 
 _ALWAYS = ("-h", "--help")
+_GUESSES = (Certainty.GUESS, Certainty.PATCH, Certainty.UNTRACED)
 
 
 class LaunchCheck:
+    """One launch beside one release. How sure the launch is decides what may be reported."""
+
     def __init__(self, launch: Launch, options: Options, advisor: Advisor) -> None:
         self.launch = launch
         self.options = options
         self.advisor = advisor
-        self.arguments = split_arguments(launch.arguments)
+        self.known = self._names_in(options)
+        self.arguments = [self._respelt(each) for each in split_arguments(launch.arguments)]
         self.foreign: list[Traced] = []
-        """Flags that the engine lacks, but that may be another program's."""
-        self.unknown: list[Traced] = []
-        """Flags that it lacks, and that were reported."""
+        """Flags and values that the engine lacks, but that may be another program's."""
 
     def is_the_engines(self) -> bool:
         """Whether half of a guessed launch's flags are ones that the engine has or just had."""
-        if self.launch.certainty not in (Certainty.GUESS, Certainty.PATCH):
+        if self.launch.certainty not in _GUESSES:
             return True
-        names = {argument.name for argument in self.arguments}
         # `--port` and `--model` could be anyone's.
-        telling = {name for name in names if "-" in name[2:]}
-        known = {name for name in telling if name in self.options.flags or self._had(name)}
-        if not known or len(known) * 2 < len(telling):
+        telling = {each.name for each in self.arguments if _word_count(each.name) > 1}
+        shared = {name for name in telling if name in self.known or self._had(name)}
+        if not shared or len(shared) * 2 < len(telling):
             return False
         # So could a lone `--log-level`. Two such flags, a longer one or a removed one tell more.
-        return (
-            len(known) > 1
-            or any(name.count("-") > 3 for name in known)
-            or any(self._removal(name) for name in telling - self.options.flags.keys())
-        )
+        if len(shared) > 1 or any(_word_count(name) > 2 for name in shared):
+            return True
+        return any(self._removal(name) for name in telling - self.known.keys())
 
-    def _removal(self, name: str, shorthand: str = "") -> Removal | None:
-        return self.advisor.removal(
-            name, lambda old: old.shorthands.get(shorthand) or old.flags.get(name)
-        )
+    def is_another_servers(self) -> bool:
+        """Whether the command hands these flags to a parser other than the engine's."""
+        names = {argument.name for argument in self.arguments}
+        others = set(self.options.other_flags)
+        return bool(names & others - self.known.keys()) and not names & self.known.keys() - others
 
     def findings(self) -> Iterator[Finding]:
-        has_model = bool(self.launch.arguments) and self.launch.arguments[0].text[:1] != "-"
+        values = ValuesCheck(self.launch, self.arguments, self.options, self.advisor)
         for argument in self.arguments:
-            if argument.name in _ALWAYS or not is_known(argument.word[: len(argument.name)]):
+            if argument.name in _ALWAYS or not is_known(argument.word):
                 continue
-            option = self._match(argument)
+            option = self.match(argument)
             if option is None:
-                yield from self._unknown_flag(argument)
+                yield from self._unknown(argument)
                 continue
             if option.deprecated:
-                yield self.advisor.deprecated(argument.word, f"`{argument.name}`", option)
-            if argument.keys:
-                yield from self._dotted(argument, option)
-            elif option.takes == "nothing":
-                yield from self._switch(argument, has_model=has_model)
-            else:
-                for value in argument.values[: None if option.takes == "many" else 1]:
-                    yield from self._value(argument, option, value)
+                name = argument.name
+                finding = self.advisor.deprecated(argument.word, name, f"`{name}`", option)
+                yield self._with_rename(finding, argument, option)
+            yield from values.findings(argument, option)
+        self.foreign += values.foreign
 
-    def _match(self, argument: Argument) -> Option | None:
-        name, flags, shorthands = argument.name, self.options.flags, self.options.shorthands
-        if name in flags:
-            return flags[name]
+    def just_removed(self) -> Iterator[Finding]:
+        """The only findings for flags that, taken together, don't look like the engine's."""
+        for argument in self.arguments:
+            name = argument.name
+            if _word_count(name) > 1 and name not in self.known and self._had(name):
+                yield from self._unknown(argument)
+
+    def match(self, argument: Argument) -> Option | None:
+        name, shorthands = argument.name, self.options.shorthands
+        if name in self.known or self.launch.has_keywords:
+            return self.known.get(name)
         if shorthand := shorthands.get(f"{name}." if argument.keys else name):
             return shorthand
         if not name.startswith("--"):
             # `-O3` and `-n2` are a flag and its value.
-            joined = flags.get(name[:2]) or shorthands.get(name[:2])
-            is_joined = joined and joined.takes != "nothing" and not argument.keys
-            return Option(name, takes="optional") if is_joined else None
+            joined = self.known.get(name[:2]) or shorthands.get(name[:2])
+            if joined and joined.takes != "nothing" and not argument.keys:
+                return Option(name, takes="optional", setting=joined.setting)
+            return None
         # A flag that was removed is not short for a longer one that happens to remain.
-        if self.launch.certainty is Certainty.WRAPPER or self._had(name):
+        is_removed = self._had(name) or name in self.options.farewells
+        if is_removed or self.launch.certainty is Certainty.WRAPPER:
             return None
         longer = self._completions(name)
-        return flags[longer[0]] if len({flags[flag].name for flag in longer}) == 1 else None
+        is_unique = len({self.known[flag].name for flag in longer}) == 1
+        return self.known[longer[0]] if is_unique else None
+
+    def _names_in(self, options: Options) -> Mapping[str, Option]:
+        if self.launch.form is Form.DICTIONARY:
+            flags = {as_keyword(name): option for name, option in options.flags.items()}
+            return {**flags, **options.keywords}
+        return options.keywords if self.launch.form is Form.CALL else options.flags
+
+    def _respelt(self, argument: Argument) -> Argument:
+        # Someone else's program may read a guessed file, and mend the spelling.
+        is_lenient = self.options.takes_underscores or self.launch.certainty is not Certainty.ENGINE
+        if self.launch.has_keywords:
+            return replace(argument, name=as_keyword(argument.name))
+        if is_lenient and argument.name.startswith("--"):
+            return replace(argument, name=argument.name.replace("_", "-"))
+        return argument
 
     def _completions(self, name: str) -> list[str]:
-        return [flag for flag in self.options.flags if flag.startswith(name)]
+        return [flag for flag in self.known if flag.startswith(name) and name.startswith("--")]
 
     def _had(self, name: str) -> bool:
-        previous = self.advisor.previous
-        return previous is not None and name in self.advisor.releases.options(previous).flags
+        if self.launch.has_keywords:
+            return name in self._names_in(self.advisor.options_before)
+        if self.advisor.previous is None:
+            return False
+        return name in self.advisor.releases.options(self.advisor.previous, self.launch.entry).flags
 
-    def _unknown_flag(self, argument: Argument) -> Iterator[Finding]:
-        name, flags, certainty = argument.name, self.options.flags, self.launch.certainty
-        is_certain = certainty is Certainty.ENGINE or self._had(name)
-        if self.options.gaps or (certainty is Certainty.WRAPPER and not is_certain):
-            self.foreign.append(argument.word[: len(name)])
+    def _removal(self, name: str, shorthand: str = "") -> Removal | None:
+        def find(old: Options) -> Option | None:
+            return old.shorthands.get(shorthand) or self._names_in(old).get(name)
+
+        return self.advisor.removal(name, find)
+
+    def _unknown(self, argument: Argument) -> Iterator[Finding]:
+        name, certainty, advisor = argument.name, self.launch.certainty, self.advisor
+        had = self._had(name)
+        if self.options.gaps or (certainty is Certainty.WRAPPER and not had):
+            self.foreign.append(argument.word)
             return
         removal = self._removal(name, f"{name}." if argument.keys else name)
-        if not (is_certain or removal or near_miss(name, tuple(flags), "--")):
-            self.foreign.append(argument.word[: len(name)])
-            return
-        self.unknown.append(argument.word[: len(name)])
-        longer = [f"`{flag}`" for flag in self._completions(name) if name.startswith("--")]
-        if longer[1:] and not removal:
-            hint: str | None = f"it is short for several: {', '.join(longer[:5])}"
-        else:
-            hint = nearest_flag(name, tuple(flags), was_removed=removal is not None)
+        farewell = self.options.farewells.get(as_flag(as_keyword(name)))
+        if not (had or removal or farewell):
+            is_wrong = certainty is Certainty.ENGINE or near_miss(name, tuple(self.known), "--")
+            if not is_wrong or advisor.plugins.may_supply(argument.word):
+                self.foreign.append(argument.word)
+                return
+        noun = "keyword" if self.launch.has_keywords else "flag"
         shown = f"{name}.{argument.keys[0].shown}" if name in self.options.shorthands else name
-        yield self.advisor.missing("unknown-flag", argument.word, f"flag `{shown}`", removal, hint)
-
-    def _switch(self, argument: Argument, *, has_model: bool) -> Iterator[Finding]:
-        value = argument.attached
-        # A word after a switch is legal while the model's place is free, or in a chart's list.
-        if value is None and has_model and self.launch.certainty is Certainty.ENGINE:
-            value = next(
-                (w for w in argument.following if w.text.lower() in ("true", "false")), None
-            )
-        if value is not None and self.launch.certainty is not Certainty.WRAPPER:
-            negative = f"--no-{argument.name[2:]}"
-            hint = f", or `{negative}`" if negative in self.options.flags else ""
-            message = f"`{argument.name}` takes no value in {self.advisor.release}"
-            yield self.advisor.finding(
-                "bad-flag-value", argument.word, message, f"write `{argument.name}` alone{hint}"
-            )
-
-    def _value(self, argument: Argument, option: Option, value: Traced) -> Iterator[Finding]:
-        subject = f"`{argument.name}`"
-        is_object = value.text.lstrip().startswith("{")
-        if (option.config or option.is_json) and (is_object or re.match(r"\w+=", value.text)):
-            members = json_members(value) if is_object else None
-            if members is not None:
-                yield from self._members(option, option.name, (), members)
-            elif is_known(value):
-                hint = "check its quotes, braces and commas" if is_object else _as_keys(argument)
-                message = f"the value of {subject} is not valid JSON"
-                yield self.advisor.finding("bad-flag-value", value, message, hint)
-        elif option.numeric and is_known(value) and _is_no_number(value.text):
-            message = f"{subject} takes a number in {self.advisor.release}, not `{value.text}`"
-            was = is_object and self.advisor.removal(
-                argument.name, lambda old: _json_flag(old, argument.name)
-            )
-            advice = f"since {was.removed_in}, JSON goes to `{was.option.name}`" if was else None
-            yield self.advisor.finding("bad-flag-value", value, message, advice)
+        hint = self._hint(name, removal)
+        finding = advisor.missing(
+            "unknown-flag", argument.word, name, f"{noun} `{shown}`", removal, hint
+        )
+        if farewell:
+            yield replace(finding, hint=advisor.says(farewell))
         else:
-            yield from self._choice(option, option.name, (), value)
+            yield self._with_rename(finding, argument, removal.option) if removal else finding
 
-    def _dotted(self, argument: Argument, option: Option) -> Iterator[Finding]:
-        value = argument.values[0] if argument.values else Traced()
-        inner = json_members(value) if value.text.startswith("{") else None
-        is_text = not re.fullmatch(r"(?s)null|true|false|[-\d\[{\"].*", value.text)
-        members: Sequence[Member] = [
-            Member(argument.keys[-1], value if is_text else None, inner or ())
-        ]
-        for key in reversed(argument.keys[:-1]):
-            members = [Member(key, None, members)]
-        yield from self._members(option, option.name, (), members)
+    def _hint(self, name: str, removal: Removal | None) -> str | None:
+        longer = [f"`{flag}`" for flag in self._completions(name)]
+        if len(longer) > 1 and not removal:
+            return f"it is short for several: {', '.join(longer[:5])}"
+        return nearest_flag(name, tuple(self.known), was_removed=removal is not None)
 
-    def _members(
-        self, owner: Option, flag: str, path: tuple[str, ...], members: Sequence[Member]
-    ) -> Iterator[Finding]:
-        known = self.options.configs.get(owner.config or "")
-        for member in members if known else ():
-            if not (known and member.key and is_known(member.key)):
-                continue
-            name = member.key.text
-            if owner.normalised and not path and name not in known:
-                name = name.replace("-", "_")
-            keys = (*path, name)
-            if name not in known:
-                yield self._unknown_key(member.key, flag, keys, tuple(known))
-                continue
-            if known[name].deprecated:
-                subject = f"the key `{'.'.join(keys)}` of `{flag}`"
-                yield self.advisor.deprecated(member.key, subject, known[name])
-            if member.text:
-                yield from self._choice(known[name], flag, keys, member.text)
-            yield from self._members(known[name], flag, keys, member.members)
-
-    def _unknown_key(
-        self, word: Traced, flag: str, keys: tuple[str, ...], siblings: tuple[str, ...]
-    ) -> Finding:
-        removal = self.advisor.removal(keys[-1], lambda old: old.find(flag, keys))
-        hint = nearest_name(keys[-1], siblings, was_removed=removal is not None)
-        if elsewhere := self._place_of(flag, keys):
-            hint = f"it belongs at `{elsewhere}`"
-        subject = f"key `{'.'.join(keys)}` in `{flag}`"
-        return self.advisor.missing("unknown-config-key", word, subject, removal, hint)
-
-    def _place_of(self, flag: str, keys: tuple[str, ...]) -> str | None:
-        """A key that exists, one level up or down from where it was written."""
-        parent = self.options.find(flag, keys[:-1])
-        children = self.options.configs.get(parent.config or "", {}) if parent else {}
-        places = [(*keys[:-2], keys[-1]), *((*keys[:-1], child, keys[-1]) for child in children)]
-        place = next((place for place in places if self.options.find(flag, place)), None)
-        return ".".join((flag, *place)) if place else None
-
-    def _choice(
-        self, option: Option, flag: str, keys: tuple[str, ...], value: Traced
-    ) -> Iterator[Finding]:
-        if not value or not is_known(value) or _accepts(option, value.text):
-            return
-
-        def accepted(old: Options) -> Option | None:
-            was = old.find(flag, keys)
-            return (
-                replace(was, advice=None)
-                if was and was.choices and _accepts(was, value.text)
-                else None
-            )
-
-        subject = f"value `{value.text}` for `{'.'.join((flag, *keys))}`"
-        hint = choices_hint(value.text, option.choices or ())
-        # The members of an enum are declared far from the option that takes them.
-        removal = self.advisor.removal("" if option.normalised else value.text, accepted)
-        yield self.advisor.missing("bad-flag-value", value, subject, removal, hint)
+    def _with_rename(self, finding: Finding, argument: Argument, old: Option) -> Finding:
+        name = old.renamed_to or ""
+        new = self.known.get(as_keyword(name) if self.launch.has_keywords else name)
+        # `--no-x` and a shortened flag share the option of the name that was renamed.
+        if new is None or as_keyword(argument.name) != as_keyword(old.name):
+            return finding
+        is_given = any(self.known.get(other.name) == new for other in self.arguments)
+        if is_given or not all(accepts(new, value) for value in argument.values):
+            return finding
+        return self.advisor.with_rename(finding, argument.word, old, new)
 
 
-def _accepts(option: Option, value: str) -> bool:
-    def fold(text: str) -> str:
-        return text.lower().replace("-", "_") if option.normalised else text
-
-    return option.choices is None or fold(value) in map(fold, option.choices)
-
-
-def _json_flag(options: Options, name: str) -> Option | None:
-    option = options.flags.get(name)
-    return option if option and option.config else None
-
-
-def _as_keys(argument: Argument) -> str:
-    return f"""write `'{{"key": value}}'`, or `{argument.name}.key value`"""
-
-
-def _is_no_number(value: str) -> bool:
-    """Only the plain cases: units, `auto` and `None` suit some flags, and capitals are blanks."""
-    is_word = re.fullmatch(r"[a-z]+", value) and value not in ("auto", "inf", "nan")
-    return bool(is_word) or value.startswith("{")
+def _word_count(name: str) -> int:
+    return len(re.findall(r"[^-_]+", name))

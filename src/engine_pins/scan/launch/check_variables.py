@@ -1,52 +1,60 @@
 """Check the engine's environment variables. Scripts have variables of the same prefix, too."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from engine_pins.findings import Finding
 from engine_pins.formats.shell_text import Traced
 from engine_pins.scan.launch.advice import Advisor, near_miss, nearest_name
-from engine_pins.scan.launch.finders.search import Search
 
 
 class VariablesCheck:
-    def __init__(self, search: Search, advisor: Advisor) -> None:
-        self.search = search
-        self.advisor = advisor
-        self.options = advisor.releases.options(advisor.version)
+    """A variable is reported only if it was the engine's, or nearly is."""
+
+    def __init__(self, advisor: Advisor, read_back: Collection[str]) -> None:
+        self._advisor = advisor
+        self._read_back = read_back
+        self._options = advisor.releases.options(advisor.version)
         self.foreign: list[Traced] = []
         """Variables that the engine does not declare, taken to be the scripts' own."""
 
-    def findings(self) -> Iterator[Finding]:
-        for word in self.search.variables:
-            option = self.options.variables.get(word.text)
-            if option is None:
-                yield from self._undeclared(word)
-            elif option.deprecated:
-                yield self.advisor.deprecated(word, f"`{word.text}`", option)
+    def findings(self, word: Traced) -> Iterator[Finding]:
+        option = self._options.variables.get(word.text)
+        if option is None:
+            yield from self._undeclared(word)
+        elif option.deprecated:
+            yield self._advisor.deprecated(word, word.text, f"`{word.text}`", option)
 
     def _undeclared(self, word: Traced) -> Iterator[Finding]:
-        name, advisor, known = word.text, self.advisor, tuple(self.options.variables)
-        farewell = self.options.farewells.get(name)
-        is_own = name in self.search.own_variables
-        intended = (
-            None if is_own else near_miss(name, known, self.search.engine.variable_prefixes[0])
-        )
+        name, advisor = word.text, self._advisor
+        farewell = self._options.farewells.get(name)
+        is_own = name in self._read_back
+        intended = None if is_own else self._intended(name)
         had = self._had(name, declared_only=is_own)
         if not (had or intended or farewell):
-            self.foreign += [] if is_own else [word]
-        elif farewell or not advisor.releases.reads_variable(advisor.version, name):
-            removal = advisor.removal(name, lambda old: old.variables.get(name))
-            hint = nearest_name(name, known, was_removed=bool(had or removal))
-            if intended and not (had or removal):
-                hint = f"did you mean `{intended}`?"
-            if farewell:
-                hint = f"{advisor.release} says: {farewell}"
-            yield advisor.missing("unknown-env-var", word, f"variable `{name}`", removal, hint)
+            if not is_own:
+                self.foreign.append(word)
+            return
+        if not farewell and advisor.releases.reads_variable(advisor.version, name):
+            return
+        removal = advisor.removal(name, lambda old: old.variables.get(name))
+        hint = nearest_name(name, tuple(self._options.variables), was_removed=bool(had or removal))
+        if intended and not (had or removal):
+            hint = f"did you mean `{intended}`?"
+        finding = advisor.missing(
+            "unknown-env-var", word, name, f"variable `{name}`", removal, hint
+        )
+        yield replace(finding, hint=advisor.says(farewell)) if farewell else finding
+
+    def _intended(self, name: str) -> str | None:
+        prefix, *older = self._advisor.releases.engine.variable_prefixes
+        for old in older:
+            if (renamed := name.replace(old, prefix, 1)) in self._options.variables:
+                return renamed
+        return near_miss(name, tuple(self._options.variables), prefix)
 
     def _had(self, name: str, *, declared_only: bool) -> bool:
-        previous, releases = self.advisor.previous, self.advisor.releases
-        if previous is None:
-            return False
-        if declared_only:
-            return name in releases.options(previous).variables
-        return releases.reads_variable(previous, name)
+        previous = self._advisor.previous
+        if previous is None or declared_only:
+            return name in self._advisor.options_before.variables
+        return self._advisor.releases.reads_variable(previous, name)

@@ -11,20 +11,25 @@ from typing import Any
 from packaging.version import Version
 
 from engine_pins.engines.engine import SERVER, Engine
+from engine_pins.engines.metrics import read_metrics
 from engine_pins.engines.options import Option, Options, ReleaseFiles
 from engine_pins.findings import PinsError, Unchecked
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress
 
 # Raise this when a reader learns something, so that what it cached before is read again.
-_READER_VERSION = 2
+_READER_VERSION = 3
 _BATCH = 4
 
 Find = Callable[[Options], Option | None]
+_LookUp = Callable[[str], Option | None]
+_Fetch = Callable[[str], object]
 
 
 @dataclass(frozen=True, slots=True)
 class Removal:
+    """When a name left the engine, and what it was until then."""
+
     last: str
     """The last release that had it."""
     removed_in: str
@@ -32,99 +37,121 @@ class Removal:
 
 
 class Releases:
+    """Reads a release when it is first asked about."""
+
     def __init__(self, engine: Engine, index: Index, progress: Progress) -> None:
         self.engine = engine
         self.unchecked: list[Unchecked] = []
         self._index = index
         self._progress = progress
+        self._parts: dict[tuple[str, str], Any] = {}
         self._options: dict[tuple[str, str], Options] = {}
-        self._words: dict[str, str] = {}
-        self._strays: dict[str, frozenset[str]] = {}
 
     def options(self, version: str, entry: str = SERVER) -> Options:
+        def read(files: ReleaseFiles) -> dict[str, Any]:
+            return asdict(self.engine.load_reader().read_options(files, entry))
+
         if (version, entry) not in self._options:
-            data = self._cached(
-                version, entry, lambda s: asdict(self.engine.load_reader().read_options(s, entry))
-            )
-            self._options[version, entry] = _options_from(data)
+            self._options[version, entry] = _options_from(self._cached(version, entry, read))
         return self._options[version, entry]
 
     def reads_variable(self, version: str, name: str) -> bool:
+        def read(files: ReleaseFiles) -> Sequence[str]:
+            return self.engine.load_reader().read_stray_variables(files)
+
         if name in self.options(version).variables:
             return True
-        if version not in self._strays:
-            read = self.engine.load_reader().read_stray_variables
-            self._strays[version] = frozenset(self._cached(version, "stray variables", read))
-        return name in self._strays[version]
+        return name in self._cached(version, "stray variables", read)
 
     def may_have(self, version: str, name: str) -> bool:
         """A quick look that spares reading the options of a release that never says `name`."""
 
-        def read(source: ReleaseFiles) -> str:
-            return " ".join(
-                sorted({*_words_in(self.engine.load_reader().read_declarations(source))})
-            )
+        def read(files: ReleaseFiles) -> str:
+            declarations = self.engine.load_reader().read_declarations(files)
+            return " ".join(sorted(set(_words_in(declarations))))
 
-        if version not in self._words:
-            self._words[version] = self._cached(version, "words", read)
+        words = self._cached(version, "words", read)
         # A parser makes `--no-x` and `--disable-x` of other names.
         stem = re.sub(r"\A_*(?:no_)?(?:enable_|disable_)?", "", " ".join(_words_in(name)))
-        return all(word in self._words[version] for word in stem.split())
+        return all(word in words for word in stem.split())
+
+    def metrics(self, version: str, *, everywhere: bool = False) -> Sequence[str]:
+        def read(files: ReleaseFiles) -> list[str]:
+            return read_metrics(files, self.engine.name, everywhere=everywhere)
+
+        metrics: list[str] = self._cached(version, "all metrics" if everywhere else "metrics", read)
+        return metrics
+
+    def exists(self, version: str) -> bool:
+        return Version(version) in self._published
 
     def removal(self, version: str, name: str, find: Find) -> Removal | None:
-        """The latest removal before `version`. A name may come back, so this can't bisect."""
+        """The latest removal of an option before `version`."""
+
+        def look_up(earlier: str) -> Option | None:
+            return find(self.options(earlier)) if self.may_have(earlier, name) else None
+
+        return self._latest_removal(version, look_up, lambda earlier: self.may_have(earlier, ""))
+
+    def metric_removal(self, version: str, name: str) -> Removal | None:
+        def look_up(earlier: str) -> Option | None:
+            return Option(name) if name in self.metrics(earlier) else None
+
+        return self._latest_removal(version, look_up, self.metrics)
+
+    @cached_property
+    def _published(self) -> list[Version]:
+        return [each.version for each in self._index.releases(self.engine.name, ignore_cutoff=True)]
+
+    def _latest_removal(self, version: str, look_up: _LookUp, fetch: _Fetch) -> Removal | None:
+        """A name may come back, so this can't bisect."""
         if self.unchecked:
             return None
         try:
-            return self._walk_back(version, name, find)
+            return self._walk_back(Version(version), look_up, fetch)
         except PinsError as error:
             what = f"which release of {self.engine.name} removed an option, and what replaced it"
             self.unchecked.append(Unchecked(what, str(error)))
             return None
 
-    @cached_property
-    def _versions(self) -> list[Version]:
-        releases = self._index.releases(self.engine.name, ignore_cutoff=True)
+    def _walk_back(self, version: Version, look_up: _LookUp, fetch: _Fetch) -> Removal | None:
         oldest = Version(self.engine.oldest)
-        return [r.version for r in releases if r.version >= oldest and not r.version.is_prerelease]
-
-    def _walk_back(self, version: str, name: str, find: Find) -> Removal | None:
-        earlier = [v for v in self._versions if v < Version(version)]
-        # The last release of each minor series tells which series to look through. For what
-        # the oldest series dropped, no series before it can.
-        lasts = sorted({*{v.release[:2]: v for v in earlier}.values(), *earlier[:1]}, reverse=True)
+        earlier = [v for v in self._published if oldest <= v < version and not v.is_prerelease]
+        # The last release of each series tells which series to look through. For what the
+        # oldest series dropped, no series before it can.
+        by_series = {each.release[: self.engine.series_length]: each for each in earlier}
+        lasts = sorted({*by_series.values(), *earlier[:1]}, reverse=True)
+        after = version
         for position, last in enumerate(lasts):
             if position % _BATCH == 1:
-                self._read_ahead(lasts[position : position + _BATCH])
-            if self.may_have(str(last), name) and find(self.options(str(last))):
-                end = lasts[position - 1] if position else Version(version)
-                return self._last_with([v for v in earlier if last <= v < end], end, find)
+                self._read_ahead(lasts[position : position + _BATCH], fetch)
+            if not look_up(str(last)):
+                after = last
+                continue
+            for candidate in reversed([each for each in earlier if last <= each < after]):
+                if option := look_up(str(candidate)):
+                    return Removal(str(candidate), str(after), option)
+                after = candidate
         return None
 
-    def _last_with(self, series: Sequence[Version], after: Version, find: Find) -> Removal | None:
-        for candidate in reversed(series):
-            if option := find(self.options(str(candidate))):
-                return Removal(str(candidate), str(after), option)
-            after = candidate
-        return None
-
-    def _read_ahead(self, versions: Sequence[Version]) -> None:
-        unread = [str(v) for v in versions if str(v) not in self._words]
+    def _read_ahead(self, versions: Sequence[Version], fetch: _Fetch) -> None:
         label = f"Reading earlier releases of {self.engine.name}"
         with ThreadPoolExecutor(_BATCH) as pool:
             # A failure shows again, in order, if that release turns out to be needed.
-            reads = [pool.submit(self.may_have, version, "") for version in unread]
+            reads = [pool.submit(fetch, str(version)) for version in versions]
             for done, _ in enumerate(as_completed(reads), 1):
                 self._progress(label, done, len(reads))
 
     def _cached(self, version: str, part: str, read: Callable[[ReleaseFiles], Any]) -> Any:
-        archive = self._index.open(self.engine.name, version)
-        key = f"{archive.key} {part} {_READER_VERSION}"
-        data = self._index.cache.get("launch-options", key)
-        if data is None:
-            data = json.dumps(read(archive)).encode()
-            self._index.cache.put("launch-options", key, data)
-        return json.loads(data)
+        if (version, part) not in self._parts:
+            archive = self._index.open(self.engine.name, version)
+            key = f"{archive.key} {part} {_READER_VERSION}"
+            data = self._index.cache.get("launch-options", key)
+            if data is None:
+                data = json.dumps(read(archive)).encode()
+                self._index.cache.put("launch-options", key, data)
+            self._parts[version, part] = json.loads(data)
+        return self._parts[version, part]
 
 
 def _words_in(text: str) -> list[str]:
@@ -135,6 +162,6 @@ def _options_from(data: dict[str, Any]) -> Options:
     def table(entries: dict[str, Any]) -> dict[str, Option]:
         return {name: Option(**fields) for name, fields in entries.items()}
 
-    tables = {name: table(data[name]) for name in ("flags", "shorthands", "variables")}
+    tables = {name: table(data[name]) for name in ("flags", "shorthands", "keywords", "variables")}
     configs = {name: table(keys) for name, keys in data["configs"].items()}
     return Options(**{**data, **tables, "configs": configs})

@@ -1,25 +1,42 @@
-"""Search the files, check what was found, and say what could not be checked."""
+"""Find an engine's launches once, and judge each against the release that it runs on."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from types import MappingProxyType
 
 from engine_pins.engines import known_engines
-from engine_pins.engines.engine import SERVER, Certainty
-from engine_pins.findings import CouldNotLook, Finding, Report, Unchecked
+from engine_pins.findings import CouldNotLook, Finding, Location, Report, Unchecked
 from engine_pins.formats.shell_text import Traced
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress, no_progress
 from engine_pins.scan.launch.advice import Advisor
-from engine_pins.scan.launch.arguments import is_known
-from engine_pins.scan.launch.check_flags import LaunchCheck
-from engine_pins.scan.launch.check_variables import VariablesCheck
 from engine_pins.scan.launch.finders.files import search_files
 from engine_pins.scan.launch.finders.search import Search
+from engine_pins.scan.launch.images import judge_release
+from engine_pins.scan.launch.judge import Judge
 from engine_pins.scan.launch.launch import Launch
+from engine_pins.scan.launch.plugins import Plugins
 from engine_pins.scan.launch.releases import Releases
+from engine_pins.scan.launch.unchecked import in_image
+from engine_pins.scan.launch.written import Written
 from engine_pins.workspace.files import Files
+
+_NO_LOCK: Mapping[str, str] = MappingProxyType({})
+
+
+@dataclass
+class _Contents:
+    """What runs in one image, or outside any."""
+
+    launches: list[Launch] = field(default_factory=list)
+    variables: list[Traced] = field(default_factory=list)
+
+    @property
+    def places(self) -> list[Location]:
+        words = [launch.program for launch in self.launches] + self.variables
+        return [word.origin for word in words]
 
 
 class LaunchScan:
@@ -33,24 +50,50 @@ class LaunchScan:
         self._progress = progress
         self._searches: dict[str, Search] = {}
 
-    def check(self, index: Index, engine: str, version: str, previous: str | None = None) -> Report:
-        """Check them against a release. They were written for `previous`."""
+    def check(
+        self,
+        index: Index,
+        engine: str,
+        version: str,
+        previous: str | None = None,
+        locked: Mapping[str, str] = _NO_LOCK,
+    ) -> Report:
+        """They were written for `previous`. Among the `locked` packages may be plugins."""
+        return self._check(index, engine, version, previous, {version, previous or version}, locked)
+
+    def check_before(
+        self,
+        index: Index,
+        engine: str,
+        version: str,
+        previous: str,
+        locked: Mapping[str, str] = _NO_LOCK,
+    ) -> Report:
+        """What was wrong already at `previous`, with the launches that now move to `version`."""
+        return self._check(index, engine, previous, None, {version, previous}, locked)
+
+    def _check(
+        self,
+        index: Index,
+        engine: str,
+        version: str,
+        previous: str | None,
+        moving: set[str],
+        locked: Mapping[str, str],
+    ) -> Report:
         if engine not in known_engines():
-            return Report()
+            why = f"only those of {' and '.join(known_engines())} can be read"
+            return Report(unchecked=(Unchecked(f"the launch options of {engine}", why),))
         search = self._search(engine)
         releases = Releases(search.engine, index, self._progress)
-        advisor = Advisor(releases, version, previous)
+        plugins = Plugins(search, index, locked)
+        advisor = Advisor(releases, Written(search.read), plugins, version, previous)
         try:
-            report = _check_launches(search, advisor) + _check_variables(search, advisor)
+            report = _judge_all(search, advisor, moving)
         except CouldNotLook as error:
             report = Report(unchecked=(error.unchecked,))
-        findings = sorted(report.findings, key=lambda each: (each.path or Path(), each.line or 0))
         unchecked = (*report.unchecked, *search.unchecked, *releases.unchecked)
-        return Report.merge([Report(tuple(findings), unchecked)])
-
-    def check_before(self, index: Index, engine: str, version: str, previous: str) -> Report:
-        """What was wrong already at `previous`, with the launches that now move to `version`."""
-        return self.check(index, engine, previous)
+        return Report.merge([Report(_in_order(report.findings), unchecked)])
 
     def _search(self, engine: str) -> Search:
         if engine not in self._searches:
@@ -60,71 +103,56 @@ class LaunchScan:
         return self._searches[engine]
 
 
-def _check_launches(search: Search, advisor: Advisor) -> Report:
-    findings: list[Finding] = []
+def _judge_all(search: Search, advisor: Advisor, moving: set[str]) -> Report:
+    by_release: dict[str | None, _Contents] = defaultdict(_Contents, {None: _Contents()})
     unchecked: list[Unchecked] = []
-    foreign: list[Traced] = []
-    reported: set[Traced] = set()
-    run_time: list[Traced] = []
-    patched: list[Traced] = []
+    for image, contents in _by_image(search).items():
+        release, why = judge_release(image, advisor.releases, moving)
+        if why is None:
+            by_release[release].launches += contents.launches
+            by_release[release].variables += contents.variables
+        if release and advisor.previous:
+            why = f"checked against {advisor.package} {release}, not {advisor.version}"
+        if image and why:
+            unchecked += in_image(search.files, image, contents.places, why)
+
+    reports = []
+    for release, contents in by_release.items():
+        own = replace(advisor, version=release, previous=None) if release else advisor
+        judge = Judge(search, own)
+        judge.launches(contents.launches)
+        judge.variables(contents.variables)
+        if release is None:
+            judge.metrics()
+        reports.append(judge.report)
+    return Report.merge([*reports, Report(unchecked=tuple(unchecked))])
+
+
+def _by_image(search: Search) -> dict[str | None, _Contents]:
+    """A script is read alone too, but where a container runs it, that container's image counts."""
+    contents: dict[str | None, _Contents] = defaultdict(_Contents)
+    contained = {launch.program for launch in search.launches if launch.image}
     for launch in search.launches:
-        options = advisor.releases.options(advisor.version, launch.entry)
-        if not options.entry_exists:
-            findings.append(_missing_entry(launch, advisor))
-            continue
-        what = f"the flags of {launch.entry or advisor.release}"
-        unchecked += [Unchecked(what, f"{advisor.release}: {gap}") for gap in options.gaps]
-        check = LaunchCheck(launch, options, advisor)
-        if options.flags and check.is_the_engines():
-            findings += check.findings()
-            foreign += check.foreign
-            reported.update(check.unknown)
-            run_time += [word for word in launch.arguments if not is_known(word)]
-        elif launch.certainty is Certainty.PATCH:
-            patched += [argument.word[: len(argument.name)] for argument in check.arguments]
-    # Another launch that shares the word may have been surer of it.
-    foreign = [word for word in foreign if word not in reported]
-    why = f"not known to be {advisor.release}'s, and may be a wrapper's or a plugin's"
-    unchecked += _by_file(search, foreign, "flag", why + _try_from(advisor))
-    unchecked += _by_file(search, patched, "flag", "for a container that may not run the engine")
-    unchecked += _by_file(search, run_time, "launch argument", "known only at run time")
-    return Report(tuple(findings), tuple(unchecked))
+        if launch.image or launch.program not in contained:
+            contents[launch.image].launches.append(launch)
+
+    contained = {name for name, image in search.variables if image}
+    # What a script exports for a fork's container is the fork's too.
+    forks = {n.text: i for n, i in search.variables if i and search.engine.is_own_build(i)}
+    for name, image in search.variables:
+        if image or name not in contained:
+            contents[image or forks.get(name.text)].variables.append(name)
+    return contents
 
 
-def _missing_entry(launch: Launch, advisor: Advisor) -> Finding:
-    message = f"{advisor.release} has no module `{launch.entry}` to run"
-    hint = f"start it with the `{advisor.package}` command"
-    return advisor.finding("broken-import", launch.program, message, hint)
-
-
-def _check_variables(search: Search, advisor: Advisor) -> Report:
-    if not search.variables:
-        return Report()
-    if not advisor.releases.options(advisor.version, SERVER).variables:
-        what = f"the environment variables of {advisor.release}"
-        return Report(unchecked=(Unchecked(what, "found no complete table of them"),))
-    check = VariablesCheck(search, advisor)
-    findings = tuple(check.findings())
-    why = f"not declared by {advisor.release}, and may be the script's own"
-    return Report(
-        findings, tuple(_by_file(search, check.foreign, "variable", why + _try_from(advisor)))
-    )
-
-
-def _try_from(advisor: Advisor) -> str:
-    return "" if advisor.previous else " (--from would tell)"
-
-
-def _by_file(search: Search, words: Iterable[Traced], noun: str, why: str) -> Iterator[Unchecked]:
-    """One entry a file, which counts the words and shows the first few."""
-    by_file: dict[Path, dict[str, None]] = defaultdict(dict)
-    for word in words:
-        text = " ".join(word.shown.split())
-        # Only names are shown: the rest of a value may be a secret.
-        names = re.findall(r"\$[{(]?(?:\w+|\.\.\.)[})]?", text)
-        label = names[0] if names else text[:60] if noun != "launch argument" else "a blank"
-        by_file[word.origin.path][f"{label} (line {word.origin.line})"] = None
-    for path, labels in by_file.items():
-        shown = ", ".join([*list(labels)[:5], *(["..."] if len(labels) > 5 else [])])
-        count = f"{len(labels)} {noun}{'s' if len(labels) > 1 else ''}"
-        yield Unchecked(f"{count} in {search.files.name(path)}", f"{why}: {shown}")
+def _in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """One for each fault, though several launches may share the word."""
+    by_fault: dict[object, Finding] = {}
+    for finding in findings:
+        fault = finding.code, finding.path, finding.line, finding.subject, finding.message
+        first = by_fault.setdefault(fault, finding)
+        if finding.severity == "error":
+            first = replace(first, severity="error")
+        # A rename must suit every launch that gets the word.
+        by_fault[fault] = first if first.fix == finding.fix else replace(first, fix=None)
+    return tuple(sorted(by_fault.values(), key=lambda each: (each.path or Path(), each.line or 0)))

@@ -16,7 +16,13 @@ from engine_pins.scan.launch.finders.search import MAX_CHARACTERS
 
 @dataclass(slots=True)
 class _Stage:
+    """What one `FROM` and the instructions after it leave in an image."""
+
     image: Traced | None = None
+    """None once its entry point is replaced."""
+    build: str | None = None
+    """The image whose engine it holds. None once the engine is installed anew."""
+    exports: tuple[Traced, ...] = ()
     entry_point: list[Traced] = field(default_factory=list)
     command: list[Traced] = field(default_factory=list)
     variables: Variables = field(default_factory=dict)
@@ -36,7 +42,7 @@ def read_dockerfile(source: Traced, scripts: Scripts) -> None:
                 words = split_words(body, before_first.variables) or ()
                 names = [word for word in words if not word.text.startswith("--")]
                 if names:
-                    parent = stages.get(names[0].text, _Stage(names[0]))
+                    parent = stages.get(names[0].text, _Stage(names[0], names[0].shown))
                     stage = replace(parent, variables=dict(parent.variables))
                     stages[names[2].text if names[2:] else str(len(stages))] = stage
             case "arg" | "env" as instruction:
@@ -46,18 +52,43 @@ def read_dockerfile(source: Traced, scripts: Scripts) -> None:
                         raise InputError.at(name.origin.path, name.origin.line, why)
                     stage.variables[name.text] = ((value,),)
                     if instruction == "env":
-                        scripts.search.add_variable(name)
+                        stage.exports += (name,)
             case "entrypoint":
                 # Even an empty one replaces the image's.
                 stage.image, stage.entry_point = None, _words(body)
             case "cmd":
                 stage.command = _words(body)
+            case "run" if _installs(scripts.search.engine.name, body.text):
+                stage.build = None
             case "run" | "copy" if scripts.search.looks_like_launch(body.text):
                 # A script written at build time, with `echo` or a here-document.
                 script = body.sub(r"\A(?:--\S+\s+)*(?:<<.*\n)?", "")
-                scripts.run(script, stage.variables)
+                with scripts.search.inside(stage.build):
+                    scripts.run(script, stage.variables)
     for stage in stages.values():
-        scripts.run_container(stage.image, stage.entry_point, stage.command, stage.variables)
+        _run_stage(stage, scripts)
+
+
+def _run_stage(stage: _Stage, scripts: Scripts) -> None:
+    search, image = scripts.search, stage.image
+    if image and not stage.build:
+        # Its tag no longer tells the release.
+        image = image.sub(r":[^/]*\Z", "")
+    known = len(search.launches)
+    with search.inside(stage.build):
+        for name in stage.exports:
+            search.add_variable(name)
+        scripts.run_container(image, stage.entry_point, stage.command, stage.variables)
+    if not stage.command:
+        # Whoever runs the image gives the rest.
+        for launch in list(search.launches)[known:]:
+            search.forget(launch)
+            search.add_launch(replace(launch, is_whole=False))
+
+
+def _installs(engine: str, script: str) -> bool:
+    named = rf"""\bpip3?\s+install\b[^&;|]*[\s"'/]{engine}(?:\[|-\d|[=<>~@\s"']|\Z)"""
+    return bool(re.search(named, script))
 
 
 def _assignments(body: Traced, variables: Variables) -> list[tuple[Traced, Traced]]:

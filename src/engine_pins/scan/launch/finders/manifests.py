@@ -6,60 +6,69 @@ from dataclasses import dataclass, replace
 
 import yaml
 
+from engine_pins.engines import known_engines
 from engine_pins.engines.engine import Certainty
 from engine_pins.findings import InputError
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.yaml_nodes import get, items, pairs, scalar
-from engine_pins.scan.launch.finders.patches import Place
+from engine_pins.scan.launch.finders.keywords import holds_keywords
+from engine_pins.scan.launch.finders.kustomize import Container, Operation
+from engine_pins.scan.launch.finders.patches import Owner, Place
 from engine_pins.scan.launch.finders.scripts import Scripts
 from engine_pins.scan.launch.finders.yaml_text import YamlText
 from engine_pins.scan.launch.finders.yaml_words import WordReader, names_no_program, split_flags
+from engine_pins.scan.launch.launch import Launch
 
 _ARGUMENTS = re.compile(r"(?i)(?:args|arguments|flags)$")
 _SERVER_ARGUMENTS = re.compile(r"(?i)(?:extra|additional)[-_]?args")
 _PROSE = re.compile(r"(?i)name|title|description|summary|notes?|guide|help|message|body|label")
-_OTHER_PROGRAM = re.compile(
-    r"(?i)router|proxy|gateway|sidecar|controller|docker|build|bench|eval|client|pip\b|slurm|srun"
-    r"|sbatch|sglang|tgi|trtllm|tensorrt|probe|healthcheck|hooks|lint"
-    r"|text-generation|text-embeddings|llama.?cpp|lmdeploy|aphrodite|tritonserver"
-)
 _HOLDS_YAML = re.compile(r".*\.ya?ml|values(?:Content)?|patch(?:esStrategicMerge)?")
 _NAMES_A_PROGRAM = re.compile(r"(?i)name|type|.*(?:command|engine|runtime|backend|framework)")
 
 
 @dataclass(frozen=True, slots=True)
 class _Scope:
+    """What the enclosing nodes say of a node."""
+
     reader: WordReader
     place: Place
     certainty: Certainty | None = Certainty.GUESS
     """That an argument list here is the engine's. None under another program."""
+    keys: tuple[str, ...] = ()
 
 
 class Manifest:
+    """Walks the documents of one YAML text."""
+
     def __init__(self, source: Traced, scripts: Scripts) -> None:
         self.yaml = YamlText(source)
         self.scripts = scripts
         self.search = scripts.search
         self._seen: set[int] = set()
 
-    def read(self, workload: str = "") -> None:
-        """`workload` is the target of a patch that is written inside a kustomization."""
+    def read(self, workload: str = "", key: str = "") -> None:
+        """`workload` is the target of a patch, and `key` what a part of a file stands under."""
         for document in self.yaml.documents:
             for name, (_, value) in pairs(get(document, "data")).items():
                 self.search.embedded[name] = self.yaml.text(value)
         for document in self.yaml.documents:
-            if _is_options_file(document):
+            if _is_options_file(document) and not self._is_another_engines():
                 words = self.yaml.as_flags(document)
                 self.search.add_arguments(self.yaml.source[:1], words, Certainty.GUESS)
             is_compose = "services" in pairs(document) and "apiVersion" not in pairs(document)
             place = Place(workload or scalar(get(document, "metadata", "name")) or "")
-            self._visit("", document, _Scope(WordReader(self.yaml, is_compose), place))
+            self._visit(key, document, _Scope(WordReader(self.yaml, is_compose), place))
+
+    def _is_another_engines(self) -> bool:
+        text = f"{self.search.files.name(self.yaml.source.origin.path)} {self.yaml.source.text}"
+        return self.search.mentions_another_engine(text) and not self.search.mentions_engine(text)
 
     def _visit(self, key: str, node: yaml.Node, scope: _Scope) -> None:
         if id(node) in self._seen:
             return
         self._seen.add(id(node))
-        scope = replace(scope, certainty=self._certainty_under(key, scope.certainty))
+        certainty = self._certainty_under(key, scope.certainty)
+        scope = replace(scope, certainty=certainty, keys=(*scope.keys, key))
         if _ARGUMENTS.search(key) and self._argument_list(node, scope):
             return
         if isinstance(node, yaml.MappingNode):
@@ -71,7 +80,7 @@ class Manifest:
 
     def _certainty_under(self, key: str, above: Certainty | None) -> Certainty | None:
         name = self.search.engine.name
-        if _OTHER_PROGRAM.search(key):
+        if self.search.names_another_program(key):
             return None
         if key.lower() in (name, f"{name}config") and above is not Certainty.LIKELY:
             return Certainty.ENGINE
@@ -101,10 +110,25 @@ class Manifest:
             scope = replace(scope, place=Place(scope.place.workload, key))
         elif "target" in members:
             scope = replace(scope, place=Place(scalar(get(node, "target", "name")) or ""))
-            if patch_file := self.yaml.text(get(node, "path")):
-                self.search.patches.add_target(patch_file, scope.place.workload)
-        done = self._container(node, image, scope)
-        for name, (key_node, value) in members.items():
+        with self.search.inside(image.shown if image else None):
+            self._keywords(node, scope)
+            self._members(node, scope, done=self._container(node, image, scope))
+
+    def _keywords(self, node: yaml.Node, scope: _Scope) -> None:
+        certainty = holds_keywords(self.search, scope.keys, self.yaml.source.text)
+        if certainty is None or (certainty is Certainty.WRAPPER and scope.reader.is_compose):
+            return
+        # A mapping for each engine may stand between the holder and the keywords.
+        keywords = [
+            each for each in self.yaml.as_keywords(node) if each[0].text not in known_engines()
+        ]
+        if certainty is Certainty.WRAPPER:
+            keywords = [each for each in keywords if "_" in each[0].text]
+        if keywords:
+            self.search.add_keywords(keywords[0][0], keywords, certainty)
+
+    def _members(self, node: yaml.Node, scope: _Scope, done: tuple[str, ...]) -> None:
+        for name, (key_node, value) in pairs(node).items():
             self.search.add_variable(self.yaml.text(key_node))
             if name == "value":
                 label = self.yaml.text(get(node, "name"))
@@ -128,7 +152,7 @@ class Manifest:
             for name, (_, value) in pairs(node).items()
             if _NAMES_A_PROGRAM.fullmatch(name)
         ]
-        if image and _OTHER_PROGRAM.search(image.text.rpartition("/")[2]):
+        if image and self.search.names_another_program(image.text.rpartition("/")[2]):
             return None
         if {engine.name, f"{engine.name}serve"} & {*labels}:
             return Certainty.LIKELY
@@ -139,6 +163,31 @@ class Manifest:
 
     def _container(self, node: yaml.Node, image: Traced | None, scope: _Scope) -> tuple[str, ...]:
         """Read a container's command, if it has one, and name the keys that this took care of."""
+        known = len(self.search.launches)
+        done = self._command(node, image, scope)
+        if scope.place.name or scope.place.position is not None:
+            self._offer_to_overlays(node, image, scope, list(self.search.launches)[known:])
+        return done
+
+    def _offer_to_overlays(
+        self, node: yaml.Node, image: Traced | None, scope: _Scope, launches: list[Launch]
+    ) -> None:
+        search, embedded = self.search, self.search.embedded
+
+        def run(image: Traced | None, command: list[Traced], arguments: list[Traced]) -> None:
+            search.embedded = embedded
+            self._run(image, command, arguments, scope)
+
+        lists = {}
+        for key in {"command", "args"} & pairs(node).keys():
+            lists[key] = [scope.reader.item(text) for text in self.yaml.texts(get(node, key))]
+        if lists or image:
+            file = self.yaml.source.origin.path
+            search.overlays.containers.append(
+                Container(file, scope.place, image, lists, launches, run)
+            )
+
+    def _command(self, node: yaml.Node, image: Traced | None, scope: _Scope) -> tuple[str, ...]:
         written = get(node, "command")
         start = scalar(next(iter(items(written)), written)) or ""
         # To Docker, unlike Kubernetes, `command` is what follows the entry point.
@@ -158,12 +207,19 @@ class Manifest:
         if is_compose and first is not None and first.value in ("", []):
             # Even an empty entry point replaces the image's.
             image = None
+        self._run(image, command, arguments, scope)
+        return keys
+
+    def _run(
+        self, image: Traced | None, command: list[Traced], arguments: list[Traced], scope: _Scope
+    ) -> None:
         launched = self.scripts.run_container(image, command, arguments, scope.reader.variables)
+        launched |= bool(image and self.search.engine.judge_image(image.shown) is Certainty.ENGINE)
         if not command and names_no_program(arguments) and scope.certainty and not launched:
             # The image is a private one, or is named elsewhere.
             certainty = Certainty.LIKELY if scope.certainty is Certainty.ENGINE else scope.certainty
-            self.search.add_arguments(arguments[0], arguments, certainty)
-        return keys
+            with self.search.inside(image.shown if image else None):
+                self.search.add_arguments(arguments[0], arguments, certainty)
 
     def _is_patch(self, node: yaml.Node, image: Traced | None, scope: _Scope) -> bool:
         """Note what a pod's container runs. True if it only gives arguments to another file's."""
@@ -172,9 +228,10 @@ class Manifest:
         if command:
             start = self.search.engine.find_start([word.shown for word in (*command, *arguments)])
             unsure = scope.certainty and Certainty.GUESS
-            patches.add_container(scope.place, start.certainty if start else unsure)
+            certainty = start.certainty if start else unsure
+            patches.add_container(scope.place, Owner(certainty, self.search.image))
         elif image or "modelFormat" in pairs(node):
-            patches.add_container(scope.place, scope.certainty)
+            patches.add_container(scope.place, Owner(scope.certainty, self.search.image))
         elif names_no_program(arguments) or _starts_with_model(arguments):
             patches.add_arguments(scope.place, list(filter(None, arguments)), scope.certainty)
             return True
@@ -187,6 +244,7 @@ class Manifest:
             key = re.sub(r"/(?:-|\d+)$", "", path).rpartition("/")[2]
             words = scope.reader.words(value) if items(value) else None
             words = list(filter(None, words or scope.reader.item(self.yaml.text(value))))
+            self._offer_operation(operation, scope)
             is_launch = self.search.looks_like_launch(Traced.join(words, " ").text)
             if is_launch or not (key == "command" or _ARGUMENTS.search(key)):
                 self.search.add_variable(self.yaml.text(get(value, "name")))
@@ -201,6 +259,21 @@ class Manifest:
                 self.search.patches.add_arguments(place, words, scope.certainty)
         for place, words in appended.items():
             self.search.patches.add_arguments(place, words, scope.certainty)
+
+    def _offer_operation(self, node: yaml.Node, scope: _Scope) -> None:
+        verb, path, value = scalar(get(node, "op")), scalar(get(node, "path")), get(node, "value")
+        aim = re.search(r"/containers/(\d{1,3})/(command|args)(?:/(\d{1,4}|-))?$", path or "")
+        if aim is None or verb not in ("add", "replace", "remove"):
+            return
+        texts = [self.yaml.text(value)] if aim[3] else self.yaml.texts(value)
+        added = [] if verb == "remove" else [scope.reader.item(text) for text in texts]
+        place, file = (
+            Place(scope.place.workload, position=int(aim[1])),
+            self.yaml.source.origin.path,
+        )
+        self.search.overlays.operations.append(
+            Operation(file, place, verb, aim[2], aim[3] or "", added)
+        )
 
     def _argument_list(self, node: yaml.Node, scope: _Scope) -> bool:
         if isinstance(node, yaml.MappingNode):
@@ -243,7 +316,7 @@ class Manifest:
 
     def _string(self, key: str, text: Traced, scope: _Scope) -> None:
         if _HOLDS_YAML.fullmatch(key) and ":" in text.text:
-            read_nested_yaml(text, self.scripts, scope.place.workload)
+            read_nested_yaml(text, self.scripts, scope.place.workload, is_patch="patch" in key)
             return
         is_script = self.search.looks_like_launch(text.text) or (
             self.search.mentions_engine(text.text) and re.search(r"\b(?:export|run) ", text.text)
@@ -259,15 +332,21 @@ class Manifest:
     def _image(self, node: yaml.Node) -> Traced | None:
         image = get(node, "image")
         places = (image, get(image, "repository"), get(image, "name"), get(node, "repository"))
-        return next(filter(None, map(self.yaml.text, places)), None)
+        name = next(filter(None, map(self.yaml.text, places)), None)
+        tag = self.yaml.text(get(image, "tag") or get(node, "tag") or get(node, "imageTag"))
+        if name and tag and ":" not in name.text.rpartition("/")[2]:
+            return Traced.join([name, tag], ":")
+        return name
 
 
-def read_nested_yaml(source: Traced, scripts: Scripts, workload: str = "") -> None:
+def read_nested_yaml(
+    source: Traced, scripts: Scripts, workload: str = "", *, is_patch: bool = False
+) -> None:
     """YAML inside another file. If it is broken, the rest of that file is still read."""
     try:
         Manifest(source, scripts).read(workload)
     except InputError as error:
-        if scripts.search.mentions_engine(source.text):
+        if is_patch or scripts.search.mentions_engine(source.text):
             scripts.search.skip_yaml(source, error)
 
 

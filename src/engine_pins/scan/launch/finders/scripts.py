@@ -8,6 +8,7 @@ from engine_pins.formats.shell import Shell
 from engine_pins.formats.shell_command import Command
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import Variables
+from engine_pins.scan.launch.finders.keywords import holds_keywords
 from engine_pins.scan.launch.finders.recipes import unit_as_shell
 from engine_pins.scan.launch.finders.search import Search
 
@@ -22,7 +23,7 @@ _SCRIPT_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 
 
 class Scripts:
-    """The shell's observer."""
+    """Looks for launches in each command that a shell meets."""
 
     def __init__(self, search: Search, read_yaml: Callable[[Traced], None]) -> None:
         self.search = search
@@ -40,10 +41,11 @@ class Scripts:
     ) -> bool:
         """`command` replaces the image's entry point. True if the engine's server starts."""
         words, before = (*command, *arguments), len(self.search.launches)
-        if words:
-            self._follow(Command(words), Shell(self, variables))
-        if image and not command and len(self.search.launches) == before:
-            self._run_image(image, arguments)
+        with self.search.inside(image.shown if image else None):
+            if words:
+                self._follow(Command(words), Shell(self, variables))
+            if image and not command and len(self.search.launches) == before:
+                self._run_image(image, arguments)
         return len(self.search.launches) > before
 
     def export(self, name: Traced) -> None:
@@ -63,38 +65,68 @@ class Scripts:
         programs = [word.text.rpartition("/")[2] for word in words]
         if not words:
             return
-        if _ONLY_MENTIONS.fullmatch(programs[0]) and not (
-            command.output and command.output.text.endswith(_SCRIPT_SUFFIXES)
-        ):
+        writes_script = command.output and command.output.text.endswith(_SCRIPT_SUFFIXES)
+        if _ONLY_MENTIONS.fullmatch(programs[0]) and not writes_script:
             self.search.pass_over(Traced.join([*words, command.stdin or Traced()], " "))
             return
-        self._add_variables(words, programs)
-        if command.stdin:
-            self._read_input(command, programs, shell)
-        if self.search.add_command(command.words):
-            return
+        self.search.passed_on.update(word.origin for word in words if word.text.startswith("--"))
+        with self.search.inside(self._image_among(words)):
+            self._add_variables(words, programs)
+            self._add_overrides(words)
+            if command.stdin:
+                self._read_input(command, programs, shell)
+            if self.search.add_command(command.words) or self._run_inner(words, programs, shell):
+                return
+            self._run_in_container(words, programs)
+
+    def _image_among(self, words: Sequence[Traced]) -> str | None:
+        """That of `docker run`, `apptainer exec` or `srun --container-image`."""
+        for word in words:
+            image = re.sub(r"\A--[-\w]*image=|\Adocker://", "", word.shown).replace("#", "/")
+            is_image = re.fullmatch(r"[\w$][^\s=]*[^\s=/]:[^\s=/]+", image)
+            if is_image and self.search.engine.judge_image(image) and "://" not in image:
+                return image
+        return None
+
+    def _run_inner(self, words: Sequence[Traced], programs: Sequence[str], shell: Shell) -> bool:
+        """Follow the scripts among a command's words. True if the rest of them are one's own."""
+        search = self.search
         for position, word in enumerate(words):
-            follows_c = re.fullmatch(r"-[a-z]*c|--wrap", programs[position - 1]) and position
+            follows_c = position and re.fullmatch(r"-[a-z]*c|--wrap", programs[position - 1])
             if follows_c and {*_SHELLS, "sbatch", "su"} & {*programs[:position]}:
                 # `sh -c SCRIPT NAME ARGUMENT...`
                 shell.run(word, tuple(words[position + 2 :]))
-                return
-            if self.search.looks_like_launch(word.text):
+                return True
+            if search.looks_like_launch(word.text):
                 shell.run(word.sub(r"\A--[-\w]+=", ""))
             elif re.match(r"(?i)\S*args\S*=\W*--\w", word.text):
                 # As in `helm --set extraArgs={--flag}`.
-                if self.search.mentions_engine(" ".join(other.text for other in words)):
-                    self.search.skip(word.origin, "these arguments are in a form not read")
+                if search.mentions_engine(" ".join(other.text for other in words)):
+                    search.skip(word.origin, "these arguments are in a form not read")
             elif word.text.endswith(_SCRIPT_SUFFIXES) and programs[0] not in _FILE_TOOLS:
                 script = self.load(word)
-                if script and self.search.mentions_engine(script.text):
+                if script and search.mentions_engine(script.text):
                     shell.run(script, tuple(words[position + 1 :]), is_file=True)
+        return False
+
+    def _run_in_container(self, words: Sequence[Traced], programs: Sequence[str]) -> None:
         verb = next((verb for verb in ("run", "create") if verb in programs), None)
         if verb and any(_RUNTIME.fullmatch(word.shown) for word in words[: programs.index(verb)]):
             self._run_runtime(words[programs.index(verb) + 1 :])
         elif {"kubectl", "run", "--"} <= {*programs} and "--command" not in programs:
             for image in Traced.join(words, " ").find_all(r"(?<=--image[= ])\S+"):
                 self._run_image(image, words[programs.index("--") + 1 :])
+
+    def _add_overrides(self, words: Sequence[Traced]) -> None:
+        """Hydra's `+rollout.engine_kwargs.vllm.swap_space=4` sets a key of a configuration."""
+        for word in words:
+            override = re.match(r"\+{0,2}((?:\w+\.)+)(\w+)=", word.text)
+            if override is None or word.text[override.end() :] == "null":
+                continue
+            certainty = holds_keywords(self.search, override[1].split(".")[:-1], "")
+            if certainty is Certainty.LIKELY:
+                pair = word.group(override, 2), word[override.end() :]
+                self.search.add_keywords(word.group(override, 1), [pair], certainty)
 
     def _add_variables(self, words: Sequence[Traced], programs: Sequence[str]) -> None:
         for position, word in enumerate(words):

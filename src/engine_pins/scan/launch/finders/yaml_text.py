@@ -14,6 +14,8 @@ _CONTROL = r"\{%|\{\{-?\s*(?:(?:if|else|end|range|with|define)\b|/\*|\$\w+\s*:?=
 
 
 class YamlText:
+    """The documents of some YAML, and the traced text of each of their nodes."""
+
     def __init__(self, source: Traced) -> None:
         """Raises InputError if it is not YAML."""
         self.source = without_templates(source)
@@ -44,6 +46,17 @@ class YamlText:
         )
         return Traced.at("{", origin) + Traced.join(members, ",") + Traced.at("}", origin)
 
+    def as_keywords(self, node: yaml.Node) -> list[tuple[Traced, Traced]]:
+        """A mapping's keys and values. Frameworks drop a null before the engine sees it."""
+        keywords = []
+        for key, value in yaml_nodes.pairs(node).values():
+            if not value.tag.endswith(":null"):
+                is_mapping = isinstance(value, yaml.MappingNode)
+                keywords.append(
+                    (self.text(key), self.as_json(value) if is_mapping else self.text(value))
+                )
+        return keywords
+
     def as_flags(self, node: yaml.Node | None) -> list[Traced]:
         """A mapping of options, as the command line that it stands for."""
         words = []
@@ -68,6 +81,9 @@ def without_templates(source: Traced) -> Traced:
     """Keep every branch of a Helm or Jinja template. What it fills in is known only at run time."""
     if "{{" not in source.text and "{%" not in source.text:
         return source
+    source = source.sub(r"\{\{-? */\*(?s:.*?)\*/ *-?\}\}", "")
+    # No blank line may be left, since it would end a command that a `\` continues.
+    source = source.sub(rf"(?m)^[ \t]*(?=(?:{_CONTROL}))(?:{_ACTION})[ \t]*\n", "")
 
     def replacement(match: re.Match[str]) -> Traced:
         text, start, end = source.text, match.start(), match.end()
@@ -80,4 +96,4 @@ def without_templates(source: Traced) -> Traced:
             return Traced()
         return Traced.unknown("", source.origins[start])
 
-    return source.sub(r"\{\{-? */\*(?s:.*?)\*/ *-?\}\}", "").sub(_ACTION, replacement)
+    return source.sub(_ACTION, replacement)

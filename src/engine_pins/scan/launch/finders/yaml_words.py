@@ -15,6 +15,8 @@ _FLAG_OR_MODEL = re.compile(r"-|\w[-\w]*/(?=.*\d)[-\w.]+(?<!\.sh)(?<!\.py)\Z")
 
 @dataclass(frozen=True, slots=True)
 class WordReader:
+    """Reads commands with the variables that the enclosing mappings set."""
+
     source: YamlText
     is_compose: bool
     variables: Variables = field(default_factory=dict)

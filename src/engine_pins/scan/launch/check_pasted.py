@@ -1,0 +1,37 @@
+"""Name the characters that a web page put beside a launch's flags."""
+
+from collections.abc import Iterator
+
+from engine_pins.findings import Finding
+from engine_pins.formats.pasted import as_typed, find_pasted
+from engine_pins.formats.shell_text import Traced
+from engine_pins.scan.launch.check_flags import LaunchCheck
+
+
+def pasted_findings(check: LaunchCheck) -> Iterator[Finding]:
+    for word in check.launch.pasted:
+        if _is_padded_number(word, check):
+            continue
+        pasted = find_pasted(word.text)[0]
+        character = word[pasted.offset : pasted.offset + 1]
+        typed = " ".join(as_typed(word.text).split())
+        flags = [part.partition("=")[0] for part in typed.split() if part.startswith("-")]
+        # Only a flag is shown: a value may be a secret.
+        place = f"at `{flags[0]}`" if flags else "in this command"
+        message = f"{check.advisor.package} can't read the pasted character {pasted} {place}"
+        hint = pasted.hint
+        if pasted.typed == "-" and not typed.startswith("--") and pasted.offset == 0:
+            hint = "type `--` there"
+        code = "unknown-flag" if flags else "bad-flag-value"
+        yield check.advisor.finding(code, character, f"U+{ord(character.text):04X}", message, hint)
+
+
+def _is_padded_number(word: Traced, check: LaunchCheck) -> bool:
+    """Python's `int` and `float` drop any kind of space around a number."""
+    number = word.text.strip()
+    for argument in check.arguments:
+        for value in argument.values[:1]:
+            if value and value.text == number and value.origin == word.origin:
+                option = check.match(argument)
+                return bool(option and option.numeric and word.text[0] != "-")
+    return False
