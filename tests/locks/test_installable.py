@@ -47,6 +47,7 @@ def test_hashes_beside_a_folder_stop_a_compile_until_one_of_the_cures(project, i
     ignore = '[[ignore]]\ncode = "not-installable"\nreason = "uv installs it"'
     for cure in (native(settings="hashes = false"), native("pylock.toml"), native(settings=ignore)):
         assert project.write(cure.files).json("compile").findings == []
+    assert refusals(project.write(native().files).json("check")) == [("error", "lock.txt", None)]
 
 
 def test_the_bytes_of_a_lock_that_uv_makes_are_kept_with_a_warning(project, index):
@@ -57,6 +58,7 @@ def test_the_bytes_of_a_lock_that_uv_makes_are_kept_with_a_warning(project, inde
     ours = project.read("lock.txt")
     uv(project.root, f"pip compile app.in -o lock.txt --generate-hashes {TARGET}")
     assert project.read("lock.txt") == ours
+    assert len(refusals(project.json("check", "--deep"))) == 2
 
 
 @pytest.mark.parametrize("wanted", [["app"], ["app", "heavy"]])
@@ -65,7 +67,9 @@ def test_an_omitted_package_that_another_needs(project, index, installs, wanted)
     kind = native(settings='omit = ["heavy"]')
     run = require(project.write(kind.files), kind, wanted).json("compile")
     assert (run.code, [(it[0], it[2]) for it in refusals(run)]) == (0, [("warning", "heavy")])
+    assert refusals(project.json("check", "--deep")) == [("warning", "lock.txt", "heavy")]
     if wanted == ["app"]:
+        assert refusals(project.json("check")) == [("note", "lock.txt", "heavy")]
         assert not installs("pip")
         assert installs("pip", "lock.txt", "--no-deps")
 
@@ -183,3 +187,9 @@ def test_a_check_accepts_a_rebuilt_wheel(project, index, kind):
     index.add("lib", "1", tag="py2.py3-none-any")
     run = project.json("compile", "--check")
     assert (run.code, run.json["changes"]) == (0, [])
+
+
+def test_a_pin_that_uv_leaves_without_a_hash_gets_one(project, index, installs):
+    publish(index, {"lib 1": [], "app 1": []})
+    start(project, native(), [f"--find-links {index.url}/lib/", "lib", "app"])
+    assert installs("uv", "lock.txt", "--require-hashes")

@@ -35,8 +35,8 @@ def make_installable(
     data = maker.make(spec, files, resolver, request)
     while True:
         lock = parse_lock(data, spec.output)
-        also = lock.by_name if request.upgrade_all else request.upgrades
-        new_pins = NewPins(old, lock, spec.target, index, also)
+        also = lock.by_name if request.upgrade_all or request.refresh_hashes else request.upgrades
+        new_pins = NewPins(spec, old, lock, index, also)
         if not maker.must_suit_pip(spec):
             break
         uncapped = _without_capped(new_pins.caps, spec, old, index, request)

@@ -14,6 +14,7 @@ from engine_pins.formats.target import LATE_PATCH, Target
 from engine_pins.index.client import Index
 from engine_pins.index.releases import File, Release
 from engine_pins.locks.refusals import PIP_AND_UV, Refusal, has_hashes, needed_but_left_out
+from engine_pins.workspace.model import LockSpec
 
 _WORKERS = 8
 
@@ -48,8 +49,10 @@ class NewPins:
     """The pins of `new` that `old` didn't hold for the same target, and those named in `also`."""
 
     def __init__(
-        self, old: Lock | None, new: Lock, target: Target, index: Index, also: Collection[str]
+        self, spec: LockSpec, old: Lock | None, new: Lock, index: Index, also: Collection[str]
     ) -> None:
+        target = spec.target
+        self._wants_hashes = has_hashes(new) or (spec.hashes and new.format == "requirements")
         self._lock, self._target, self._index = new, target, index
         self._is_retargeted = bool(old and old.header and old.header.target != target)
         known = set() if old is None or self._is_retargeted else set(map(_identity, old.entries))
@@ -64,7 +67,7 @@ class NewPins:
         self.missing_hashes: dict[Entry, str] = {}
         """For each pin with no hash of a file for the target, the hash of that file."""
         self.unchecked: list[Unchecked] = []
-        if target.python or (has_hashes(new) and target.platform):
+        if target.python or self._wants_hashes:
             with ThreadPoolExecutor(_WORKERS) as pool:
                 list(pool.map(self._look_up, pins))
         self._pins = pins
@@ -74,9 +77,9 @@ class NewPins:
             if pin in self.caps:
                 yield capped(pin, self.caps[pin], self._target)
             if pin in self.missing_hashes and "md5:" not in pin.options:
-                cause = f"the index lists no hash for the file of {pin} that the target takes"
+                cause = f"{pin} has no hash for the file that the target takes"
                 cure = f"add `--hash={self.missing_hashes[pin]}` to its entry"
-                yield Refusal(cause, cure, pin.name, pin.line, PIP_AND_UV)
+                yield Refusal(cause, cure, pin.name, pin.line, PIP_AND_UV if pin.hashes else "pip")
 
     def needs_left_out(self) -> Iterator[Refusal]:
         """By their metadata, the packages that these pins need and that the lock leaves out."""
@@ -98,7 +101,7 @@ class NewPins:
             release = self._index.known_release(pin.name, pin.version or "")
             if cap := _python_cap(release, self._index, self._target):
                 self.caps[pin] = cap
-            if has_hashes(self._lock) and (file := self._unhashed_file(pin, release)):
+            if self._wants_hashes and (file := self._unhashed_file(pin, release)):
                 digest = f"sha256:{self._index.sha256(file)}"
                 if digest not in pin.hashes:
                     self.missing_hashes[pin] = digest
@@ -106,10 +109,10 @@ class NewPins:
             self._give_up(pin, error)
 
     def _unhashed_file(self, pin: Entry, release: Release) -> File | None:
-        """The target's file, if the index lists no hash for it and the lock may have none."""
+        """The target's file, if the lock may lack its hash. A wrong hash is not this fault."""
         file = release.best_file(self._target)
         if file.sha256:
-            return None
+            return None if pin.hashes else file
         listed = {f"sha256:{other.sha256}" for other in release.files}
         hashed_by_uv = [it for it in pin.hashes if it not in listed and not it.startswith("md5:")]
         # uv hashes the target's file, but keeps the hash that it took for an earlier target.

@@ -52,6 +52,8 @@ class Recipe:
     command: CompileCommand | None = None
     header: str = ""
     """The comment that goes above uv's output."""
+    drops_index_line: bool = False
+    """The tool takes `--index-url` out of uv's output, as newer raydepsets do."""
     relax: Relax | None = None
     pre_hooks: tuple[Hook, ...] = ()
     """Those of the depsets below it, then its own, in listed order."""

@@ -1,6 +1,7 @@
 """raydepsets' four operations, as the uv calls that it would make."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from engine_pins.formats.compile_command import UnusableCommand, parse_command
 from engine_pins.formats.entry import Entry, normalise
 from engine_pins.formats.requirements import parse_entry
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.recipe import Recipe, Relax, ScriptHook, StripHook
+from engine_pins.workspace.recipe import Hook, Recipe, Relax, StripHook
 from engine_pins.workspace.sources.draft import Draft, Remarks, path_of
 from engine_pins.workspace.sources.pre_hooks import read_pre_hook
 from engine_pins.workspace.sources.raydepsets_config import Depset, Value, read_depsets
@@ -43,7 +44,30 @@ def load_raydepsets(
             builder.add(depset)
     drafts = [builder.drafts[name] for name in depsets if name in builder.drafts]
     _warn_of_rival_hooks(drafts, files, remarks)
-    return drafts
+    return _with_index_line_rule(drafts, files)
+
+
+def _with_index_line_rule(drafts: Sequence[Draft], files: Files) -> list[Draft]:
+    """Only its locks tell which raydepsets a repository runs. A new lock follows the others."""
+    signs = {draft.output: _lacks_index_line(draft, files) for draft in drafts}
+    votes = list(signs.values())
+    usual = votes.count(True) > votes.count(False)
+    result = []
+    for draft in drafts:
+        drops = usual if signs[draft.output] is None else bool(signs[draft.output])
+        result.append(replace(draft, recipe=replace(draft.recipe, drops_index_line=drops)))
+    return result
+
+
+def _lacks_index_line(draft: Draft, files: Files) -> bool | None:
+    """None where the lock can't tell: uv didn't write it, or would have written no such line."""
+    command = draft.recipe.command
+    if not command or not command.switch("--emit-index-url") or not files.exists(draft.output):
+        return None
+    content = files.text(draft.output).content
+    if content.startswith("--index-url ") or "\n--index-url " in content:
+        return False
+    return True if "--hash=" in content or "# via" in content else None
 
 
 def _warn_of_rival_hooks(drafts: Sequence[Draft], files: Files, remarks: Remarks) -> None:
@@ -87,6 +111,8 @@ def _parents_first(wanted: list[str], depsets: dict[str, Depset], remarks: Remar
 
 
 class _Builder:
+    """Turns each depset into a draft, after the depsets that it is made from."""
+
     def __init__(self, depsets: dict[str, Depset], folder: Path, remarks: Remarks) -> None:
         self.depsets, self.folder, self.remarks = depsets, folder, remarks
         self.drafts: dict[str, Draft] = {}
@@ -99,7 +125,7 @@ class _Builder:
 
     def _draft(self, depset: Depset) -> Draft:
         below = [self.drafts[link.text] for link in depset.links]
-        hooks: list[StripHook | ScriptHook] = [
+        hooks: list[Hook] = [
             *(hook for draft in below for hook in draft.recipe.pre_hooks),
             *(read_pre_hook(*value, self.folder) for value in depset.values.get("pre_hooks", ())),
         ]
@@ -153,9 +179,7 @@ class _Builder:
         listed = (value for item in found for value in item.values.get("requirements", ()))
         return list({value.text: value for value in listed}.values())
 
-    def _recipe(
-        self, depset: Depset, requirements: list[Value], hooks: tuple[StripHook | ScriptHook, ...]
-    ) -> Recipe:
+    def _recipe(self, depset: Depset, requirements: list[Value], hooks: tuple[Hook, ...]) -> Recipe:
         constraints = sorted(depset.texts("constraints"))
         if depset.operation == "subset":
             constraints = self.depsets[depset.links[0].text].texts("output")
