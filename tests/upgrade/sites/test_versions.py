@@ -341,6 +341,8 @@ def test_an_unreadable_file_is_unchecked_and_the_rest_go_on(project):
         ({"a.sh": "VLLM_TAG=v0.20.0", "examples/b.sh": "VLLM_TAG=v0.27.1"}, ("0.20.0",)),
         ({"requirements.txt": "vllm>=0.9,<=0.27.1", "a.sh": "VLLM_TAG=v0.10.0"}, ("0.27.1",)),
         ({"a.in": "vllm>=0.27.1,<0.28", "b.in": "vllm>=0.9"}, ("0.27.1",)),
+        ({"Dockerfile": "ARG VLLM_VERSION=0.20.0", "a/b.yml": "vllm-release: v2.22"}, ("0.20.0",)),
+        ({"a/b.sh": "VLLM_TAG=0.20.0", "a/v0.6/c.sh": "VLLM_TAG=0.27.1"}, ("0.20.0",)),
         ({"a.in": "vllm"}, ()),
     ],
 )

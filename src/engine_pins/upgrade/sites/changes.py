@@ -86,5 +86,13 @@ def manual_edit(site: Site, step: Step, why: str, hint: str | None = None) -> Fi
     return site.finding("manual-edit", step.package, message, hint)
 
 
+def one_for_each_line(findings: Iterable[Finding]) -> list[Finding]:
+    """Several readers may see one fault, as when a variable serves two packages."""
+    first: dict[tuple[object, object], Finding] = {}
+    for finding in findings:
+        first.setdefault((finding.path, finding.line), finding)
+    return list(first.values())
+
+
 def _short(written: str) -> str:
     return quotable(written.partition(" #")[0])

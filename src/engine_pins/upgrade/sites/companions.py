@@ -11,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from engine_pins.engines import known_engines
 from engine_pins.findings import CouldNotLook, Finding, InputError
 from engine_pins.formats.entry import Entry, normalise, specifier_set
@@ -24,7 +26,7 @@ from engine_pins.workspace.sites.find import sites_in
 from engine_pins.workspace.sites.names import is_other_product, name_pattern
 from engine_pins.workspace.sites.site import Site
 from engine_pins.workspace.sites.site_file import SiteFile, read_site_file
-from engine_pins.workspace.sites.versions import same_version, squashed
+from engine_pins.workspace.sites.versions import squashed
 
 _NAME = r"[a-z][a-z0-9]*(?:[-_][a-z][a-z0-9]*)*"
 _WORD = r"""[^\s"'`,;()\[\]\\]++"""
@@ -47,8 +49,12 @@ class Companions:
         for file, site in self._pins(path):
             if self._is_for_another_engine(file, site):
                 continue
-            if self._conflicts(file.package, site):
-                yield self._follow_need(file, site, shares_list(file, site, engine_sites))
+            need = self.needs.get(file.package)
+            if need and need.is_changed and self._conflicts(site, file.package, need.new):
+                is_beside_engine = shares_list(file, site, engine_sites)
+                # What the old engine refused too is in another extra, or is there on purpose.
+                if is_beside_engine or not self._conflicts(site, file.package, need.old):
+                    yield self._follow_need(file, site, is_beside_engine)
             elif site.version and (behind := self._tie(file.package, site.version)):
                 yield _behind(site, file.package, *behind)
 
@@ -97,27 +103,28 @@ class Companions:
         listed = file.lower_code[file.code.rfind("\n", 0, start) + 1 : end]
         return self.step.package not in listed and any(name in listed for name in known_engines())
 
-    def _conflicts(self, package: str, site: Site) -> bool:
-        """A pin that the old release refused in the same words is there on purpose."""
-        need = self.needs.get(package)
-        if not need or not need.new or need.new == need.old:
+    def _conflicts(self, site: Site, package: str, wanted: Sequence[SpecifierSet]) -> bool:
+        """Whether no version that the site allows is in one of the `wanted` ranges."""
+        if not wanted:
             return False
-        if site.version:
-            return not need.admits(site.version)
-        try:
-            allowed = specifier_set(site.value)
-            releases = [need.new_pin] if need.new_pin else self._versions(package)
-        except (ValueError, CouldNotLook):
-            return False
-        return not any(need.admits(v) and allowed.contains(v, prereleases=True) for v in releases)
+        allowed = [site.version] if site.version else self._releases_in(site.value, package)
+        for version in allowed:
+            if any(each.contains(version, prereleases=True) for each in wanted):
+                return False
+        return bool(allowed)
 
-    def _versions(self, package: str) -> list[str]:
-        return [str(release.version) for release in self.index.releases(package)]
+    def _releases_in(self, specifier: str, package: str) -> list[str]:
+        """Empty where that can't be told."""
+        try:
+            versions = [str(release.version) for release in self.index.releases(package)]
+            return list(specifier_set(specifier).filter(versions, prereleases=True))
+        except (ValueError, CouldNotLook):
+            return []
 
     def _follow_need(self, file: SiteFile, site: Site, is_beside_engine: bool) -> Rewrite | Finding:
         """A pin moves where it only repeated the old engine's, on the same install line."""
         package, need = file.package, self.needs[file.package]
-        repeats_old = site.version and need.old_pin and same_version(site.version, need.old_pin)
+        repeats_old = site.version and self._moved_from(package, site.version)
         is_plain = (
             site.kind == "requirement" and not site.why_manual and not _has_reason(file, site)
         )
@@ -136,10 +143,17 @@ class Companions:
         if need and (renamed := self._new_name(package)):
             engine = f"{self.step.package} {self.step.new}"
             return f"is no longer used: {engine} needs {renamed}", f"replace it with {renamed}"
+        if step := self._moved_from(package, version):
+            hint = f"move it to {step.new}, or check that the two still work together"
+            return f"was at the same version as {_goes(step)}", hint
+        return None
+
+    def _moved_from(self, package: str, version: str) -> Step | None:
+        """The move away from this version of the package, or of one that is released with it."""
         for step in self.moving:
-            if step.leaves(version) and self._are_released_together(package, step.package):
-                hint = f"move it to {step.new}, or check that the two still work together"
-                return f"was at the same version as {_goes(step)}", hint
+            is_tied = package == step.package or self._are_released_together(package, step.package)
+            if is_tied and step.leaves(version):
+                return step
         return None
 
     def _companions(self) -> Sequence[Sequence[str]]:

@@ -30,8 +30,9 @@ class Need(NamedTuple):
     def new_pin(self) -> str | None:
         return _pin(self.new)
 
-    def admits(self, version: str) -> bool:
-        return any(allowed.contains(version, prereleases=True) for allowed in self.new)
+    @property
+    def is_changed(self) -> bool:
+        return self.new != self.old
 
 
 def read_needs(index: Index, step: Step, extras: Collection[str]) -> dict[str, Need]:

@@ -10,7 +10,13 @@ from engine_pins.findings import CouldNotLook, Finding, InputError, Report, Unch
 from engine_pins.formats.entry import Entry, normalise, public
 from engine_pins.index.client import Index
 from engine_pins.resolve.uv import Uv
-from engine_pins.upgrade.sites.changes import Rewrite, SiteChanges, Step, stage_rewrites
+from engine_pins.upgrade.sites.changes import (
+    Rewrite,
+    SiteChanges,
+    Step,
+    one_for_each_line,
+    stage_rewrites,
+)
 from engine_pins.upgrade.sites.companions import Companions
 from engine_pins.upgrade.sites.exports import refresh_exports
 from engine_pins.upgrade.sites.installed_with import linked_files
@@ -130,7 +136,7 @@ class Sites:
                 outcomes += companions.builds_in(path)
 
         rewrites = [outcome for outcome in outcomes if isinstance(outcome, Rewrite)]
-        findings = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
+        findings = one_for_each_line(each for each in outcomes if isinstance(each, Finding))
         return SiteChanges(stage_rewrites(rewrites, files), report + Report(tuple(findings)))
 
     def _needs(self, current: Sequence[Site]) -> tuple[dict[str, Need], Report]:

@@ -10,6 +10,7 @@ from engine_pins.upgrade.sites.changes import (
     SiteChanges,
     Step,
     manual_edit,
+    one_for_each_line,
     stage_rewrites,
 )
 from engine_pins.upgrade.sites.policy import Policy, Standing
@@ -39,7 +40,7 @@ def move_versions(sites: Sequence[Site], step: Step, policy: Policy, files: File
     if any(rewrite.site.kind == "version" for rewrite in rewrites):
         derived = [site for site in sites if site.kind == "derived" and site.why_manual]
         findings += [_follows_variable(site, step) for site in derived]
-    findings = _one_a_line(findings)
+    findings = one_for_each_line(findings)
     if at_other_versions:
         findings.append(_other_versions(at_other_versions, step, files))
     return SiteChanges(stage_rewrites(rewrites, files), Report(tuple(findings)))
@@ -70,22 +71,17 @@ def _follows_variable(site: Site, step: Step) -> Finding:
     )
 
 
-def _one_a_line(findings: Iterable[Finding]) -> list[Finding]:
-    first: dict[tuple[object, object], Finding] = {}
-    for finding in findings:
-        first.setdefault((finding.path, finding.line), finding)
-    return list(first.values())
-
-
 def _other_versions(sites: Sequence[Site], step: Step, files: Files) -> Finding:
     first = sites[0]
-    old = " or ".join(step.old) or "the old version"
+    current = f"{step.package} {' or '.join(step.old) or step.new}"
     hint = "change any that should follow, or mark it `# pins: ignore[version-drift]`"
     if len(sites) == 1:
-        return manual_edit(first, step, f"it is not at {old}, so it may differ on purpose", hint)
+        return manual_edit(
+            first, step, f"it is not at {current}, so it may differ on purpose", hint
+        )
     places = [Location(site.path, site.line) for site in sites]
     listed = "".join(f"\n{line}" for line in _by_file(places, files))
-    message = f"{len(sites)} sites were left alone, since they are not at {step.package} {old}:"
+    message = f"{len(sites)} sites were left alone, since they are not at {current}:"
     return first.finding("manual-edit", step.package, message + listed, hint)
 
 

@@ -1,7 +1,7 @@
 """Which version of a package a repository is at, where no lock says."""
 
 import re
-from pathlib import PurePosixPath
+from collections import defaultdict
 
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
@@ -13,22 +13,27 @@ _PROJECT_FILE = (
     r"pyproject\.toml|pixi\.toml|Pipfile|setup\.(?:py|cfg)"
     r"|(?:requirements/[^/]*|[^/]*(?:requirements|constraints)[^/]*)\.(?:txt|in)"
 )
-_SIDE_FOLDER = (
-    r"(?i)\.?(?:archived?|attic|deprecated?|legacy|old|experimental|vendor|third[-_]?party"
-    r"|examples?|samples?|tutorials?|docs?|tests?|testdata|benchmarks?)"
+# A path with such a word, or with a version in it, is off the main road.
+_ASIDE = (
+    r"(?i)(?<![a-z])(?:archived?|attic|deprecated?|legacy|old|experimental|nightly|vendor|hack"
+    r"|examples?|samples?|tutorials?|docs?|tests?|testdata|benchmarks?)(?![a-z])|\d\.\d"
 )
 
 
 def declared_versions(workspace: Workspace, files: Files, package: str) -> tuple[str, ...]:
-    """The newest version that the most telling sites name, or none.
+    """The version that the repository's sites vote for, or none. Of equals the newest wins.
 
-    Old images and examples pile up in a repository, so the most frequent version proves nothing.
+    Old recipes and examples pile up, so each top-level folder votes once for a version.
     """
-    ranked = []
+    votes: dict[str, dict[str, float]] = defaultdict(dict)
     for site in find_sites(files, package).sites:
         if version := _version_in_use(site):
-            ranked.append((_weight(site, files.name(site.path)), as_version(version), version))
-    return (max(ranked)[-1],) if ranked else ()
+            name = files.name(site.path)
+            folder = name.partition("/")[0] if "/" in name else ""
+            votes[version][folder] = max(votes[version].get(folder, 0), _weight(site, name))
+    if not votes:
+        return ()
+    return (max(votes, key=lambda version: (sum(votes[version].values()), as_version(version))),)
 
 
 def is_project_file(name: str) -> bool:
@@ -43,10 +48,15 @@ def _version_in_use(site: Site) -> str | None:
     return max(ends, key=as_version, default=None)
 
 
-def _weight(site: Site, name: str) -> tuple[bool, ...]:
-    """What makes a site tell more than another, the weightiest first."""
-    is_floor = site.is_range and "<=" not in site.value
-    is_aside = any(re.fullmatch(_SIDE_FOLDER, part) for part in PurePosixPath(name).parent.parts)
-    is_projects_pin = is_project_file(name) and not site.is_range
+def _weight(site: Site, name: str) -> float:
+    is_floor_alone = site.is_range and not re.search("<|~=", site.value)
     is_variant = site.kind == "version" and site.why_manual is not None
-    return is_projects_pin, not is_floor, not is_aside, not is_variant
+    if is_floor_alone:
+        return 0.01 if is_project_file(name) else 0.001
+    if re.search(_ASIDE, name):
+        return 0.1
+    if is_project_file(name) and not site.is_range:
+        return 100
+    if is_variant:
+        return 0.5
+    return 1 if "/" in name else 2

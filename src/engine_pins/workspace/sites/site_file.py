@@ -115,10 +115,11 @@ class SiteFile:
         lines = []
         for found in re.finditer(f"(?:{pattern}).*", code):
             start = code.rfind("\n", 0, found.start()) + 1
-            if found.end() - start > MAX_LINE:
+            if found.end() - start <= MAX_LINE:
+                lines.append((start, found.end()))
+            elif re.search(rf"{self.name}\S{{0,40}}\d\.\d", self.code[start : found.end()]):
                 message = f"this line is over the limit of {MAX_LINE:,} characters"
                 raise InputError.at(self.path, self.line_at(start), message)
-            lines.append((start, found.end()))
         return lines
 
 
@@ -134,7 +135,7 @@ def read_site_file(path: Path, text: Text, package: str, old: Collection[str] = 
 
 
 def blank(text: str) -> str:
-    return re.sub(r"[^\n]", " ", text)
+    return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
 def blank_matches(pattern: str, text: str) -> str:

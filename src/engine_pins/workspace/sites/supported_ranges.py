@@ -35,7 +35,8 @@ _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 def tested_caps(file: SiteFile) -> Iterator[Site]:
     """A site for each version above which the code complains, and for those in its message."""
-    if not re.search(_SIGN_OF_LITERAL, file.code):
+    asks_for_version = any(file.search("(?i)version", file.name))
+    if not asks_for_version or not re.search(_SIGN_OF_LITERAL, file.code):
         return
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -70,10 +71,17 @@ class _Module:
         self._assigned: dict[str, list[ast.expr]] = defaultdict(list)
         for node in ast.walk(tree):
             if isinstance(node, ast.Assign):
-                for target in node.targets:
-                    self._assigned[ast.unparse(target)].append(node.value)
+                self._assign(node.targets[0], node.value)
             elif isinstance(node, ast.AnnAssign | ast.NamedExpr) and node.value:
-                self._assigned[ast.unparse(node.target)].append(node.value)
+                self._assign(node.target, node.value)
+
+    def _assign(self, target: ast.expr, value: ast.expr) -> None:
+        """`None`, as an `except ImportError` assigns it, is no second value."""
+        if isinstance(value, ast.Constant) and value.value is None:
+            return
+        for name in ast.walk(target):
+            if isinstance(name, ast.Name):
+                self._assigned[name.id].append(value)
 
     def caps(
         self, test: ast.expr, must_be: bool, complaint: Sequence[ast.stmt | ast.expr]
@@ -96,9 +104,9 @@ class _Module:
         sides = pairwise([test.left, *test.comparators])
         for node, (left, right) in zip(test.ops, sides, strict=True):
             operator = _OPERATORS.get(type(node))
-            if operator and not self._literals(left) and self._is_installed_version(left):
+            if operator and self._literals(right) and self._is_installed_version(left):
                 yield operator, right
-            elif operator and self._is_installed_version(right):
+            elif operator and self._literals(left) and self._is_installed_version(right):
                 yield _SWAPPED[operator], left
 
     def _sites(
@@ -111,10 +119,12 @@ class _Module:
                 why = "it would refuse the new version"
                 yield file.site("supported", shown, self._span(literal), operator + version, why)
                 continue
-            if operator == "<=":
-                spans += [span for node in complaint for span in self._spans(version, node)]
             for span in spans:
                 yield file.site("supported", shown, span, operator + version)
+            for node in complaint if operator == "<=" else ():
+                for span in self._spans(version, node):
+                    line = file.at(file.statement(span[0]))
+                    yield file.site("supported", line, span, operator + version)
 
     def _is_installed_version(self, node: ast.expr, depth: int = 0) -> bool:
         if self._file.is_named_alone_in(ast.unparse(node)):
@@ -142,8 +152,7 @@ class _Module:
         return []
 
     def _only_value(self, name: str) -> ast.expr | None:
-        """`None`, as an `except ImportError` assigns it, is no second value."""
-        values = [value for value in self._assigned.get(name, ()) if ast.unparse(value) != "None"]
+        values = self._assigned.get(name, [])
         return values[0] if len(values) == 1 else None
 
     def _spans(self, version: str, node: ast.stmt | ast.expr) -> list[Span]:

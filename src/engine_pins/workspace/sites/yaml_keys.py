@@ -11,18 +11,26 @@ from engine_pins.workspace.sites.images import tag_sites
 from engine_pins.workspace.sites.site import Site, Span
 from engine_pins.workspace.sites.site_file import SiteFile, blank, blank_matches
 from engine_pins.workspace.sites.variables import value_sites
+from engine_pins.workspace.sites.versions import whole
 
 _TEMPLATE_ACTION = r"\{\{(?:(?!\}\}).)*+\}\}|\{%(?:(?!%\}).)*+%\}"
 _NO_IMAGE = "nothing here names the image"
 
 
 def key_sites(file: SiteFile) -> Iterator[Site]:
-    text = _without_templates(file.text.content)
+    text = _without_templates(_relevant_documents(file))
     for mapping in _mappings(file, text):
         yield from _mapping_sites(file, mapping)
         if values := _chart_values(file, text, mapping):
             for inner in _mappings(file, values):
                 yield from _mapping_sites(file, inner)
+
+
+def _relevant_documents(file: SiteFile) -> str:
+    """The rest is blanked: an operator's bundle has megabytes of other documents."""
+    sign = "|".join([file.name, *map(whole, file.old)])
+    documents = re.split(r"(?m)^(?=---\s)", file.text.content)
+    return "".join(text if re.search(sign, text) else blank(text) for text in documents)
 
 
 def _without_templates(content: str) -> str:
