@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from engine_pins.formats.compile_command import CompileCommand
 from engine_pins.formats.entry import Entry, normalise
@@ -91,26 +91,33 @@ def read_declarations(path: Path, files: Files) -> Declarations:
     if not project or "project" not in project.document:
         return from_setup_files()
     dynamic = str(project.table("project").get("dynamic", ""))
-    listed = project.table("tool", "setuptools", "dynamic")
+    required_files, extra_files = _dynamic_files(project)
 
-    def from_files(table: Mapping[str, Any]) -> tuple[Entry, ...]:
-        names = table.get("file", [])
-        names = names if isinstance(names, list) else [names]
-        return tuple(entry for name in names for entry in read_file(str(name)))
+    def from_files(names: object) -> tuple[Entry, ...]:
+        listed = names if isinstance(names, list) else [names]
+        return tuple(entry for name in listed if name for entry in read_file(str(name)))
 
     required: tuple[Entry, ...] | None = project.entries("dependencies")
     if "'dependencies'" in dynamic:
-        table = table_at(listed, "dependencies")
-        required = from_files(table) if table else from_setup_files().required
+        required = from_files(required_files) if required_files else from_setup_files().required
     names = map(normalise, project.table("project", "optional-dependencies"))
     extras: Mapping[str, tuple[Entry, ...]] | None = {
         name: project.entries("extra", name) for name in names
     }
     if "'optional-dependencies'" in dynamic:
-        table = table_at(listed, "optional-dependencies")
-        extras = {normalise(name): from_files(table_at(table, name)) for name in table}
+        extras = {normalise(name): from_files(names) for name, names in extra_files.items()}
         extras = extras or from_setup_files().extras
     return Declarations(project.name, required, extras)
+
+
+def _dynamic_files(project: Pyproject) -> tuple[object, Mapping[str, object]]:
+    """The files that setuptools or hatch-requirements-txt loads: for all, and for each extra."""
+    if hook := project.table("tool", "hatch", "metadata", "hooks", "requirements_txt"):
+        return hook.get("files") or hook.get("filename"), table_at(hook, "optional-dependencies")
+    listed = project.table("tool", "setuptools", "dynamic")
+    extras = table_at(listed, "optional-dependencies")
+    by_extra = {name: table_at(extras, name).get("file") for name in extras}
+    return table_at(listed, "dependencies").get("file"), by_extra
 
 
 def _chosen(

@@ -19,10 +19,10 @@ _LIST_OF_STRINGS = r"""\[\s*(?:(?:"[^"\n]*"|'[^'\n]*')\s*,?\s*)+\]"""
 
 def linked_files(paths: Collection[Path], files: Files) -> set[Path]:
     """The requirements files that `paths` load, and the files that load one of `paths`."""
-    linked = {loaded for path in paths for loaded in _loaded_by(path, files)}
+    linked = {loaded for path in paths for loaded in loaded_by(path, files)}
     for name in {path.name for path in paths if kind_of(path.name) == "requirements"}:
         for path in files_with_word(files, name):
-            if not set(_loaded_by(path, files)).isdisjoint(paths):
+            if not set(loaded_by(path, files)).isdisjoint(paths):
                 linked.add(path)
     return linked
 
@@ -43,7 +43,8 @@ def shares_list(file: SiteFile, site: Site, others: Iterable[Site]) -> bool:
     return any(other.path == site.path and other.line in lines for other in others)
 
 
-def _loaded_by(path: Path, files: Files) -> Iterator[Path]:
+def loaded_by(path: Path, files: Files) -> Iterator[Path]:
+    """The requirements files that this file names."""
     with suppress(InputError):
         code = read_site_file(path, files.text(path), "").code
         for name in re.findall(rf"(?<![\w./-]){_REQUIREMENTS_PATH}", code):

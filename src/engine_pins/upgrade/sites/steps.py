@@ -1,7 +1,7 @@
 """The three steps that a bump takes on the version sites."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,18 +19,19 @@ from engine_pins.upgrade.sites.changes import (
 )
 from engine_pins.upgrade.sites.companions import Companions
 from engine_pins.upgrade.sites.exports import refresh_exports
-from engine_pins.upgrade.sites.installed_with import linked_files
+from engine_pins.upgrade.sites.installed_with import linked_files, loaded_by
 from engine_pins.upgrade.sites.needs import Need, read_needs
 from engine_pins.upgrade.sites.policy import Policy, Standing
 from engine_pins.upgrade.sites.urls import UrlMover
 from engine_pins.upgrade.sites.versions import is_url, list_prose, move_versions
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.inputs import read_inputs
+from engine_pins.workspace.inputs import Inputs, read_inputs
 from engine_pins.workspace.model import LockSpec, Workspace
 from engine_pins.workspace.sites.file_kinds import kind_of
 from engine_pins.workspace.sites.find import Found, find_sites
 from engine_pins.workspace.sites.requirement_files import IS_COMPILED
 from engine_pins.workspace.sites.site import Site
+from engine_pins.workspace.sites.urls import header_sites
 from engine_pins.workspace.sites.versions import same_version
 
 LockedMoves = Mapping[str, tuple[str | None, str | None]]
@@ -60,16 +61,31 @@ class Sites:
 
     def move_urls(self) -> SiteChanges:
         """Before the locks are resolved, since they may take the package from these URLs."""
+        step, files = self._step, self._files
         inputs = self._input_files()
         sites = self._find(None if self._is_followed else inputs).sites
-        policy = Policy(self._step, sites, self._files)
-        behind = [
-            site
-            for site in sites
-            if is_url(site) and policy.standing(site) is Standing.BEHIND
-            if not self._is_held_on_purpose(site)
-        ]
-        return UrlMover(self._step, policy, self._files, self._index).move(behind, inputs)
+        for lock in filter(files.exists, self._workspace.by_output):
+            sites += header_sites(lock, files.text(lock), step.package, step.old)
+            inputs.add(lock)
+        policy = Policy(step, sites, files)
+        urls = [site for site in sites if is_url(site) and not self._is_held_on_purpose(site)]
+        behind = [site for site in urls if policy.standing(site) is Standing.BEHIND]
+        changes = UrlMover(step, policy, files, self._index).move(behind, inputs)
+        return changes + self._move_what_a_build_reads()
+
+    def _move_what_a_build_reads(self) -> SiteChanges:
+        """A setup.py that computes its requirements hides them from the bump, but not from uv."""
+        paths: set[Path] = set()
+        for spec in self._workspace.locks:
+            for project in self._inputs_of(spec).unread:
+                script = project.with_name("setup.py")
+                paths.update([script], loaded_by(script, self._files))
+        found = self._find(list(filter(self._files.exists, paths))).sites
+        sites = [site for site in found if not self._is_held_on_purpose(site)]
+        changes = move_versions(
+            sites, self._step, Policy(self._step, sites, self._files), self._files
+        )
+        return SiteChanges(changes.edits)  # What is left is reported with the other sites.
 
     def refresh_exports(self, uv: Uv) -> SiteChanges:
         """After a uv.lock is staged, and before `move_versions`."""
@@ -172,7 +188,12 @@ class Sites:
             paths.update(path.with_name("uv.toml") for path in spec.requirements)
         return set(filter(self._files.exists, paths))
 
-    def _declared(self, spec: LockSpec) -> Iterator[Entry]:
-        with suppress(InputError):  # Resolving reports it.
-            inputs = read_inputs(spec, self._files)
-            yield from (*inputs.requirements, *inputs.overrides)
+    def _declared(self, spec: LockSpec) -> list[Entry]:
+        inputs = self._inputs_of(spec)
+        return [*inputs.requirements, *inputs.overrides]
+
+    def _inputs_of(self, spec: LockSpec) -> Inputs:
+        try:
+            return read_inputs(spec, self._files)
+        except InputError:
+            return Inputs()  # Resolving reports it.

@@ -16,6 +16,7 @@ from engine_pins.upgrade.sites.changes import (
 from engine_pins.upgrade.sites.policy import Policy, Standing
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.sites.prose import lines_naming
+from engine_pins.workspace.sites.requirement_files import IS_COMPILED
 from engine_pins.workspace.sites.site import Site
 
 _MAX_FILES_LISTED = 60
@@ -47,7 +48,8 @@ def move_versions(sites: Sequence[Site], step: Step, policy: Policy, files: File
 
 
 def is_url(site: Site) -> bool:
-    return site.url is not None and site.kind in ("url", "foreign")
+    """A compiled file's URL is not one to move: the file may be about to be made again."""
+    return bool(site.url) and site.kind in ("url", "foreign") and site.why_manual != IS_COMPILED
 
 
 def list_prose(step: Step, sites: Iterable[Site], files: Files, skip: Collection[Path]) -> Report:

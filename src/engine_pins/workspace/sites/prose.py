@@ -33,7 +33,7 @@ def lines_naming(
         shown = files.name(path)
         if path in skip or re.search(_RECORD, shown):
             continue
-        is_named_by_path = re.search(name, path.name.lower()) is not None
+        is_named_by_path = _names_package(shown.lower(), name)
         content = _text_with(package, path, staged.get(path), is_named_by_path)
         if not any(spells(content, package, version) for version in versions):
             continue

@@ -1,8 +1,11 @@
 """The URLs of wheels, indexes and git repositories that hold the package's version."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
+from engine_pins.formats.command_header import read_command_header
+from engine_pins.formats.text import Text
 from engine_pins.workspace.sites.site import Site, Span, Url
 from engine_pins.workspace.sites.site_file import SiteFile
 from engine_pins.workspace.sites.versions import VERSION, whole
@@ -15,12 +18,12 @@ _VERSION_OR_STAND_IN = (
 _ARCHIVE = r"\.(?:whl|tar\.gz|zip)\b"
 _FILE_NAME = r"\.(?!html|dev|post)[a-z]{2,}(?:[?#]|$)"
 _WEB_PAGE = r"//docs\.|/(?:blob|tree|tag|commit|pull|issues)/"
-_INDEX_OPTION = r"""(?ix)
-    (?: index (?:[-_]?urls?)? | find[-_]links | (?<!\S)-[if] ) ["']? [\s\\=:\["'-]* $
+_BEFORE_INDEX = r"""(?ix)
+    (?: index (?:[-_]?urls?)? | find[-_]links | (?<!\S)-[if] ) ["']? [\s\\=:,\["'-]* $
+    | \burl [ ]*=[ ]* ["'] $  # In a TOML table of an index.
 """
-_INDEX_TABLE = r"(?:\[\[[\w.]*index(?:es)?\]\][^\[]*|\bindex(?:es)? *= *\[[^\]]*)\burl *= *.$"
 _BRANCH_OPTION = rf"""(?:--branch|\s-b)[ =]+["']?(?P<tag>v?(?P<version>{VERSION}))(?![\w.+-])"""
-_LOOK_BACK = 400
+_LOOK_BACK = 100
 
 
 def url_sites(file: SiteFile) -> Iterator[Site]:
@@ -33,6 +36,16 @@ def url_sites(file: SiteFile) -> Iterator[Site]:
         site = _git_site(file, span) or _file_site(file, span) or _index_site(file, span)
         if site:
             yield site
+
+
+def header_sites(path: Path, text: Text, package: str, old: Collection[str]) -> list[Site]:
+    """The URLs in the command that a compiled lock's header quotes, which is its configuration."""
+    header = read_command_header(text.content)
+    if header is None:
+        return []
+    code = text.content.replace("\r", " ")
+    sites = url_sites(SiteFile(path, text, package, code[: 2 * len(header.text)], old))
+    return [site for site in sites if site.line == header.line]
 
 
 def git_tag_site(file: SiteFile, repository: str, span: Span, shown: str) -> Site:
@@ -89,7 +102,7 @@ def _index_site(file: SiteFile, span: Span) -> Site | None:
     if found := re.search(_in_folder_name(file), address):
         return _url_site(file, span, found, Url("index", address))
     before = file.code[max(span[0] - _LOOK_BACK, 0) : span[0]]
-    if not re.search(_INDEX_OPTION, before) and not re.search(_INDEX_TABLE, before):
+    if not re.search(_BEFORE_INDEX, before):
         return None
     path = address.partition("://")[2].partition("/")[2]
     for version in file.old:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from engine_pins.findings import InputError, Location
+from engine_pins.findings import InputError, Location, bad_input
 from engine_pins.formats.command_header import (
     SNIFF_BYTES,
     CommandHeader,
@@ -58,6 +58,10 @@ def load_compiled(lock: Path, files: Files, remarks: Remarks) -> Draft | None:
             remarks.skip(lock, Location(lock, 1), "its header has no command that can be read")
         return None
     origin = Location(lock, header.line)
+    if header.is_export:
+        message = "it is an export of a uv.lock: `pins bump` makes it again, and `compile` does not"
+        remarks.skipped[lock] = bad_input(lock, header.line, message, "name the uv.lock instead")
+        return None
     try:
         command = header.command(
             lambda word: any(os.path.isfile(path_of(word, folder)) for folder in lock.parents)
