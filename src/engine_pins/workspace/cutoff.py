@@ -11,7 +11,7 @@ from engine_pins.workspace.model import Workspace
 
 def stage_cutoff(workspace: Workspace, files: Files, timestamp: str) -> None:
     if not any(spec.source == "native" for spec in workspace.locks):
-        from engine_pins.workspace.found import set_cutoff
+        from engine_pins.workspace.sources.cutoff import set_cutoff
 
         set_cutoff(workspace, files, timestamp)
         return

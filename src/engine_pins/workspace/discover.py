@@ -40,10 +40,13 @@ def load_workspace(files: Files, config: Path | None = None) -> Workspace:
 
 
 def _load(files: Files, config: Path | None) -> Workspace:
+    paths = []
     if config is None:
         paths = native_configs(files.root)
-    else:
-        paths = _toml_files(config) if config.is_dir() else [config] * _is_native(config)
+    elif config.is_dir():
+        paths = _toml_files(config)
+    elif _is_native(config):
+        paths = [config]
     native = None
     if paths:
         from engine_pins.workspace.native import load_native
@@ -63,8 +66,10 @@ def _load(files: Files, config: Path | None) -> Workspace:
 
 
 def native_configs(folder: Path) -> list[Path]:
-    project = folder / "pyproject.toml"
-    return [project] * (project.is_file() and _is_native(project)) + _toml_files(folder / "depsets")
+    project, configs = folder / "pyproject.toml", _toml_files(folder / "depsets")
+    if project.is_file() and _is_native(project):
+        configs.insert(0, project)
+    return configs
 
 
 def _toml_files(folder: Path) -> list[Path]:

@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from engine_pins.formats.compile_command import CompileCommand
     from engine_pins.workspace.recipe import Recipe
 
-Source = Literal["native", "raydepsets", "compiled", "uv-project"]
 DEFAULT_ENGINES = tuple(known_engines())
 """Each is followed wherever the repository depends on it."""
 
 
 @dataclass(frozen=True, slots=True)
 class IndexSpec:
+    """An index, or a page of links, that the configuration or a command names."""
+
     url: str = field(repr=False)
     packages: tuple[str, ...] = ()
     """If any: the index serves these alone, and they come from nowhere else."""
@@ -40,6 +41,8 @@ class StripRule:
 
 @dataclass(frozen=True, slots=True)
 class Ignore:
+    """An `[[ignore]]` table: the findings that it silences, and why."""
+
     code: str
     reason: str
     package: str | None = None
@@ -57,7 +60,8 @@ class LockSpec:
     origin: Location
     """Where the configuration declares it."""
     target: Target
-    source: Source = "native"
+    source: str = "native"
+    """The kind of lock. Only `locks.kinds` reads it, to pick the maker."""
     requirements: tuple[Path, ...] = ()
     """Its own and those that it inherits."""
     inline: tuple[Entry, ...] = ()
@@ -123,6 +127,8 @@ class LockSpec:
 
 @dataclass(frozen=True)
 class Workspace:
+    """The locks under one root, and the settings that hold for all of them."""
+
     root: Path
     locks: tuple[LockSpec, ...] = ()
     """Each after those that it needs."""

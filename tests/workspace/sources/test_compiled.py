@@ -4,7 +4,8 @@ from support.shared import shared
 
 from engine_pins.formats.target import Target
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.found import load_found, marks_root, set_cutoff
+from engine_pins.workspace.found import load_found, marks_root
+from engine_pins.workspace.sources.cutoff import set_cutoff
 
 HOOKS = """
     repos:

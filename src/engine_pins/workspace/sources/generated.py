@@ -13,19 +13,21 @@ from engine_pins.workspace.sources.draft import path_of
 _WRITING = r">\s*|\s(?:-o|--output|--output-file)[ =]|\b(?:tee|(?:cp|mv)(?: +-\S+)* +[^-\s]\S*) +"
 
 
-class Generated:
+class GeneratedFiles:
+    """Tells the files that a pre-hook or a build makes from those that people edit."""
+
     def __init__(self, files: Files) -> None:
         self._files = files
 
-    def is_made(self, path: Path, recipe: Recipe, *, constraining: bool) -> bool:
-        scripts = [hook for hook in recipe.pre_hooks if isinstance(hook, ScriptHook)]
-        if not any(map(path.is_relative_to, (self._files.root, recipe.folder))):
+    def includes(self, path: Path, recipe: Recipe, *, is_constraints: bool) -> bool:
+        if not path.is_relative_to(self._files.root) and not path.is_relative_to(recipe.folder):
             return True
+        scripts = [hook for hook in recipe.pre_hooks if isinstance(hook, ScriptHook)]
         if not self._files.exists(path):
             return bool(scripts) or self._is_ignored(path)
         if not scripts:
             return False
-        writes = self._may_write if constraining else self._writes
+        writes = self._may_write if is_constraints else self._writes
         return self._is_ignored(path) or any(writes(hook, path) for hook in scripts)
 
     def _may_write(self, hook: ScriptHook, path: Path) -> bool:
@@ -41,14 +43,14 @@ class Generated:
 
     def _script(self, hook: ScriptHook) -> str | None:
         """The text of the repository's script that the hook runs."""
-        named = (path_of(word, hook.folder) for word in hook.words[:2])
-        script = next(
-            (item for item in named if item.is_relative_to(hook.folder) and item.is_file()), None
-        )
-        try:
-            return self._files.read(script).decode(errors="replace") if script else None
-        except InputError:
-            return None
+        for word in hook.words[:2]:
+            path = path_of(word, hook.folder)
+            if path.is_relative_to(hook.folder) and path.is_file():
+                try:
+                    return self._files.read(path).decode(errors="replace")
+                except InputError:
+                    return None
+        return None
 
     def _is_ignored(self, path: Path) -> bool:
         if not self._ignore_lines or not path.is_relative_to(self._files.root):

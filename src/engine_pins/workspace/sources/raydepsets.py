@@ -12,7 +12,7 @@ from engine_pins.formats.entry import Entry, normalise
 from engine_pins.formats.requirements import parse_entry
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.recipe import Hook, Recipe, Relax, StripHook
-from engine_pins.workspace.sources.draft import Draft, Remarks, path_of
+from engine_pins.workspace.sources.draft import Draft, Search, path_of
 from engine_pins.workspace.sources.pre_hooks import read_pre_hook
 from engine_pins.workspace.sources.raydepsets_config import Depset, Value, read_depsets
 
@@ -28,23 +28,32 @@ _DEFAULT_FLAGS = (
 
 
 def load_raydepsets(
-    configs: Sequence[Path], files: Files, remarks: Remarks, only: Path | None = None
+    configs: Sequence[Path], search: Search, only: Path | None = None
 ) -> list[Draft]:
     """The configs of one folder, which share their names. `only` keeps one and what it needs."""
-    depsets: dict[str, Depset] = {}
-    for depset in (item for path in configs for item in read_depsets(path, files, remarks)):
-        first = depsets.setdefault(depset.name, depset)
-        if any(first.texts(key) != depset.texts(key) for key in {*first.values, *depset.values}):
-            where = f"{files.name(first.place.path)}:{first.place.line}"
-            remarks.error(depset.place, f"depset `{depset.name}` is also defined at {where}")
-    builder = _Builder(depsets, _base_folder(configs[0], files, list(depsets.values())), remarks)
+    files = search.files
+    depsets = _by_name(configs, search)
+    builder = _Builder(depsets, _base_folder(configs[0], files, list(depsets.values())), search)
     wanted = [name for name, depset in depsets.items() if only in (None, depset.place.path)]
-    for depset in _parents_first(wanted, depsets, remarks):
+    for depset in _parents_first(wanted, depsets, search):
         if depset.is_valid and all(link.text in builder.drafts for link in depset.links):
             builder.add(depset)
     drafts = [builder.drafts[name] for name in depsets if name in builder.drafts]
-    _warn_of_rival_hooks(drafts, files, remarks)
+    _warn_of_rival_hooks(drafts, search)
     return _with_index_line_rule(drafts, files)
+
+
+def _by_name(configs: Sequence[Path], search: Search) -> dict[str, Depset]:
+    depsets: dict[str, Depset] = {}
+    for config in configs:
+        for depset in read_depsets(config, search):
+            first = depsets.setdefault(depset.name, depset)
+            if any(
+                first.texts(key) != depset.texts(key) for key in {*first.values, *depset.values}
+            ):
+                where = f"{search.files.name(first.place.path)}:{first.place.line}"
+                search.error(depset.place, f"depset `{depset.name}` is also defined at {where}")
+    return depsets
 
 
 def _with_index_line_rule(drafts: Sequence[Draft], files: Files) -> list[Draft]:
@@ -70,17 +79,17 @@ def _lacks_index_line(draft: Draft, files: Files) -> bool | None:
     return True if "--hash=" in content or "# via" in content else None
 
 
-def _warn_of_rival_hooks(drafts: Sequence[Draft], files: Files, remarks: Remarks) -> None:
+def _warn_of_rival_hooks(drafts: Sequence[Draft], search: Search) -> None:
     """raydepsets runs all pre-hooks before the locks that need them, so one file is one content."""
     writers: dict[Path, StripHook] = {}
     for hook in dict.fromkeys(hook for draft in drafts for hook in draft.recipe.strip_hooks):
         is_rival = hook.constraints != hook.output and writers.setdefault(hook.output, hook) != hook
         if is_rival and hook.origin:
             message = (
-                f"different pre-hooks write {files.name(hook.output)}, "
+                f"different pre-hooks write {search.files.name(hook.output)}, "
                 "and raydepsets gives every depset what the last one wrote"
             )
-            remarks.warn(hook.origin, message, "give each its own `-o`")
+            search.warn(hook.origin, message, "give each its own `-o`")
 
 
 def _base_folder(config: Path, files: Files, depsets: Sequence[Depset]) -> Path:
@@ -91,7 +100,7 @@ def _base_folder(config: Path, files: Files, depsets: Sequence[Depset]) -> Path:
     return max(folders, key=lambda folder: sum((folder / name).exists() for name in named))
 
 
-def _parents_first(wanted: list[str], depsets: dict[str, Depset], remarks: Remarks) -> list[Depset]:
+def _parents_first(wanted: list[str], depsets: dict[str, Depset], search: Search) -> list[Depset]:
     needs: dict[str, list[str]] = {}
     pending = list(wanted)
     for name in pending:
@@ -101,27 +110,27 @@ def _parents_first(wanted: list[str], depsets: dict[str, Depset], remarks: Remar
             for text, place in depsets[name].links:
                 if text not in depsets:
                     hint = did_you_mean(text, depsets)
-                    remarks.error(place, f"no depset is named `{text}`", hint)
+                    search.error(place, f"no depset is named `{text}`", hint)
     try:
         return [depsets[name] for name in TopologicalSorter(needs).static_order()]
     except CycleError as error:
         cycle = error.args[1][::-1]
-        remarks.error(depsets[cycle[0]].place, f"these depsets form a cycle: {' -> '.join(cycle)}")
+        search.error(depsets[cycle[0]].place, f"these depsets form a cycle: {' -> '.join(cycle)}")
         return []
 
 
 class _Builder:
     """Turns each depset into a draft, after the depsets that it is made from."""
 
-    def __init__(self, depsets: dict[str, Depset], folder: Path, remarks: Remarks) -> None:
-        self.depsets, self.folder, self.remarks = depsets, folder, remarks
+    def __init__(self, depsets: dict[str, Depset], folder: Path, search: Search) -> None:
+        self.depsets, self.folder, self.search = depsets, folder, search
         self.drafts: dict[str, Draft] = {}
 
     def add(self, depset: Depset) -> None:
         try:
             self.drafts[depset.name] = self._draft(depset)
         except InputError as error:
-            self.remarks.findings += error.problems
+            self.search.findings += error.problems
 
     def _draft(self, depset: Depset) -> Draft:
         below = [self.drafts[link.text] for link in depset.links]
@@ -167,7 +176,7 @@ class _Builder:
             for text, place in own:
                 if text not in known:
                     message = f"{text} is not among the requirements of `{depset.links[0].text}`"
-                    self.remarks.warn(place, message, "raydepsets refuses such a subset")
+                    self.search.warn(place, message, "raydepsets refuses such a subset")
         return own
 
     def _all(self, depset: Depset) -> list[Value]:
@@ -193,7 +202,9 @@ class _Builder:
         except UnusableCommand as error:
             culprits = (place for text, place in _words(depset) if f"`{text}`" in str(error))
             raise _error(next(culprits, depset.place), str(error)) from error
-        header = uv_header([*words, *["-"] * bool(depset.texts("packages")), *output], command)
+        if depset.texts("packages"):
+            words.append("-")
+        header = uv_header([*words, *output], command)
         return Recipe(self.folder, command, header, pre_hooks=hooks)
 
 
@@ -201,15 +212,19 @@ def _flags(depset: Depset) -> list[str]:
     overriding = depset.texts("override_flags")
     names = {word for flag in overriding for word in flag.split()[:1]}
     # Written with `=`, a flag replaces nothing. uv would refuse two strategies, though.
-    names |= {name.partition("=")[0] for name in names} & {"--index-strategy"}
-    setuptools = [] if depset.include_setuptools else ["--unsafe-package setuptools"]
+    if any(name.startswith("--index-strategy=") for name in names):
+        names.add("--index-strategy")
+    defaults = list(_DEFAULT_FLAGS)
+    if not depset.include_setuptools:
+        defaults.append("--unsafe-package setuptools")
     kept, is_after_switch = [], False
-    for flag in (*_DEFAULT_FLAGS, *setuptools):
+    for flag in defaults:
         name, _, value = flag.partition(" ")
         # raydepsets takes the word after any overridden flag for its value, and drops it too.
         is_lost = is_after_switch and not value
         is_after_switch = name in names and not value and not is_lost
-        kept += [] if is_lost or name in names else [flag]
+        if not is_lost and name not in names:
+            kept.append(flag)
     return " ".join([*kept, *overriding, *depset.texts("append_flags")]).split()
 
 

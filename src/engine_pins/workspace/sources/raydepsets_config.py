@@ -10,8 +10,7 @@ import yaml
 
 from engine_pins.findings import InputError, Location, did_you_mean
 from engine_pins.formats.yaml_nodes import compose, get, items, line_of, pairs, plain, scalar
-from engine_pins.workspace.files import Files
-from engine_pins.workspace.sources.draft import Remarks
+from engine_pins.workspace.sources.draft import Search
 
 _SINGLE_KEYS = ("name", "operation", "output", "source_depset")
 _LIST_KEYS = (
@@ -34,12 +33,16 @@ _UNUSED = {
 
 
 class Value(NamedTuple):
+    """A string of the config, and where it stands."""
+
     text: str
     place: Location
 
 
 @dataclass(frozen=True)
 class Depset:
+    """One entry of `depsets`, for one of its build arg sets."""
+
     place: Location
     build_arg_set: str | None
     values: Mapping[str, tuple[Value, ...]]
@@ -66,24 +69,26 @@ class Depset:
         return [value.text for value in self.values.get(key, ())]
 
 
-def read_depsets(path: Path, files: Files, remarks: Remarks) -> Iterator[Depset]:
+def read_depsets(path: Path, search: Search) -> Iterator[Depset]:
     try:
-        documents = [node for node in compose(files.text(path), path) if node.value]
-        yield from _Reader(path, remarks).depsets(documents)
+        documents = [node for node in compose(search.files.text(path), path) if node.value]
+        yield from _Reader(path, search).depsets(documents)
     except InputError as error:
-        remarks.findings += error.problems
+        search.findings += error.problems
 
 
 class _Reader:
-    def __init__(self, path: Path, remarks: Remarks) -> None:
-        self.path, self.remarks = path, remarks
+    """Reads one config, and reports what raydepsets would refuse or pass over."""
+
+    def __init__(self, path: Path, search: Search) -> None:
+        self.path, self.search = path, search
 
     def depsets(self, documents: list[yaml.Node]) -> Iterator[Depset]:
         for document in documents[1:]:
-            self.remarks.error(self._at(document), "expected one YAML document, not several")
+            self.search.error(self._at(document), "expected one YAML document, not several")
         for document in documents[:1]:
             if not isinstance(document, yaml.MappingNode):
-                self.remarks.error(self._at(document), "expected a mapping with `depsets`")
+                self.search.error(self._at(document), "expected a mapping with `depsets`")
             self._warn_of_misspelt_sections(document)
             build_arg_sets = {
                 name: {key: self._argument(value) for key, (_, value) in pairs(table).items()}
@@ -97,7 +102,7 @@ class _Reader:
         absent = {"depsets", "build_arg_sets"} - set(pairs(document))
         for key, (node, _) in pairs(document).items():
             if key[:1].isalpha() and (hint := did_you_mean(key, absent)):
-                self.remarks.warn(self._at(node), f"unknown key `{key}`", hint)
+                self.search.warn(self._at(node), f"unknown key `{key}`", hint)
 
     def _argument(self, node: yaml.Node) -> str:
         # As raydepsets has it, so an unquoted 3.10 is 3.1.
@@ -106,9 +111,9 @@ class _Reader:
     def _expanded(
         self, entry: yaml.Node, build_arg_sets: Mapping[str, Mapping[str, str]]
     ) -> Iterator[Depset]:
-        problems = len(self._errors())
+        problems = len(self.search.errors)
         values = self._values(entry)
-        is_valid = len(self._errors()) == problems
+        is_valid = len(self.search.errors) == problems
         if not values.get("name"):
             return
         flag = get(entry, "include_setuptools")
@@ -119,7 +124,7 @@ class _Reader:
         for name, place in chosen:
             if name not in build_arg_sets:
                 message = f"no build arg set is named `{name}`"
-                self.remarks.error(place, message, did_you_mean(name, build_arg_sets))
+                self.search.error(place, message, did_you_mean(name, build_arg_sets))
                 continue
             filled = {
                 key: tuple(self._filled(value, name, build_arg_sets[name]) for value in listed)
@@ -132,34 +137,34 @@ class _Reader:
         for key, (key_node, node) in pairs(entry).items():
             if key not in _KEYS:
                 message = f"unknown key `{key}`, which raydepsets ignores"
-                self.remarks.warn(self._at(key_node), message, did_you_mean(key, _KEYS))
+                self.search.warn(self._at(key_node), message, did_you_mean(key, _KEYS))
             elif key != "include_setuptools":
                 nodes = self._list(node, key) if key in _LIST_KEYS else [node]
                 values[key] = tuple(filter(None, (self._text(item, key) for item in nodes)))
         operation = next(iter(values.get("operation", ())), None)
         if operation and operation.text not in _REQUIRED:
             hint = did_you_mean(operation.text, _REQUIRED) or f"use {', '.join(_REQUIRED)}"
-            self.remarks.error(operation.place, f"unknown operation `{operation.text}`", hint)
+            self.search.error(operation.place, f"unknown operation `{operation.text}`", hint)
         kind = operation.text if operation else ""
         for key in ("name", "operation", *_REQUIRED.get(kind, ())):
             if not values.get(key):
-                self.remarks.error(self._at(entry), f"this depset has no `{key}`")
+                self.search.error(self._at(entry), f"this depset has no `{key}`")
         for key in _UNUSED.get(kind, ()):
             if dropped := values.pop(key, ()):
-                self.remarks.warn(dropped[0].place, f"raydepsets ignores `{key}` in `{kind}`")
+                self.search.warn(dropped[0].place, f"raydepsets ignores `{key}` in `{kind}`")
         return values
 
     def _list(self, node: yaml.Node | None, key: str) -> list[yaml.Node]:
         if node and node.value and not isinstance(node, yaml.SequenceNode):
             if scalar(node) is not None or isinstance(node, yaml.MappingNode):
-                self.remarks.error(self._at(node), f"`{key}` must be a list")
+                self.search.error(self._at(node), f"`{key}` must be a list")
             return []
         return items(node)
 
     def _text(self, node: yaml.Node, key: str) -> Value | None:
         text = scalar(node)
         if not isinstance(node, yaml.ScalarNode) or "\0" in (text or ""):
-            self.remarks.error(self._at(node), f"expected text in `{key}`")
+            self.search.error(self._at(node), f"expected text in `{key}`")
             return None
         return Value(text, self._at(node)) if text else None
 
@@ -168,13 +173,10 @@ class _Reader:
             return value._replace(text=Template(value.text).substitute(arguments))
         except KeyError as error:
             message = f"build arg set `{name}` has no `{error.args[0]}`"
-            self.remarks.error(value.place, message, did_you_mean(error.args[0], arguments))
+            self.search.error(value.place, message, did_you_mean(error.args[0], arguments))
         except ValueError:
-            self.remarks.error(value.place, "this `$` starts no build arg", "write `$$` for a `$`")
+            self.search.error(value.place, "this `$` starts no build arg", "write `$$` for a `$`")
         return value
-
-    def _errors(self) -> list[object]:
-        return [finding for finding in self.remarks.findings if finding.severity == "error"]
 
     def _at(self, node: yaml.Node) -> Location:
         return Location(self.path, line_of(node))

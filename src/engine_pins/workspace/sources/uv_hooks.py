@@ -1,75 +1,86 @@
 """uv's `pip-compile` hooks in .pre-commit-config.yaml."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from engine_pins.findings import Location
 from engine_pins.formats.command_header import uv_header
 from engine_pins.formats.compile_command import CompileCommand, UnusableCommand, parse_command
+from engine_pins.formats.text import read_text
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.recipe import Recipe
 from engine_pins.workspace.sources.compiled import header_of
-from engine_pins.workspace.sources.draft import Draft, Remarks, path_of
+from engine_pins.workspace.sources.draft import Draft, Loader, Search, path_of
 
 PRE_COMMIT_CONFIG = ".pre-commit-config.yaml"
 _REPOSITORY = "uv-pre-commit"
 
+Arguments = list[tuple[str, Location]]
 
-def has_uv_hooks(content: str) -> bool:
+
+def _has_uv_hooks(content: str) -> bool:
     return _REPOSITORY in content and bool(re.search(r"""id["']?:\s*["']?pip-compile""", content))
 
 
-def load_uv_hooks(config: Path, files: Files, remarks: Remarks) -> list[Draft]:
-    text = files.text(config)
-    if not has_uv_hooks(text.content):
-        return []
+def _marks_root(folder: Path) -> bool:
+    config = folder / PRE_COMMIT_CONFIG
+    return config.is_file() and _has_uv_hooks(read_text(config).content)
+
+
+def _load(search: Search) -> list[Draft]:
+    drafts = []
+    for config in search.paths:
+        if config.name == PRE_COMMIT_CONFIG and _has_uv_hooks(search.files.text(config).content):
+            for origin, arguments in _hooks(config, search.files):
+                if draft := _draft(origin, arguments, search):
+                    drafts.append(draft)
+    return drafts
+
+
+def _hooks(config: Path, files: Files) -> Iterator[tuple[Location, Arguments]]:
     from engine_pins.formats.yaml_nodes import compose, get, items, line_of, scalar
 
-    hooks = [
-        hook
-        for document in compose(text, config)
-        for repository in items(get(document, "repos"))
-        if _REPOSITORY in (scalar(get(repository, "repo")) or "")
-        for hook in items(get(repository, "hooks"))
-        if scalar(get(hook, "id")) == "pip-compile"
-    ]
-    drafts = []
-    for hook in hooks:
-        lines = [(scalar(item) or "", line_of(item)) for item in items(get(hook, "args"))]
-        words = [word for word, _ in lines]
-        origin = Location(config, line_of(hook))
-        try:
-            command = parse_command(words)
-        except UnusableCommand as error:
-            remarks.skip(_named_output(words, config), origin, error)
-            continue
-        folder = path_of(command.value("--directory") or ".", config.parent)
-        if not (output := command.value("--output-file")):
-            continue
-        lock = path_of(output, folder)
-        if not any(map(lock.is_relative_to, (files.root, config.parent))):
-            remarks.skip(lock, origin, "it lies outside the repository")
-        else:
-            mentions = {path_of(word, folder): Location(config, line) for word, line in lines}
-            recipe = Recipe(folder, command, _header(lock, words, command, files))
-            drafts.append(Draft("compiled", lock, origin, recipe, mentions=mentions))
-    return drafts
+    for document in compose(files.text(config), config):
+        for repository in items(get(document, "repos")):
+            is_uvs = _REPOSITORY in (scalar(get(repository, "repo")) or "")
+            for hook in items(get(repository, "hooks")):
+                if is_uvs and scalar(get(hook, "id")) == "pip-compile":
+                    nodes = items(get(hook, "args"))
+                    arguments = [(scalar(it) or "", Location(config, line_of(it))) for it in nodes]
+                    yield Location(config, line_of(hook)), arguments
+
+
+def _draft(origin: Location, arguments: Arguments, search: Search) -> Draft | None:
+    words, top = [word for word, _ in arguments], origin.path.parent
+    try:
+        command = parse_command(words)
+    except UnusableCommand as error:
+        named = re.search(r"(?:^| )(?:-o|--output-file)[ =](\S+)", " ".join(words))
+        search.skip(path_of(named[1], top) if named else origin.path, origin, error)
+        return None
+    output = command.value("--output-file")
+    if not output:
+        return None
+    folder = path_of(command.value("--directory") or ".", top)
+    lock = path_of(output, folder)
+    if not lock.is_relative_to(search.files.root) and not lock.is_relative_to(top):
+        search.skip(lock, origin, "it lies outside the repository")
+        return None
+    mentions = {path_of(word, folder): place for word, place in arguments}
+    recipe = Recipe(folder, command, _header(lock, words, command, search.files))
+    return Draft("compiled", lock, origin, recipe, mentions=mentions)
 
 
 def _header(lock: Path, words: list[str], command: CompileCommand, files: Files) -> str:
     """The lock's own while it quotes the same command: the hook's uv may word it differently."""
-    header = header_of(lock, files)
-    try:
-        quoted = header.command() if header else None
-    except UnusableCommand:
-        quoted = None
-    is_same = quoted and (quoted.sources, quoted.uv_flags()) == (
-        command.sources,
-        command.uv_flags(),
-    )
-    return header.text if header and is_same else uv_header(words, command)
+    if header := header_of(lock, files):
+        with suppress(UnusableCommand):
+            quoted = header.command()
+            if quoted.sources == command.sources and quoted.uv_flags() == command.uv_flags():
+                return header.text
+    return uv_header(words, command)
 
 
-def _named_output(words: list[str], config: Path) -> Path:
-    output = re.search(r"(?:^| )(?:-o|--output-file)[ =](\S+)", " ".join(words))
-    return path_of(output[1], config.parent) if output else config
+LOADER = Loader(_load, at_root=(PRE_COMMIT_CONFIG,), marks_root=_marks_root)

@@ -1,7 +1,9 @@
 """A uv project: a pyproject.toml with its uv.lock, and the members of its workspace."""
 
 import glob
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,30 @@ from engine_pins.formats.uv_record import as_list
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import IndexSpec, LockSpec
 from engine_pins.workspace.recipe import Recipe
+from engine_pins.workspace.sources.draft import Loader, Search
 from engine_pins.workspace.sources.uv_settings import read_settings, setting_flags, uv_cutoff
+
+
+def _load(search: Search) -> list[LockSpec]:
+    specs = []
+    for path in search.paths:
+        is_named = path == search.config and path.name == "pyproject.toml"
+        is_lock = path.name == "uv.lock" and search.files.exists(path.with_name("pyproject.toml"))
+        if is_named or is_lock:
+            specs.append(load_uv_project(path.parent, search.files))
+    uses = Counter(spec.depset for spec in specs)
+    for number, spec in enumerate(specs):
+        if uses[spec.depset] > 1:
+            specs[number] = replace(spec, depset=search.files.name(spec.output))
+    return specs
+
+
+def _marks_root(folder: Path) -> bool:
+    return (folder / "uv.lock").is_file() and (folder / "pyproject.toml").is_file()
+
+
+# A library's uv.lock is often ignored by git, and still the project's lock.
+LOADER = Loader(_load, lambda name: name == "uv.lock", ("uv.lock",), _marks_root)
 
 
 def load_uv_project(folder: Path, files: Files) -> LockSpec:

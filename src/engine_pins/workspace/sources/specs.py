@@ -1,14 +1,15 @@
-"""From another tool's command to the model: what each file and flag in it means."""
+"""From drafts to specs: the part that each file and flag of a compile command plays."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from engine_pins.findings import InputError
-from engine_pins.formats.compile_command import RESOLUTION_OPTIONS, CompileCommand, spell
+from engine_pins.formats.compile_command import RESOLUTION_OPTIONS, CompileCommand, Flag, spell
 from engine_pins.formats.entry import normalise
 from engine_pins.formats.includes import flatten
 from engine_pins.formats.locks import lock_format
@@ -22,7 +23,7 @@ from engine_pins.workspace.model import IndexSpec, LockSpec, StripRule
 from engine_pins.workspace.project_inputs import PROJECT_FILES, requested_groups
 from engine_pins.workspace.recipe import Recipe, StripHook
 from engine_pins.workspace.sources.draft import Draft, path_of
-from engine_pins.workspace.sources.generated import Generated
+from engine_pins.workspace.sources.generated import GeneratedFiles
 from engine_pins.workspace.sources.uv_settings import (
     read_settings,
     setting_flags,
@@ -39,9 +40,11 @@ def specs_of(drafts: Sequence[Draft], files: Files) -> list[LockSpec]:
 
 
 class _Builder:
+    """Knows all the drafts, so that it can tell which files of a command are other locks."""
+
     def __init__(self, drafts: Sequence[Draft], files: Files) -> None:
         self.files = files
-        self.generated = Generated(files)
+        self.generated = GeneratedFiles(files)
         self.drafts = {draft.output: draft for draft in drafts}
         # A depset may read what the pre-hook of an unrelated one writes.
         self.strips = {hook.output: hook for item in drafts for hook in item.recipe.strip_hooks}
@@ -73,26 +76,31 @@ class _Builder:
         if draft.source == "compiled" and not command.python:
             command, recipe = _with_python_of_name(draft.output, command, recipe)
         requirements = _requirements(command, recipe.folder)
+        overrides = _paths(command.values("--overrides"), recipe.folder)
+
+        # What `-c` names is another lock, a file of bounds, or plain constraints.
         named = _paths(command.values("--constraints"), recipe.folder)
-        limits, hooks = self._through_strips(named, recipe)
-        locks = [path for path in limits if path in self.drafts and path != draft.output]
-        limits = [path for path in limits if path not in locks]
-        bounds = [path for path in limits if "bounds" in path.name.lower() and path in named]
+        behind_hooks, hooks = self._through_strips(named, recipe)
+        locks, bounds, constraints = [], [], []
+        for path in behind_hooks:
+            if path in self.drafts and path != draft.output:
+                locks.append(path)
+            elif "bounds" in path.name.lower() and path in named:
+                bounds.append(path)
+            else:
+                constraints.append(path)
         # The lock of a relax stands in for requirements: its pins are meant to be departed from.
         reached = self._locks_among(requirements, draft)
         locks += [path for path in reached if not self.drafts[path].recipe.relax]
         subset_of = draft.subset_of or self._superset(draft, requirements, locks)
-        overrides = _paths(command.values("--overrides"), recipe.folder)
+
+        generated = self._generated([*constraints, *bounds], recipe, is_constraints=True)
+        generated += self._generated([*requirements, *overrides], recipe, is_constraints=False)
+        mentions = dict(draft.mentions)
+        for hook in hooks:
+            mentions.update(dict.fromkeys(hook.inputs, hook.origin or draft.origin))
         written = command.value("--exclude-newer")
         cutoff = written and uv_cutoff(written)
-        made = [
-            path
-            for paths in (limits, requirements, overrides)
-            for path in paths
-            if path in self.drafts
-            or self.generated.is_made(path, recipe, constraining=paths is limits)
-        ]
-        hook_inputs = {path: hook.origin for hook in hooks for path in hook.inputs if hook.origin}
         return LockSpec(
             depset=draft.depset or self._name(draft.output),
             backend=draft.backend or _backend_name(command.target),
@@ -102,10 +110,7 @@ class _Builder:
             source=draft.source,
             requirements=requirements,
             inline=draft.inline,
-            constraints=(
-                *(path for path in limits if path not in bounds),
-                *self._settings_with("constraint-dependencies", recipe),
-            ),
+            constraints=(*constraints, *self._settings_with("constraint-dependencies", recipe)),
             repins=_unique(path for hook in hooks for path in hook.repins),
             bounds=tuple(bounds),
             overrides=(*overrides, *self._settings_with("override-dependencies", recipe)),
@@ -118,10 +123,16 @@ class _Builder:
             exclude_newer=cutoff,
             hashes=command.switch("--generate-hashes") or lock_format(draft.output) == "pylock",
             uv_args=_resolution_arguments(command, recipe.folder, None if cutoff else written),
-            generated=_unique(made),
+            generated=_unique(generated),
             recipe=replace(recipe, cutoff=written, pre_hooks=_unique((*recipe.pre_hooks, *hooks))),
-            mentions={**draft.mentions, **hook_inputs},
+            mentions=mentions,
         )
+
+    def _generated(
+        self, paths: Sequence[Path], recipe: Recipe, *, is_constraints: bool
+    ) -> list[Path]:
+        is_made = partial(self.generated.includes, recipe=recipe, is_constraints=is_constraints)
+        return [path for path in paths if path in self.drafts or is_made(path)]
 
     def _with_settings(self, recipe: Recipe) -> Recipe:
         if recipe.command and (recipe.command.tool != "uv" or recipe.command.switch("--no-config")):
@@ -138,9 +149,11 @@ class _Builder:
         return replace(command, flags=(*flags, *command.flags))
 
     def _settings_with(self, key: str, recipe: Recipe) -> list[Path]:
+        """The project's file, if its `[tool.uv]` has this key."""
         path = recipe.settings
-        is_project = path and path.name == "pyproject.toml"
-        return [path] if path and is_project and read_settings(path, self.files).get(key) else []
+        if path and path.name == "pyproject.toml" and read_settings(path, self.files).get(key):
+            return [path]
+        return []
 
     def _through_strips(
         self, paths: Iterable[Path], recipe: Recipe
@@ -225,10 +238,11 @@ def _with_python_of_name(
 
 
 def _backend_name(target: Target) -> str:
+    """As `py312-aarch64-cu130`. Linux and x86 go without saying."""
     python = target.python and "py" + "".join(target.python.split(".")[:2])
-    system = target.system if target.system != "linux" else None
-    machine = target.machine if target.machine not in ("x86_64", "AMD64") else None
-    return "-".join(filter(None, (python, system, machine, target.accelerator))) or "default"
+    parts = (python, target.system, target.machine, target.accelerator)
+    telling = [part for part in parts if part and part not in ("linux", "x86_64", "AMD64")]
+    return "-".join(telling) or "default"
 
 
 def _indexes(command: CompileCommand, folder: Path) -> Iterator[IndexSpec]:
@@ -254,15 +268,14 @@ def _resolution_arguments(
     command: CompileCommand, folder: Path, duration: str | None
 ) -> tuple[str, ...]:
     # uv refuses an option twice, unless it names packages. The last one wins.
-    flags = {
-        flag if re.search("-(?:package|binary)$", flag[0]) else flag[0]: flag
-        for flag in command.flags
-        if flag[0] in RESOLUTION_OPTIONS
-    }
-    named_files = [
-        (name, str(path_of(word, folder)))
-        for name in ("--excludes", "--build-constraints")
-        for word in command.values(name)
-    ]
-    cutoff = [("--exclude-newer", duration)] if duration else []
-    return tuple(spell([*flags.values(), *named_files, *cutoff]))
+    last: dict[object, Flag] = {}
+    for name, value in command.flags:
+        if name in RESOLUTION_OPTIONS:
+            may_repeat = name.endswith(("-package", "-binary"))
+            last[name, may_repeat and value] = (name, value)
+    flags = list(last.values())
+    for name in ("--excludes", "--build-constraints"):
+        flags += [(name, str(path_of(word, folder))) for word in command.values(name)]
+    if duration:
+        flags.append(("--exclude-newer", duration))
+    return tuple(spell(flags))
