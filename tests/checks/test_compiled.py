@@ -47,7 +47,7 @@ def test_a_change_is_one_stale_finding_until_the_next_compile(
     [finding] = pins("check").findings
     assert finding["code"] == "stale-lock"
     assert words in finding["message"]
-    assert pins("compile").code == 0
+    assert pins("compile", *["--refresh-hashes"] * ("hash" in old)).code == 0
     assert pins("check").findings == []
 
 

@@ -1,6 +1,7 @@
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from uv import find_uv_bin
@@ -57,7 +58,7 @@ def test_a_name_never_becomes_a_path_or_a_url(index, new_run, name):
     with pytest.raises(InputError, match="is not a package's name"):
         new_run().open(name, "1.0")
     with pytest.raises(InputError, match="is not a package's name"):
-        new_run(indexes=[IndexSpec(index.url, (name,))])
+        new_run(indexes=[IndexSpec(index.url, (name,))]).write_routed_index(Path())
     assert not index.requests
 
 
@@ -117,7 +118,6 @@ def test_uv_resolves_through_the_routed_index(index, other, new_run, tmp_path, m
         [find_uv_bin(), *arguments, (tmp_path / "routed").as_uri()],
         input="torch",
         text=True,
-        env=run.access.uv_environment(),
     )
     assert wheel.sha256 in lock
     assert "lib-1.0-" in lock

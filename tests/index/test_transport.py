@@ -130,16 +130,15 @@ def test_a_remote_page_cannot_point_at_local_files(index, new_run, tmp_path):
         read(new_run())
 
 
-@pytest.fixture(params=["url", "named", "explicit", "variable", "netrc", "keyring", "uv auth"])
+@pytest.fixture(params=["url", "named", "explicit", "routed", "netrc", "keyring", "uv auth"])
 def logged_in(request, index, new_run, monkeypatch, project):
     """Makes runs that know the index's password, in each way that a user can give it."""
     index.auth, indexes = (USER, PASSWORD), []
     index.add("app", "1.0")
     if request.param == "url":
         monkeypatch.setenv("UV_DEFAULT_INDEX", index.url_with(USER, PASSWORD))
-    elif request.param == "variable":
-        monkeypatch.setenv("LOGIN", index.url_with(USER, PASSWORD)[7:].partition("@")[0])
-        indexes = [IndexSpec(index.url.replace("://", "://${LOGIN}@"), ("app",))]
+    elif request.param == "routed":
+        indexes = [IndexSpec(index.url_with(USER, PASSWORD), ("app",))]
     elif request.param == "netrc":
         project.write({"netrc": f"default login {USER} password {PASSWORD}"})
         monkeypatch.setenv("NETRC", str(project.root / "netrc"))

@@ -110,7 +110,8 @@ def test_a_hash_edited_by_hand_is_not_kept(workspace):
     workspace.write({"app.txt": good[:start] + "0" * 64 + good[start + 64 :]})
 
     assert workspace.json("compile", "--check").codes == ["stale-lock"]
-    workspace.pins("compile")
+    assert workspace.pins("compile").code == 3
+    workspace.pins("compile", "--refresh-hashes")
     assert workspace.read("app.txt") == good
 
 

@@ -45,6 +45,8 @@ class Entry(NamedTuple):
     """The span of the logical line with its newline; empty if it isn't in a requirements file."""
     block_end: int = 0
     """Where its annotations end."""
+    registry: str | None = None
+    """The index that a uv.lock or a pylock file records for it."""
 
     def __str__(self) -> str:
         """As messages show it: `torch==2.6.0`."""

@@ -8,7 +8,6 @@ from packaging.markers import Marker
 from engine_pins.formats.compile_command import CompileCommand
 from engine_pins.formats.entry import Entry, normalise
 from engine_pins.formats.requirements import RequirementsFile
-from engine_pins.formats.text import to_lf
 
 # pip-compile's own wording, which has to match to the letter.
 _UNSAFE = "# The following packages are considered to be unsafe in a requirements file:\n"
@@ -30,11 +29,11 @@ def in_pip_compile_layout(
     old: RequirementsFile,
     command: CompileCommand,
     requirements: Sequence[Entry],
+    options: Sequence[str],
 ) -> str:
     """All that goes below the header. `requirements` are the direct ones that apply."""
     markers = {it.name: str(Marker(it.marker)) for it in requirements if it.marker}
     verbatim = {it.name for it in requirements if it.specifier.startswith("===")}
-    options = dict.fromkeys(old.text.content[item.start : item.end] for item in old.options)
     unsafe = [entry for entry in new.entries if entry.name in unsafe_packages(command)]
     spellings = {_source_key(source): source for entry in old.entries for source in entry.via}
 
@@ -43,7 +42,7 @@ def in_pip_compile_layout(
         marker = markers.get(entry.name)
         return _block(entry, new.text.content, marker, entry.name in verbatim, sources)
 
-    parts = [*map(to_lf, options), "\n" if options else ""]
+    parts = [*options, "\n" if options else ""]
     parts += [block(entry) for entry in new.entries if entry not in unsafe]
     if unsafe and command.switch("--allow-unsafe"):
         parts += ["\n", _UNSAFE, *(block(entry) for entry in unsafe)]

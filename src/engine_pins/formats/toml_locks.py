@@ -82,7 +82,7 @@ def _validate(entry: Entry) -> None:
         Version(entry.specifier[2:])
     if entry.marker is not None:
         _validate_marker(entry.marker)
-    if not isinstance(entry.url, str | None):
+    if not isinstance(entry.url, str | None) or not isinstance(entry.registry, str | None):
         raise TypeError
 
 
@@ -104,6 +104,7 @@ def _pylock_entry(package: _Table, entry: Entry) -> tuple[Entry, Iterable[_Table
         marker=package.get("marker"),
         url=url,
         editable=bool(direct.get("editable")),
+        registry=package.get("index"),
         options=_hash_options(hashes),
     )
     return entry, package.get("dependencies", ())
@@ -117,6 +118,7 @@ def _uv_entry(package: _Table, entry: Entry) -> tuple[Entry, Iterable[_Table]]:
         marker=" or ".join(f"({marker})" for marker in forks) or None,
         url=None if "registry" in source else next(iter(source.values()), None),
         editable="editable" in source,
+        registry=source.get("registry"),
         options=_hash_options(file["hash"] for file in files if "hash" in file),
     )
     groups = [package.get(key, {}) for key in ("optional-dependencies", "dev-dependencies")]

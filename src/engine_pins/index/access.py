@@ -1,67 +1,50 @@
-"""How this user reaches indexes: one account of uv's settings, for uv and for our own client."""
+"""How this user reaches any index: proxies, certificates, logins and the cache."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from engine_pins.index.uv_config import Role, UserIndex, as_url, is_on, read_uv_config
+from engine_pins.formats.text import absolute
+from engine_pins.index.uv_config import Section, is_on, read_uv_config
+from engine_pins.index.uv_names import Effect, effect_of, variable_for
+from engine_pins.workspace.files import Files
 
-# Any other UV_ variable may change a resolution, so that two people would get different locks.
-_PASSED_ON = re.compile(
-    r"""UV_(
-        INDEX_\w+_(USERNAME|PASSWORD) | PROXY_INDEX\w* | DEFAULT_INDEX_IS_PROXY
-      | KEYRING_PROVIDER | CREDENTIALS_DIR | API_KEY | \w+_TOKEN | \w+_ENDPOINT_URL
-      | NATIVE_TLS | SYSTEM_CERTS | INSECURE_HOST | HTTP_\w+ | REQUEST_TIMEOUT | CONCURRENT_\w+
-      | CACHE_DIR | NO_CACHE | LINK_MODE | LOCK_TIMEOUT | STACK_SIZE | GIT_LFS
-      | NO_GITHUB_FAST_PATH | PYTHON_INSTALL_DIR
-    )""",
-    re.VERBOSE,
-)
-_INDEX_VARIABLES: dict[str, Role] = {
-    "UV_DEFAULT_INDEX": "default",
-    "UV_INDEX_URL": "default",
-    "UV_INDEX": "extra",
-    "UV_EXTRA_INDEX_URL": "extra",
-    "UV_FIND_LINKS": "find-links",
+_FILE_SETTINGS: dict[str, type] = {
+    "allow-insecure-host": list,
+    "cache-dir": str,
+    "concurrent-builds": object,
+    "concurrent-downloads": object,
+    "http-proxy": str,
+    "https-proxy": str,
+    "keyring-provider": str,
+    "native-tls": bool,
+    "no-cache": bool,
+    "no-proxy": list,
+    "offline": bool,
+    "system-certs": bool,
 }
+_IRREGULAR_VARIABLES = {
+    "allow-insecure-host": "UV_INSECURE_HOST",
+    "http-proxy": "HTTP_PROXY",
+    "https-proxy": "HTTPS_PROXY",
+    "no-proxy": "NO_PROXY",
+}
+# uv runs in other folders than the user's.
+_PATH_VARIABLES = ("UV_CACHE_DIR", "UV_CONFIG_FILE", "UV_CREDENTIALS_DIR")
 
 
 @dataclass(frozen=True)
 class Access:
-    """URLs and variables here may hold credentials: redact one before showing it."""
+    """The settings that hold for the whole run. Variables may hold credentials."""
 
     root: Path
     offline: bool
-    indexes: tuple[UserIndex, ...]
-    """In uv's order of priority."""
     environ: Mapping[str, str] = field(repr=False)
     from_files: Mapping[str, str] = field(repr=False)
     """Settings of uv's configuration files, as the variables that mean the same."""
     fresh: bool = False
     """The run looks for new releases, so no cached page will do."""
-
-    @property
-    def chosen_default(self) -> str | None:
-        """The index that the user put in place of the public one."""
-        return next(iter(self._urls("default")), None)
-
-    @property
-    def default_index(self) -> str:
-        if self.chosen_default:
-            return self.chosen_default
-        from pypi_simple import PYPI_SIMPLE_ENDPOINT  # Slow to import.
-
-        return PYPI_SIMPLE_ENDPOINT
-
-    @property
-    def extra_indexes(self) -> tuple[str, ...]:
-        return self._urls("extra")
-
-    @property
-    def find_links(self) -> tuple[str, ...]:
-        return self._urls("find-links")
 
     def setting(self, variable: str) -> str | None:
         """Proxy variables come in either case."""
@@ -69,56 +52,44 @@ class Access:
         return given or self.from_files.get(variable)
 
     def uv_environment(self, *, project_settings: bool = False) -> dict[str, str]:
-        """The whole environment for a `uv --no-config`.
+        """The environment for a uv that reads no configuration file of the user's.
 
-        With `project_settings` it is for a uv that reads its configuration files itself.
+        With `project_settings` it is for one that reads them, as it would in the user's shell.
         """
-        kept = (*_INDEX_VARIABLES, "UV_CONFIG_FILE", "UV_NO_CONFIG") if project_settings else ()
-        environment = {
-            name: value
-            for name, value in self.environ.items()
-            if not name.startswith("UV_") or _PASSED_ON.fullmatch(name) or name in kept
-        }
+        environment = {}
+        for name, value in self.environ.items():
+            effect = effect_of(name) if name.startswith("UV_") else Effect.REACH
+            if effect is Effect.REACH or (project_settings and effect is not Effect.NONE):
+                environment[name] = value
         if not project_settings:
             environment |= {name: self.setting(name) or "" for name in self.from_files}
-            environment |= self._index_variables()
         environment["UV_OFFLINE"] = str(int(self.offline))
-        environment["UV_PYTHON_DOWNLOADS"] = "never"
         return environment
-
-    def _urls(self, role: Role) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(index.url for index in self.indexes if index.role == role))
-
-    def _index_variables(self) -> dict[str, str]:
-        def spelled(role: Role) -> list[str]:
-            # uv finds an index's credentials by its name.
-            chosen = (index for index in self.indexes if index.role == role)
-            return [f"{index.name}={index.url}" if index.name else index.url for index in chosen]
-
-        variables = {
-            "UV_DEFAULT_INDEX": "".join(spelled("default")[:1]),
-            "UV_INDEX": " ".join(url.replace(" ", "%20") for url in spelled("extra")),
-            "UV_FIND_LINKS": ",".join(self.find_links),
-        }
-        return {name: value for name, value in variables.items() if value}
 
 
 def load_access(root: Path, *, offline: bool = False, fresh: bool = False) -> Access:
     environ = dict(os.environ)
-    config = read_uv_config(root, environ)
-    # The first index of a name hides the later ones.
-    indexes: dict[object, UserIndex] = {}
-    for index in (*_from_environment(environ), *config.indexes):
-        indexes.setdefault(index.name or index, index)
-    offline = offline or is_on(environ.get("UV_OFFLINE") or config.variables.get("UV_OFFLINE"))
-    return Access(root, offline, tuple(indexes.values()), environ, config.variables, fresh)
+    for name in filter(environ.get, _PATH_VARIABLES):
+        environ[name] = str(absolute(environ[name]))
+    from_files: dict[str, str] = {}
+    for section in reversed(read_uv_config(root, Files(root), environ)):
+        from_files |= _as_variables(section) | _as_variables(section.pip())
+    offline = offline or is_on(environ.get("UV_OFFLINE") or from_files.get("UV_OFFLINE"))
+    return Access(root, offline, environ, from_files, fresh)
 
 
-def _from_environment(environ: Mapping[str, str]) -> Iterator[UserIndex]:
-    for variable, role in _INDEX_VARIABLES.items():
-        value = environ.get(variable, "")
-        items = value.split() if role == "extra" else [value]
-        for item in filter(None, value.split(",") if role == "find-links" else items):
-            named = re.fullmatch(r"([\w.-]+)=(.+)", item.strip())
-            name, location = named.groups() if named else (None, item.strip())
-            yield UserIndex(as_url(location, Path.cwd()), role, name)
+def _as_variables(section: Section) -> dict[str, str]:
+    variables = {}
+    for name, kind in _FILE_SETTINGS.items():
+        value = section.get(name, kind)
+        if value is None:
+            continue
+        if kind is list:
+            separator = "," if name == "no-proxy" else " "
+            value = separator.join(map(str, value))
+        elif kind is bool:
+            value = int(value)
+        elif name == "cache-dir":
+            value = absolute(value, section.path.parent)
+        variables[_IRREGULAR_VARIABLES.get(name) or variable_for(name)] = str(value)
+    return variables

@@ -13,6 +13,7 @@ from engine_pins.index.once import Once
 from engine_pins.index.pages import Link, Page, parse_links
 from engine_pins.index.transport import Reply, Transport
 from engine_pins.index.urls import is_local, local_path, origin, shown
+from engine_pins.index.view import PUBLIC_INDEX
 
 MAX_PAGE_BYTES = 128 * 1024 * 1024
 
@@ -24,14 +25,20 @@ _ABSENT = (404, 410)
 _MARSHAL_VERSION = 4
 
 
-class Source(NamedTuple):
+class Endpoint(NamedTuple):
+    """Where the pages of an index are fetched from."""
+
     url: str | None
     """Without credentials. None is the public index, whose URL takes long to import."""
     flat: bool = False
     """One listing for all packages, as `--find-links` names."""
+    ignored: tuple[int, ...] = ()
+    """Statuses that mean that it lacks a package, besides the usual ones."""
 
 
 class _Stored(NamedTuple):
+    """A page in the cache, with what tells whether it has changed."""
+
     page: Page
     """Without releases if the index lacks the package."""
     etag: str = ""
@@ -39,6 +46,8 @@ class _Stored(NamedTuple):
 
 
 class Catalog:
+    """The pages of every index in a run. Thread-safe."""
+
     def __init__(self, transport: Transport, cache: Cache) -> None:
         self._transport = transport
         self._cache = cache
@@ -47,48 +56,49 @@ class Catalog:
         self._remembered: Once[_Stored | None] = Once()
         self._listings: Once[tuple[str, list[Link]]] = Once()
 
-    def address(self, source: Source) -> str:
-        return source.url or self._transport.access.default_index
+    def _address(self, endpoint: Endpoint) -> str:
+        return endpoint.url or PUBLIC_INDEX.address
 
-    def fresh(self, source: Source, name: str) -> Page:
+    def fresh(self, endpoint: Endpoint, name: str) -> Page:
         """The page as it is now, or offline as it was last seen."""
-        return self._fresh.get((source, name), lambda: self._load(source, name))
+        return self._fresh.get((endpoint, name), lambda: self._load(endpoint, name))
 
-    def any_age(self, source: Source, name: str) -> Page:
+    def any_age(self, endpoint: Endpoint, name: str) -> Page:
         """The page as it was last seen, if it ever was."""
-        if (source, name) not in self._fresh and not is_local(source.url or ""):
-            stored = self._remembered.get((source, name), lambda: self._recall(source, name))
+        if (endpoint, name) not in self._fresh and not is_local(endpoint.url or ""):
+            stored = self._remembered.get((endpoint, name), lambda: self._recall(endpoint, name))
             # The stored links lack their secrets, so they no longer lead anywhere.
             if stored and not stored.page.has_secrets:
                 return stored.page
-        return self.fresh(source, name)
+        return self.fresh(endpoint, name)
 
-    def _load(self, source: Source, name: str) -> Page:
-        if source.url and is_local(source.url):
-            return self._load_local(source.url, source.flat, name)
-        stored = self._recall(source, name)
+    def _load(self, endpoint: Endpoint, name: str) -> Page:
+        if endpoint.url and is_local(endpoint.url):
+            return self._load_local(endpoint.url, endpoint.flat, name)
+        stored = self._recall(endpoint, name)
         if self._transport.access.offline and stored:
             return stored.page
-        if source.flat:
-            latest = _Stored(Page.of(name, *self._listing(self.address(source))))
+        if endpoint.flat:
+            latest = _Stored(Page.of(name, *self._listing(self._address(endpoint))))
         else:
             usable = stored if stored and not stored.page.has_secrets else None
-            latest = self._fetch(self.address(source), name, usable)
+            latest = self._fetch(endpoint, name, usable)
         if latest != stored:
             page = latest.page.without_secrets()
             fields = (page.base, page.packed, page.has_secrets, latest.etag, latest.digest)
-            self._cache.put("pages", _key(source, name), marshal.dumps(fields, _MARSHAL_VERSION))
+            self._cache.put("pages", _key(endpoint, name), marshal.dumps(fields, _MARSHAL_VERSION))
         return latest.page
 
-    def _recall(self, source: Source, name: str) -> _Stored | None:
-        data = self._cache.get("pages", _key(source, name))
+    def _recall(self, endpoint: Endpoint, name: str) -> _Stored | None:
+        data = self._cache.get("pages", _key(endpoint, name))
         if data is None:
             return None
         base, packed, has_secrets, etag, digest = marshal.loads(data)
         return _Stored(Page(base, packed, has_secrets), etag, digest)
 
-    def _fetch(self, index: str, name: str, stored: _Stored | None) -> _Stored:
-        headers, tolerate = {"Accept": _ACCEPT}, [*_ABSENT]
+    def _fetch(self, endpoint: Endpoint, name: str, stored: _Stored | None) -> _Stored:
+        index = self._address(endpoint)
+        headers, tolerate = {"Accept": _ACCEPT}, [*_ABSENT, *endpoint.ignored]
         if stored and stored.etag:
             headers["If-None-Match"] = stored.etag
             tolerate.append(304)
@@ -142,5 +152,5 @@ class Catalog:
         return links if is_local(reply.url) else [link for link in links if not is_local(link.href)]
 
 
-def _key(source: Source, name: str) -> str:
-    return f"{source.url} {source.flat} {name}"
+def _key(endpoint: Endpoint, name: str) -> str:
+    return f"{endpoint.url} {endpoint.flat} {name}"

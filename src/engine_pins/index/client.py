@@ -2,39 +2,40 @@
 
 import copy
 import hashlib
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import Version
 
-from engine_pins.findings import CouldNotLook, InputError
+from engine_pins.findings import CouldNotLook, InputError, Location
+from engine_pins.formats.locks import Lock
 from engine_pins.formats.target import Target
+from engine_pins.formats.urls import index_address, without_login
 from engine_pins.index.access import Access
 from engine_pins.index.archive import Archive
 from engine_pins.index.cache import Cache, cache_folder
-from engine_pins.index.catalog import Catalog, Source
+from engine_pins.index.catalog import Catalog, Endpoint
+from engine_pins.index.gather import gather_view
 from engine_pins.index.metadata import Metadata
 from engine_pins.index.pages import Page, parse_time
 from engine_pins.index.releases import File, Release
 from engine_pins.index.routing import routed_page
 from engine_pins.index.store import Store
 from engine_pins.index.transport import NOT_CACHED, Transport
-from engine_pins.index.urls import is_local, local_path, shown
-from engine_pins.index.uv_config import as_url
+from engine_pins.index.urls import is_local, local_path
+from engine_pins.index.view import IndexView, PackageIndex
 from engine_pins.workspace.atomic import write_file
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.model import IndexSpec, LockSpec
+from engine_pins.workspace.model import LockSpec
 
 __all__ = ["Archive", "File", "Index", "Metadata", "Release", "UnknownPackage", "UnknownRelease"]
 
 _Read = TypeVar("_Read")
-_Lookup = Callable[[Source, str], Page]
+_Lookup = Callable[[Endpoint, str], Page]
 
 
 class UnknownPackage(CouldNotLook):
@@ -46,7 +47,10 @@ class UnknownRelease(UnknownPackage):
 
 
 class Index:
-    """Thread-safe. Every view of one Index shares its connections and caches."""
+    """Reads releases under one view of the indexes.
+
+    Thread-safe. The clients that one Index makes for locks share its connections and caches.
+    """
 
     def __init__(self, access: Access) -> None:
         self.access = access
@@ -54,59 +58,79 @@ class Index:
         if not access.offline:
             self.cache.prune_once_a_day()
         self.target = Target()
-        self.exclude_newer: str | None = None
         self._transport = Transport(access)
         self._catalog = Catalog(self._transport, self.cache)
         self._store = Store(self._transport, self.cache)
-        self._search_all = False
-        self._use_indexes(())
+        self._disk = Files(access.root)
+        self._lock: Callable[[], Lock | None] = lambda: None
+        no_lock = LockSpec("", "", access.root, Location(access.root), self.target)
+        self.view = gather_view(no_lock, self._disk, access.environ)
+        self._transport.learn(self.view)
 
     @property
     def bytes_downloaded(self) -> int:
         return self._transport.bytes_downloaded
 
+    @property
+    def exclude_newer(self) -> str | None:
+        return self.view.cutoff
+
     def for_lock(self, spec: LockSpec, files: Files | None = None) -> "Index":
-        view = self.with_options(target=spec.target, indexes=spec.indexes)
-        view.exclude_newer = spec.exclude_newer
-        view._search_all = any(re.search("unsafe-(best|first)-match", arg) for arg in spec.uv_args)
-        return view
+        """The client for this lock. Without `files`, its settings are read from the disk."""
+        known = files or self._disk
+        client = self.with_view(gather_view(spec, known, self.access.environ), spec.target)
+        client._lock = lambda: known.lock(spec.output)
+        return client
+
+    def with_view(self, view: IndexView, target: Target | None = None) -> "Index":
+        client = copy.copy(self)
+        client.view, client.target = view, target or self.target
+        self._transport.learn(view)
+        return client
 
     def with_options(
         self,
         *,
         target: Target | None = None,
         exclude_newer: str | None = None,
-        indexes: Sequence[IndexSpec] | None = None,
-        search_all: bool | None = None,
+        search_all: bool = False,
     ) -> "Index":
-        """A view with these replaced.
-
-        With `search_all`, every index adds its releases, as in pip. Else the first that has the
-        package is the only one, as in uv.
-        """
-        view = copy.copy(self)
-        view.target = target or self.target
-        view.exclude_newer = exclude_newer or self.exclude_newer
-        view._search_all = self._search_all if search_all is None else search_all
-        if indexes is not None:
-            view._use_indexes(indexes)
-        return view
+        """With `search_all`, every index adds its releases, as in pip."""
+        strategy = "unsafe-best-match" if search_all else self.view.strategy
+        view = replace(self.view, cutoff=exclude_newer or self.view.cutoff, strategy=strategy)
+        return self.with_view(view, target)
 
     def releases(self, name: str, *, ignore_cutoff: bool = False) -> tuple[Release, ...]:
-        """Ascending, with pre-releases and yanked ones."""
+        """Those that uv can choose from, ascending, with pre-releases and yanked ones."""
         name = _valid_name(name)
-        cutoff = None if ignore_cutoff else parse_time(self.exclude_newer)
         found: dict[Version, dict[str, File]] = {}
-        for source, page in self._pages(name, self._catalog.fresh):
-            # uv hides a file without an upload time, unless it is told not to.
-            undated_counts = source.flat or name in self._routes
+        for index, page in self._pages_in_use(name):
             for version in page.packed:
                 for file in page.files(version):
-                    if _is_before(file, cutoff, undated_counts):
+                    if ignore_cutoff or self.is_before_cutoff(name, file, index):
                         found.setdefault(Version(version), {}).setdefault(file.filename, file)
-            if not (source.flat or self._search_all):
-                break
         return tuple(Release(name, each, tuple(found[each].values())) for each in sorted(found))
+
+    def offers(self, name: str, version: str) -> dict[PackageIndex, list[File]]:
+        """Each index that uv would take the package from, with its files of this version."""
+        try:
+            pages = self._pages_in_use(_valid_name(name))
+            return {index: _files_of(page, Version(version)) for index, page in pages}
+        except UnknownPackage:
+            return {}
+
+    def is_before_cutoff(self, name: str, file: File, index: PackageIndex) -> bool:
+        cutoff = parse_time(self.view.cutoff_for(name, index))
+        if cutoff is None:
+            return True
+        if file.upload_time is None:
+            # uv hides such a file of an index. We exempt routed packages from that.
+            return index.is_flat or name in self.view.routes
+        return file.upload_time < cutoff
+
+    def verify_served(self, file: File) -> None:
+        """Raises CouldNotLook unless the file can be downloaded now."""
+        self._store.verify_served(file)
 
     def release(self, name: str, version: str) -> Release | None:
         """As the index has it now, whatever the cut-off."""
@@ -146,49 +170,37 @@ class Index:
         their index's credentials: the folder must be private and temporary, and uv's output must
         be redacted, because uv copies links into a pylock file.
         """
-        for name in self._routes:
+        for name in self.view.routes:
             files = [file for release in self.releases(name) for file in release.files]
             page = routed_page(files, self._transport.credentials.put_into)
             write_file(folder / name / "index.html", page)
 
-    def _use_indexes(self, indexes: Sequence[IndexSpec]) -> None:
-        def sources(kind: str, users: Sequence[str | None]) -> list[Source]:
-            own = [index.url for index in indexes if index.kind == kind and not index.packages]
-            return [self._source(url, kind) for url in (*own, *users)]
+    def _endpoint(self, index: PackageIndex) -> Endpoint:
+        asked = self.view.asked_for(index)
+        if asked.url is None:
+            return Endpoint(None)
+        url = without_login(asked.url) if asked.is_flat else asked.address
+        return Endpoint(url, asked.is_flat, tuple(asked.table.get("ignore-error-codes", ())))
 
-        self._routes = {
-            _valid_name(package): self._source(index.url, index.kind)
-            for index in indexes
-            for package in index.packages
-        }
-        ordered = (
-            *sources("find-links", self.access.find_links),
-            *sources("extra", self.access.extra_indexes),
-            sources("default", [self.access.chosen_default])[0],
-        )
-        self._sources = tuple(dict.fromkeys(ordered))
-
-    def _source(self, url: str | None, kind: str) -> Source:
-        if url is None:
-            return Source(None)
-        url = re.sub(r"\$\{(\w+)\}", lambda name: self.access.environ.get(name[1], name[0]), url)
-        url = self._transport.credentials.take_from(as_url(url, self.access.root))
-        return Source(url, flat=True) if kind == "find-links" else Source(url.rstrip("/"))
-
-    def _pages(self, name: str, look_up: _Lookup) -> Iterator[tuple[Source, Page]]:
-        """Those that list the package, in order. A routed package has no fall back."""
-        sources = (self._routes[name],) if name in self._routes else self._sources
+    def _pages(
+        self, name: str, indexes: Sequence[PackageIndex], look_up: _Lookup
+    ) -> Iterator[tuple[PackageIndex, Page]]:
+        """Those that list the package, in order. Each is fetched only when it is needed."""
         listed = False
-        for source in sources:
-            page = look_up(source, name)
+        for index in indexes:
+            page = look_up(self._endpoint(index), name)
             if page.packed:
                 listed = True
-                yield source, page
+                yield index, page
         if not listed:
-            raise UnknownPackage(name, f"it is not on {self._addresses(sources)}")
+            asked = " or ".join(map(str, indexes)) or "any index, since none is in use"
+            raise UnknownPackage(name, f"it is not on {asked}")
 
-    def _addresses(self, sources: Sequence[Source]) -> str:
-        return " or ".join(shown(self._catalog.address(source)) for source in sources)
+    def _pages_in_use(self, name: str) -> Iterator[tuple[PackageIndex, Page]]:
+        for index, page in self._pages(name, self.view.indexes_for(name), self._catalog.fresh):
+            yield index, page
+            if self.view.ends_search(name, index):
+                return
 
     def _find(self, name: str, version: str, look_up: _Lookup) -> Release | None:
         """Later indexes are asked too, because a lock may come from a tool that searches all."""
@@ -196,14 +208,24 @@ class Index:
             wanted = Version(version)
         except ValueError:
             return None
+        indexes = self._recorded(name, version) or self.view.indexes_for(name)
         files: dict[str, File] = {}
-        for source, page in self._pages(name, look_up):
-            spellings = page.spellings(wanted)
-            for file in (file for spelling in spellings for file in page.files(spelling)):
+        for index, page in self._pages(name, indexes, look_up):
+            for file in _files_of(page, wanted):
                 files.setdefault(file.filename, file)
-            if spellings and not (source.flat or self._search_all):
+            if page.spellings(wanted) and index.role != "find-links" and not self.view.searches_all:
                 break
         return Release(name, wanted, tuple(files.values())) if files else None
+
+    def _recorded(self, name: str, version: str) -> list[PackageIndex]:
+        """Where the lock says that a release is from, so that no other index need be up."""
+        candidates = self.view.indexes_for(name)
+        lock = self._lock() if len(candidates) > 1 else None
+        entries = lock.by_name.get(name, ()) if lock else ()
+        recorded = {
+            index_address(it.registry) for it in entries if it.registry and it.version == version
+        }
+        return [index for index in candidates if recorded and index.address in recorded]
 
     def _read(self, name: str, version: str, read: Callable[[File], _Read]) -> _Read:
         """A release's content doesn't change, so a page of any age will do while its links work."""
@@ -232,10 +254,8 @@ def _valid_name(name: str) -> str:
         raise InputError.at(None, None, f"{name!r} is not a package's name") from None
 
 
-def _is_before(file: File, cutoff: datetime | None, undated_counts: bool) -> bool:
-    if cutoff is None:
-        return True
-    return file.upload_time < cutoff if file.upload_time else undated_counts
+def _files_of(page: Page, version: Version) -> list[File]:
+    return [file for spelling in page.spellings(version) for file in page.files(spelling)]
 
 
 def _with_hash(file: File) -> File:

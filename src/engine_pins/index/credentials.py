@@ -9,9 +9,11 @@ from functools import cached_property
 from itertools import takewhile
 from urllib.parse import quote, unquote, urlsplit
 
+from engine_pins.formats.urls import without_login
 from engine_pins.index.access import Access
-from engine_pins.index.urls import origin, without_credentials
+from engine_pins.index.urls import origin
 from engine_pins.index.uv_config import stored_logins
+from engine_pins.index.view import PackageIndex
 
 Login = tuple[str, str]
 
@@ -25,39 +27,61 @@ class Credentials:
         self._access = access
         self._logins: dict[object, dict[str, Login]] = {}
         """By origin, then by the URL that they came with."""
+        self._policies: dict[str, str] = {}
+        """The `authenticate` setting, by the start of the URLs that it holds for."""
         self._from_keyring: dict[tuple[str, str], str] = {}
         self._lock = threading.Lock()
         for url, user, password in stored_logins(access.environ):
             self._remember(url, (user, password))
-        for index in reversed(access.indexes):
-            url = self.take_from(index.url)
-            prefix = "UV_INDEX_" + re.sub(r"\W", "_", index.name or "").upper()
-            user = access.environ.get(f"{prefix}_USERNAME", "")
-            password = access.environ.get(f"{prefix}_PASSWORD", "")
-            if user or password:
-                self._remember(url, (user, password))
+
+    def learn(self, index: PackageIndex) -> None:
+        """Remember the login in an index's URL or in its variables, and when it wants one."""
+        if index.url is None:
+            return
+        url = self.take_from(index.url)
+        prefix = "UV_INDEX_" + re.sub(r"\W", "_", index.name or "").upper()
+        user = self._access.environ.get(f"{prefix}_USERNAME", "")
+        password = self._access.environ.get(f"{prefix}_PASSWORD", "")
+        if user or password:
+            self._remember(url, (user, password))
+        if policy := index.table.get("authenticate"):
+            self._policies[url.rstrip("/").removesuffix("/simple") + "/"] = policy
 
     def take_from(self, url: str) -> str:
         """Remember the URL's own credentials, and return it without them."""
-        bare = without_credentials(url)
+        bare = without_login(url)
         if bare != url:
             origin(url)  # Refuses a URL that can't be split.
             user, _, password = urlsplit(url).netloc.rpartition("@")[0].partition(":")
             self._remember(bare, (unquote(user), unquote(password)))
         return bare
 
-    def login(self, url: str, *, redirected: bool = False) -> Login | None:
+    def login(self, url: str) -> Login | None:
+        """The login that a request carries from the start."""
+        policy = self._policy(url)
+        if policy == "never":
+            return None
         login = self._given(url)
-        if login and not login[1] and self._access.setting("UV_KEYRING_PROVIDER") == "subprocess":
-            return login[0], self._keyring_password(urlsplit(url).netloc, login[0])
-        if login and login[1]:
+        if login is None:
+            return self._from_netrc(url) if policy == "always" else None
+        user, password = login
+        if password:
             return login
-        # netrc's `default` entry fits every host, so a redirect must not attract it.
-        fallback = None if redirected else self._netrc.get("default")
-        entry = self._netrc.get(urlsplit(url).hostname or "", fallback)
-        if entry and (not login or login[0] == entry[0]):
-            return entry[0], entry[2] or ""
-        return login
+        if self._access.setting("UV_KEYRING_PROVIDER") == "subprocess":
+            return user, self._keyring_password(urlsplit(url).netloc, user)
+        from_netrc = self._from_netrc(url)
+        return from_netrc if from_netrc and from_netrc[0] == user else login
+
+    def login_when_refused(self, url: str, *, redirected: bool) -> Login | None:
+        """As in uv, a login of .netrc goes only to a server that has refused to do without."""
+        if self._policy(url) == "never":
+            return None
+        # The `default` entry fits every host, so a redirect must not attract it.
+        return self._from_netrc(url, or_default=not redirected)
+
+    def accepted(self, url: str, login: Login) -> None:
+        """Later requests to this host carry the login from the start."""
+        self._remember(url, login)
 
     def put_into(self, url: str) -> str:
         """The URL with the login that uv could not find by itself."""
@@ -81,10 +105,21 @@ class Credentials:
             nearest = max(known, key=lambda index: _shared_segments(index, url), default=None)
             return known[nearest] if nearest else None
 
+    def _policy(self, url: str) -> str:
+        policies = list(self._policies.items())
+        return next((policy for start, policy in policies if url.startswith(start)), "auto")
+
+    def _from_netrc(self, url: str, *, or_default: bool = True) -> Login | None:
+        entry = self._netrc.get(urlsplit(url).hostname or "")
+        if entry is None and or_default:
+            entry = self._netrc.get("default")
+        return entry and (entry[0], entry[2] or "")
+
     @cached_property
     def _netrc(self) -> dict[str, tuple[str, str | None, str | None]]:
-        default = "~/_netrc" if os.name == "nt" else "~/.netrc"
-        for path in filter(None, (self._access.environ.get("NETRC"), "~/.netrc", default)):
+        named = self._access.environ.get("NETRC")
+        usual = ["~/.netrc", "~/_netrc"] if os.name == "nt" else ["~/.netrc"]
+        for path in [named] if named else usual:
             try:
                 return dict(netrc.netrc(os.path.expanduser(path)).hosts)
             except (OSError, ValueError, netrc.NetrcParseError):

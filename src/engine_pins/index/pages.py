@@ -17,8 +17,9 @@ from urllib.parse import unquote, urljoin
 
 from packaging.version import InvalidVersion, Version
 
+from engine_pins.formats.urls import without_login
 from engine_pins.index.releases import File
-from engine_pins.index.urls import shown, without_credentials
+from engine_pins.index.urls import shown
 
 _SDIST_SUFFIX = re.compile(r"\.(?:tar\.gz|tgz|zip|tar\.bz2|tar\.xz|tar)$")
 
@@ -85,7 +86,7 @@ class Page:
         is_absolute = link.href.startswith(("https://", "http://"))
         return File(
             link.filename,
-            without_credentials(link.href if is_absolute else urljoin(self.base, link.href)),
+            without_login(link.href if is_absolute else urljoin(self.base, link.href)),
             link.sha256,
             link.size,
             parse_time(link.upload_time),

@@ -12,17 +12,15 @@ def routed_page(files: Iterable[File], link_to: Callable[[str], str]) -> bytes:
 
 
 def _anchor(file: File, url: str) -> str:
-    metadata = file.metadata_sha256
+    metadata = None
+    if file.metadata_sha256 is not None:
+        metadata = f"sha256={file.metadata_sha256}" if file.metadata_sha256 else "true"
     attributes = {
         "href": f"{url}#sha256={file.sha256}" if file.sha256 else url,
         "data-requires-python": file.requires_python,
         "data-yanked": (file.yanked_reason or "") if file.yanked else None,
         "data-upload-time": file.upload_time.isoformat() if file.upload_time else None,
-        "data-core-metadata": f"sha256={metadata}"
-        if metadata
-        else "true"
-        if metadata == ""
-        else None,
+        "data-core-metadata": metadata,
     }
     written = (f'{key}="{escape(value)}"' for key, value in attributes.items() if value is not None)
     return f"<a {' '.join(written)}>{escape(file.filename)}</a><br>\n"

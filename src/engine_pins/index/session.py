@@ -8,6 +8,8 @@ import ssl
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -16,18 +18,44 @@ from requests.adapters import HTTPAdapter
 from requests.auth import HTTPBasicAuth
 
 from engine_pins.findings import CouldNotLook
+from engine_pins.formats.urls import without_login
 from engine_pins.index.access import Access
-from engine_pins.index.credentials import Credentials
-from engine_pins.index.urls import origin, shown, without_credentials
+from engine_pins.index.credentials import Credentials, Login
+from engine_pins.index.transport import Trust
+from engine_pins.index.urls import origin, shown
 from engine_pins.index.uv_config import is_on
 
 MAX_REDIRECTS = 10
 _CONNECTIONS_PER_HOST = 32
 _CONNECT_TIMEOUT = 10
+_REFUSALS = (401, 403, 404)
+
+
+class _SystemTrust(HTTPAdapter):
+    """Has the operating system judge certificates: macOS and Windows keep theirs in no file."""
+
+    def build_connection_pool_key_attributes(
+        self, request: requests.PreparedRequest, verify: Any, cert: Any = None
+    ) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+        if verify is True:
+            pool["ssl_context"] = self._context
+        return host, pool
+
+    @cached_property
+    def _context(self) -> ssl.SSLContext:
+        import truststore
+
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class Session:
-    def __init__(self, access: Access, credentials: Credentials, timeout: float) -> None:
+    """A pool of connections. It sends a login, and trusts a certificate, only where uv would."""
+
+    def __init__(
+        self, access: Access, credentials: Credentials, trust: Trust, timeout: float
+    ) -> None:
+        self._trust = trust
         self._access = access
         self._credentials = credentials
         self._timeout = timeout
@@ -35,8 +63,10 @@ class Session:
         self._session.trust_env = False
         self._session.headers["User-Agent"] = "engine-pins"
         self._session.cert = access.setting("SSL_CLIENT_CERT")
-        for scheme in ("http://", "https://"):
-            self._session.mount(scheme, HTTPAdapter(pool_maxsize=_CONNECTIONS_PER_HOST))
+        uses_system = any(is_on(access.setting(it)) for it in ("UV_SYSTEM_CERTS", "UV_NATIVE_TLS"))
+        secure = _SystemTrust if uses_system else HTTPAdapter
+        self._session.mount("https://", secure(pool_maxsize=_CONNECTIONS_PER_HOST))
+        self._session.mount("http://", HTTPAdapter(pool_maxsize=_CONNECTIONS_PER_HOST))
 
     @contextmanager
     def get(self, url: str, headers: Mapping[str, str]) -> Iterator[requests.Response]:
@@ -70,22 +100,40 @@ class Session:
         """Follow redirects here, so that each hop gets its own host's credentials or none."""
         hop = url
         for _ in range(MAX_REDIRECTS + 1):
-            login = self._credentials.login(hop, redirected=origin(hop) != origin(url))
-            response = self._session.get(
-                hop,
-                headers=headers,
-                auth=HTTPBasicAuth(login[0].encode(), login[1].encode()) if login else None,
-                proxies=self._proxies(hop),
-                verify=self._authorities(hop),
-                timeout=(min(_CONNECT_TIMEOUT, self._timeout), self._timeout),
-                allow_redirects=False,
-                stream=True,
-            )
+            response = self._with_login(hop, headers, redirected=origin(hop) != origin(url))
             if not response.is_redirect:
                 return response
             response.close()
             hop = self._credentials.take_from(urljoin(hop, response.headers["Location"]))
         raise CouldNotLook(shown(url), f"it redirects more than {MAX_REDIRECTS} times")
+
+    def _with_login(
+        self, url: str, headers: Mapping[str, str], *, redirected: bool
+    ) -> requests.Response:
+        login = self._credentials.login(url)
+        response = self._send(url, headers, login)
+        if login or response.status_code not in _REFUSALS:
+            return response
+        login = self._credentials.login_when_refused(url, redirected=redirected)
+        if login is None:
+            return response
+        response.close()
+        response = self._send(url, headers, login)
+        if response.ok:
+            self._credentials.accepted(url, login)
+        return response
+
+    def _send(self, url: str, headers: Mapping[str, str], login: Login | None) -> requests.Response:
+        return self._session.get(
+            url,
+            headers=headers,
+            auth=HTTPBasicAuth(login[0].encode(), login[1].encode()) if login else None,
+            proxies=self._proxies(url),
+            verify=self._authorities(url),
+            timeout=(min(_CONNECT_TIMEOUT, self._timeout), self._timeout),
+            allow_redirects=False,
+            stream=True,
+        )
 
     def _proxies(self, url: str) -> dict[str, str]:
         scheme, setting = urlsplit(url).scheme, self._access.setting
@@ -96,13 +144,11 @@ class Session:
         return {scheme: proxy}
 
     def _authorities(self, url: str) -> str | bool:
-        setting, parts = self._access.setting, urlsplit(without_credentials(url))
-        insecure = (setting("UV_INSECURE_HOST") or "").split()
+        setting, parts = self._access.setting, urlsplit(without_login(url))
+        insecure = [*(setting("UV_INSECURE_HOST") or "").split(), *self._trust.insecure_hosts]
         if {parts.hostname, parts.netloc} & {host.split("://")[-1].strip("/") for host in insecure}:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
             return False
         places = [setting(name) for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")]
-        if is_on(setting("UV_SYSTEM_CERTS")) or is_on(setting("UV_NATIVE_TLS")):
-            system = ssl.get_default_verify_paths()
-            places += [system.cafile, system.capath]
+        places.append(self._trust.certificate)
         return next((place for place in places if place and os.path.exists(place)), True)

@@ -4,6 +4,7 @@ import io
 import threading
 from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from time import sleep
 from typing import IO, TYPE_CHECKING, NamedTuple
 
@@ -11,6 +12,7 @@ from engine_pins.findings import CouldNotLook
 from engine_pins.index.access import Access
 from engine_pins.index.credentials import Credentials
 from engine_pins.index.urls import is_local, local_path, origin, shown
+from engine_pins.index.view import IndexView
 
 if TYPE_CHECKING:
     from engine_pins.index.session import Session
@@ -33,7 +35,24 @@ _ADVICE = {
 }
 
 
+class TooLarge(CouldNotLook):
+    """A download is over its limit."""
+
+    def __init__(self, url: str, limit: int) -> None:
+        super().__init__(shown(url), f"it is over the limit of {limit >> 20} MB")
+
+
+@dataclass
+class Trust:
+    """What the locks' own settings add to the user's: `--trusted-host`, and pip's `cert`."""
+
+    insecure_hosts: tuple[str, ...] = ()
+    certificate: str | None = None
+
+
 class Reply(NamedTuple):
+    """A server's answer."""
+
     status: int
     url: str
     """After redirects."""
@@ -42,15 +61,26 @@ class Reply(NamedTuple):
 
 
 class Transport:
+    """All of a run's downloads. Thread-safe."""
+
     def __init__(self, access: Access) -> None:
         self.access = access
         self.credentials = Credentials(access)
+        self.trust = Trust()
         self.bytes_downloaded = 0
         self._retries = _number(access.setting("UV_HTTP_RETRIES"), DEFAULT_RETRIES)
         self._timeout = _number(access.setting("UV_HTTP_TIMEOUT"), 0) or DEFAULT_TIMEOUT
         self._unanswered: Counter[object] = Counter()
         self._session: Session | None = None
         self._lock = threading.Lock()
+
+    def learn(self, view: IndexView) -> None:
+        """Take the logins and the trust that a lock's settings give."""
+        for index in reversed([*view.proxies, *view.all_indexes]):
+            self.credentials.learn(index)
+        with self._lock:
+            self.trust.insecure_hosts = (*{*self.trust.insecure_hosts, *view.insecure_hosts},)
+            self.trust.certificate = view.certificate or self.trust.certificate
 
     def get(
         self,
@@ -118,13 +148,13 @@ class Transport:
             sink.truncate()
             if response.status_code in (200, 206):
                 if _number(response.headers.get("Content-Length"), 0) > limit:
-                    raise _too_large(url, limit)
+                    raise TooLarge(url, limit)
                 for chunk in response.iter_content(_CHUNK_BYTES):
                     sink.write(chunk)
                     with self._lock:
                         self.bytes_downloaded += len(chunk)
                     if sink.tell() > limit:
-                        raise _too_large(url, limit)
+                        raise TooLarge(url, limit)
             else:
                 # Reading a short error page to its end keeps the connection open for reuse.
                 response.raw.read(_CHUNK_BYTES)
@@ -135,7 +165,7 @@ class Transport:
             if self._session is None:
                 from engine_pins.index.session import Session
 
-                self._session = Session(self.access, self.credentials, self._timeout)
+                self._session = Session(self.access, self.credentials, self.trust, self._timeout)
             return self._session
 
 
@@ -145,16 +175,12 @@ def _copy_local(url: str, sink: IO[bytes], limit: int, tolerate: Collection[int]
             while chunk := file.read(_CHUNK_BYTES):
                 sink.write(chunk)
                 if sink.tell() > limit:
-                    raise _too_large(url, limit)
+                    raise TooLarge(url, limit)
     except OSError as error:
         if isinstance(error, FileNotFoundError) and 404 in tolerate:
             return Reply(404, url, {})
         raise CouldNotLook(url, error.strerror or "it can't be read") from error
     return Reply(200, url, {})
-
-
-def _too_large(url: str, limit: int) -> CouldNotLook:
-    return CouldNotLook(shown(url), f"it is over the limit of {limit >> 20} MB")
 
 
 def _number(text: str | None, default: int) -> int:

@@ -1,21 +1,23 @@
-"""URLs with and without their secrets."""
+"""The parts of a URL, and what a message may show of it."""
 
-import re
+import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from engine_pins.findings import CouldNotLook
+from engine_pins.formats.text import absolute
+from engine_pins.formats.urls import without_login
 
-_USERINFO = re.compile(r"(?<=://)[^/?#]*@")
 
-
-def without_credentials(url: str) -> str:
-    return _USERINFO.sub("", url, count=1) if "@" in url else url
+def as_url(location: str, base: Path) -> str:
+    """An index may be given as a folder."""
+    is_url = "://" in location or location.startswith("file:")
+    return location if is_url else absolute(os.path.expanduser(location), base).as_uri()
 
 
 def shown(url: str) -> str:
     """The URL for a message or the cache. A query may be a signature, so it goes too."""
-    return without_credentials(url).partition("?")[0]
+    return without_login(url).partition("?")[0]
 
 
 def origin(url: str) -> tuple[str, str | None, int]:

@@ -1,15 +1,28 @@
 """A lock is evidence: a release that it holds and that the indexes lack shows a wrong index."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from engine_pins.findings import CouldNotLook
 from engine_pins.formats.entry import Entry
-from engine_pins.index.client import UnknownPackage
+from engine_pins.formats.locks import Lock
+from engine_pins.formats.markers import applies, overlap
+from engine_pins.index.client import File, Index, Release
+from engine_pins.index.view import PackageIndex
+from engine_pins.resolve.failures import NoSolution
+from engine_pins.resolve.hashes import contradict
+from engine_pins.resolve.index_history import IndexHistory
+from engine_pins.resolve.obstacles import place_of
 from engine_pins.resolve.resolver import Resolver
-from engine_pins.resolve.uv import NoSolution
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.inputs import read_inputs
+from engine_pins.workspace.inputs import held_entries, read_inputs
 from engine_pins.workspace.model import LockSpec
+
+_AT_ONCE = 12
+_MAX_NAMED = 5
+
+_Offers = Mapping[PackageIndex, Sequence[File]]
 
 
 class Evidence:
@@ -32,30 +45,172 @@ class Evidence:
     def verify(self, spec: LockSpec, files: Files) -> None:
         """Raises CouldNotLook if the lock in `files` left a release because the indexes lack it."""
         old, new = self._before.lock(spec.output), files.lock(spec.output)
-        if old is None or new is None:
-            return
-        for pin in old.entries:
-            versions = [entry.version for entry in new.by_name.get(pin.name, ())]
-            if versions and pin.version not in versions:
-                self._verify_pin(pin, spec, files)
+        if old and new and old is not new:
+            self._verify([pin for pin in old.entries if _has_left(pin, new)], old, new, spec, files)
 
     def verify_failure(self, spec: LockSpec, files: Files, failure: NoSolution) -> None:
         """Raises CouldNotLook if what looks like a conflict is a locked release that is missing."""
-        old = self._before.lock(spec.output)
-        for pin in old.entries if old else ():
-            if pin.name in failure.explanation:
-                self._verify_pin(pin, spec, files)
+        if old := self._before.lock(spec.output):
+            words = set(re.findall(r"[\w-]+", failure.explanation))
+            self._verify([pin for pin in old.entries if pin.name in words], old, None, spec, files)
 
-    def _verify_pin(self, pin: Entry, spec: LockSpec, files: Files) -> None:
-        if not pin.version or pin.url or pin.name in self._named:
+    def _verify(
+        self, suspects: list[Entry], old: Lock, new: Lock | None, spec: LockSpec, files: Files
+    ) -> None:
+        pins = [pin for pin in suspects if pin.version and not pin.url]
+        pins = _still_allowed([pin for pin in pins if pin.name not in self._named], spec, files)
+        if not pins:
             return
-        inputs = read_inputs(spec, files)
-        for limit in (*inputs.requirements, *inputs.limits, *inputs.overrides):
-            if limit.name == pin.name and not limit.allows(pin.version):
-                return
-        try:
-            release = self._resolver.index.for_lock(spec, files).release(pin.name, pin.version)
-        except UnknownPackage:
-            release = None
-        if release is None:
-            raise CouldNotLook(str(pin), "it is locked, and no index in use serves it")
+        index = self._resolver.index.for_lock(spec, files)
+        witness = _Witness(old, new, spec, files, index, self._new_hashes)
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            faults = dict(zip(pins, pool.map(witness.fault, pins), strict=True))
+        missing = [pin for pin in pins if faults[pin]]
+        if missing:
+            first, *others = missing
+            why = str(faults[first])
+            if others:
+                names = [str(pin) for pin in others[:_MAX_NAMED]]
+                more = f" and {len(others) - len(names)} more" if others[_MAX_NAMED:] else ""
+                why += f". Also missing: {', '.join(names)}{more}"
+            raise CouldNotLook(f"{first} ({files.name(first.path)}:{first.line})", why)
+
+
+class _Witness:
+    """Asks the indexes about the pins of one lock."""
+
+    def __init__(
+        self,
+        old: Lock,
+        new: Lock | None,
+        spec: LockSpec,
+        files: Files,
+        index: Index,
+        new_hashes: bool,
+    ) -> None:
+        self._new, self._spec, self._files, self._index = new, spec, files, index
+        self._history = IndexHistory(old, spec, files, index.view)
+        self._new_hashes = new_hashes
+        self._is_new_target = old.header is not None and old.header.target != spec.target
+
+    def fault(self, pin: Entry) -> str | None:
+        """Why the indexes don't serve the pin, with the cure. None if they do, or needn't."""
+        if self._index.view.torch_backend and self._is_of_torch_backend(pin):
+            return self._torch_backend_fault(pin)
+        offers = self._index.offers(pin.name, pin.version or "")
+        fault = self._absence(pin, offers) or self._other_hash(pin, offers)
+        if fault:
+            return None if self._history.changed_for(pin, list(offers)) else fault
+        return self._unusable(pin, offers)
+
+    def _absence(self, pin: Entry, offers: _Offers) -> str | None:
+        if any(offers.values()):
+            return None
+        asked = self._index.view.indexes_for(pin.name)
+        found = f"{self._names(offers)} has only other versions" if offers else "none has it"
+        taken = self._successor(pin)
+        return (
+            f"it is locked, and no index in use serves it: of {self._names(asked) or 'no index'}, "
+            + (found if len(asked) > 1 else found.replace(self._names(asked), "it"))
+            + (f", so {taken} would take its place" if taken else "")
+            + f"; name the index that has it, or let it go with `pins compile -P {pin.name}`"
+        )
+
+    def _other_hash(self, pin: Entry, offers: _Offers) -> str | None:
+        if self._new_hashes:
+            return None
+        served = [file for files in offers.values() for file in files]
+        listed = [f"sha256:{file.sha256}" for file in served if file.sha256]
+        if len(listed) < len(served):
+            # uv has hashed the file for the target, and a new target has another.
+            successor = self._successor(pin)
+            if self._is_new_target or not successor or successor.version != pin.version:
+                return None
+            listed += successor.hashes
+        if not contradict(pin.hashes, listed):
+            return None
+        return (
+            f"its files on {self._names(offers)} have other hashes than the locked ones; "
+            "if that is the right index and you trust it, run `pins compile --refresh-hashes`"
+        )
+
+    def _unusable(self, pin: Entry, offers: _Offers) -> str | None:
+        """uv passes over a release that it can't date or can't read, and says nothing."""
+        served = [(index, file) for index, files in offers.items() for file in files]
+        visible = [it for index, it in served if self._index.is_before_cutoff(pin.name, it, index)]
+        if not visible and not any(file.upload_time for _, file in served):
+            return (
+                f"{self._names(offers)} gives no upload times, so the cut-off hides it; "
+                f"exempt it with uv's `exclude-newer-package`"
+            )
+        successor = self._successor(pin)
+        if visible and not (successor and successor.version == pin.version):
+            from packaging.version import Version
+
+            release = Release(pin.name, Version(pin.version or ""), tuple(visible))
+            try:
+                if not self._index.access.offline:
+                    self._index.verify_served(release.best_file(self._spec.target))
+            except CouldNotLook as error:
+                return f"it is locked, and can't be downloaded: {error}"
+        return None
+
+    def _is_of_torch_backend(self, pin: Entry) -> bool:
+        return any(_build(entry) for entry in (pin, self._successor(pin) or pin))
+
+    def _torch_backend_fault(self, pin: Entry) -> str | None:
+        """Only uv knows the index of a backend, so the label of the build must tell."""
+        view, successor = self._index.view, self._successor(pin)
+        origin = view.torch_backend_origin
+        if not successor or _build(successor) == _build(pin) or (origin and origin.committed):
+            return None
+        return (
+            f"the torch backend `{view.torch_backend}` of {origin and origin.place} would put "
+            f"{successor} in its place; set the backend that the lock was made with, "
+            f"or let it go with `pins compile -P {pin.name}`"
+        )
+
+    def _successor(self, pin: Entry) -> Entry | None:
+        successors = _successors(pin, self._new) if self._new else []
+        same = [entry for entry in successors if entry.version == pin.version]
+        return next(iter(same or successors), None)
+
+    def _names(self, indexes: Collection[PackageIndex]) -> str:
+        return " and ".join(f"{index} ({place_of(index, self._files)})" for index in indexes)
+
+
+def _successors(pin: Entry, new: Lock) -> list[Entry]:
+    """The entries that come from an index in the pin's place."""
+    entries = new.by_name.get(pin.name, ())
+    return [it for it in entries if not it.url and overlap(it.marker, pin.marker)]
+
+
+def _has_left(pin: Entry, new: Lock) -> bool:
+    """Whether the package is still needed, but at another version or with other files."""
+    for entry in new.by_name.get(pin.name, ()):
+        if entry.version == pin.version and not contradict(pin.hashes, entry.hashes):
+            return False
+    return bool(_successors(pin, new))
+
+
+def _still_allowed(pins: list[Entry], spec: LockSpec, files: Files) -> list[Entry]:
+    if not pins:
+        return []
+    inputs = read_inputs(spec, files)
+    overridden = {entry.name for entry in inputs.overrides}
+    asked = [entry for entry in inputs.requirements if entry.name not in overridden]
+    limits = [*asked, *inputs.limits, *inputs.overrides, *held_entries(spec, inputs, files)]
+
+    def is_allowed(pin: Entry) -> bool:
+        own = [it for it in limits if it.name == pin.name and applies(it.marker, spec.target)]
+        verdicts = [it.allows(pin.version or "") for it in own if overlap(it.marker, pin.marker)]
+        # Extras that exclude each other each have a pin of their own.
+        if spec.whole_project and len({it.version for it in own if it.version}) > 1:
+            return any(verdicts)
+        return all(verdicts)
+
+    return list(filter(is_allowed, pins))
+
+
+def _build(entry: Entry) -> str:
+    return (entry.version or "").partition("+")[2]

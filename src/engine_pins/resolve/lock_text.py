@@ -12,6 +12,7 @@ from engine_pins.formats.entry import INDEX_OPTIONS, Entry
 from engine_pins.formats.lock_header import Header, contents_digest
 from engine_pins.formats.locks import parse_lock
 from engine_pins.formats.text import Text, absolute
+from engine_pins.formats.urls import index_address
 from engine_pins.resolve.problem import Solution
 from engine_pins.workspace.digest import inputs_digest, sources_digest
 from engine_pins.workspace.files import Files
@@ -60,24 +61,25 @@ def _index_lines(spec: LockSpec, inputs: Inputs, entries: list[Entry]) -> Iterat
     locked = {entry.name for entry in entries}
     for index in spec.indexes:
         # A link to each routed package's page, since a whole extra index would shadow others.
-        url = _public(index.written or index.url)
-        yield from (f"--find-links {url}/{name}/" for name in index.packages if name in locked)
+        url = index_address(index.written or index.url)
+        for name in filter(locked.__contains__, index.packages):
+            yield f"--find-links {url}" + ("" if index.kind == "find-links" else f"/{name}/")
         if not index.packages:
             yield f"--extra-index-url {url}"
-    configured = {_public(item.written or item.url) for item in spec.indexes if not item.packages}
+    configured = {
+        index_address(item.written or item.url) for item in spec.indexes if not item.packages
+    }
     for option in inputs.options:
         is_folder = option.name == "--find-links" and "://" not in (option.value or "")
         if is_folder:
             folder = absolute(option.value or "", option.path.parent)
             yield f"--find-links {_from_lock(folder, spec)}"
-        elif option.name == "--extra-index-url" and _public(option.written or "") in configured:
+        elif (
+            option.name == "--extra-index-url" and index_address(option.written or "") in configured
+        ):
             continue
         elif option.name in INDEX_OPTIONS:
             yield str(option)
-
-
-def _public(url: str) -> str:
-    return re.sub(r"://[^/]*@", "://", url).rstrip("/")
 
 
 def _from_lock(path: Path, spec: LockSpec) -> str:

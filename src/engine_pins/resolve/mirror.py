@@ -19,8 +19,12 @@ _LARGEST_COPY = 256 * 1024
 
 
 class Mirror:
+    """Maps real paths to their places in the stand-in, and back."""
+
     def __init__(self, base: Path) -> None:
-        self._base = base
+        self.aside = base
+        """A folder outside the stand-in, for files of our own."""
+        self._base = base / "root"
         self._drives: dict[str, Path] = {}
 
     def path(self, real: Path) -> Path:
@@ -63,7 +67,8 @@ def mirror_of(
         try:
             yield mirror
         except NoSolution as error:
-            raise NoSolution(mirror.with_real_paths(error.explanation)) from error
+            error.explanation = mirror.with_real_paths(error.explanation)
+            raise
         except InputError as error:
             problems = (
                 replace(problem, message=mirror.with_real_paths(problem.message))

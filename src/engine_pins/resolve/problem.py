@@ -1,26 +1,21 @@
 """One question for uv, and its answer."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from engine_pins.formats.entry import Entry, Option, by_name
 from engine_pins.formats.markers import overlap
-from engine_pins.formats.text import absolute
+from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import Inputs
-from engine_pins.workspace.model import IndexSpec, LockSpec
-
-_INDEX_KINDS: dict[str, Literal["extra", "default", "find-links"]] = {
-    "--index-url": "default",
-    "--extra-index-url": "extra",
-    "--find-links": "find-links",
-}
+from engine_pins.workspace.model import LockSpec
 
 
 @dataclass(frozen=True)
 class Problem:
+    """What to resolve, under which limits, and the versions to stay at where they can."""
+
     spec: LockSpec
     """Gives the target, the indexes, the cut-off and uv's other arguments."""
     requirements: tuple[Entry, ...] = ()
@@ -30,17 +25,19 @@ class Problem:
     projects: tuple[Path, ...] = ()
     """Project files that only uv can read, by building them."""
     preferences: tuple[Entry, ...] = ()
+    files: Files | None = field(default=None, compare=False)
+    """Where the lock's indexes are read from. Without them, from the disk."""
 
     @classmethod
-    def of(cls, spec: LockSpec, inputs: Inputs) -> "Problem":
-        named = [_index(option) for option in inputs.options if option.name in _INDEX_KINDS]
+    def of(cls, spec: LockSpec, inputs: Inputs, files: Files | None = None) -> "Problem":
         return cls(
-            replace(spec, indexes=tuple(dict.fromkeys([*spec.indexes, *named]))),
+            spec,
             inputs.requirements,
             inputs.limits,
             inputs.overrides,
-            tuple(option for option in inputs.options if option.name not in _INDEX_KINDS),
+            inputs.options,
             tuple(path for path in inputs.unread if path not in spec.generated),
+            files=files,
         )
 
     def limited(self, constraints: Iterable[Entry]) -> "Problem":
@@ -49,6 +46,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class Solution:
+    """The releases that uv chose."""
+
     entries: tuple[Entry, ...] = ()
     """With the extras in use, and with `via` naming the workspace's own files."""
 
@@ -75,12 +74,18 @@ def exact_pin(name: str, version: str) -> Entry:
     return Entry(Path(), 0, name, specifier=f"=={version}")
 
 
+def any_goes_back(old: Iterable[Entry], new: Iterable[Entry]) -> bool:
+    """Whether some package has left its version for an older one."""
+    from packaging.version import Version
+
+    now = by_name(entry for entry in new if entry.version)
+    for pin in old:
+        versions = [entry.version or "" for entry in now.get(pin.name, ())]
+        has_moved = pin.version and versions and pin.version not in versions
+        if has_moved and max(map(Version, versions)) < Version(pin.version or ""):
+            return True
+    return False
+
+
 def without_version(entry: Entry) -> Entry:
     return entry._replace(specifier="", options="")
-
-
-def _index(option: Option) -> IndexSpec:
-    location = option.value or ""
-    if "://" not in location:
-        location = absolute(location, option.path.parent).as_uri()
-    return IndexSpec(location, kind=_INDEX_KINDS[option.name])

@@ -3,36 +3,54 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from engine_pins.findings import InputError, did_you_mean, redact
-from engine_pins.formats.compile_command import FILE_OPTIONS, CompileCommand, Flag, spell
+from engine_pins.findings import CouldNotLook, InputError, did_you_mean, redact
+from engine_pins.formats.compile_command import (
+    FILE_OPTIONS,
+    RESOLUTION_OPTIONS,
+    CompileCommand,
+    Flag,
+    spell,
+)
 from engine_pins.formats.includes import Flat, flatten
+from engine_pins.formats.locks import parse_lock
 from engine_pins.formats.markers import applies
 from engine_pins.formats.pip_compile_layout import in_pip_compile_layout
 from engine_pins.formats.relax import relax
-from engine_pins.formats.requirements import parse_requirements_text
-from engine_pins.formats.target import LATE_PATCH
+from engine_pins.formats.requirements import RequirementsFile, parse_entry, parse_requirements_text
+from engine_pins.formats.target import LATE_PATCH, Target
 from engine_pins.formats.text import Text, printable, to_lf
+from engine_pins.index.declared import ROLES, from_lines
+from engine_pins.index.gather import gather_view
+from engine_pins.index.urls import is_local
+from engine_pins.index.view import IndexView
+from engine_pins.resolve.hashes import with_locked_hashes, without_hashes
+from engine_pins.resolve.interpreter import interpreter_for, missing_python
 from engine_pins.resolve.mirror import Mirror, mirror_of
+from engine_pins.resolve.obstacles import true_obstacles
 from engine_pins.resolve.pre_hooks import stage_generated
+from engine_pins.resolve.problem import any_goes_back
+from engine_pins.resolve.recorded_indexes import refuse_other_default, refuse_replaced
+from engine_pins.resolve.unnamed_target import without_losses
 from engine_pins.resolve.uv import Uv
+from engine_pins.resolve.uv_view import view_arguments, view_variables
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import read_inputs
 from engine_pins.workspace.model import LockSpec
 from engine_pins.workspace.project_inputs import PROJECT_FILES, needs_a_build
 from engine_pins.workspace.recipe import Recipe, Relax
+from engine_pins.workspace.repository_python import requires_python
 from engine_pins.workspace.sources.draft import path_of
 from engine_pins.workspace.sources.uv_project import local_projects
 from engine_pins.workspace.sources.uv_settings import read_settings
 
 # `pins` sees to these itself.
-_REPLACED = ("--output-file", "--directory", "--no-config", "--header", "--no-header")
-_PIP_COMPILE_LAYOUT = ("--no-emit-package", "--emit-index-url", "--emit-find-links")
-_NO_PYTHON = r"No interpreter found for (.+?) in "
+_REPLACED = ("--output-file", "--directory", "--header", "--no-header")
+_PIP_COMPILE_ONLY = ("--no-config", "--no-emit-package", "--emit-index-url", "--emit-find-links")
+_NO_PYTHON = r"No interpreter found|No download found|Failed to download|[Pp]ython downloads"
 
 
 def replay(
@@ -50,8 +68,14 @@ def lock_project(
 ) -> bytes:
     """Run `uv lock` on the staged files. `upgrades` are values of `-P`."""
     assert spec.recipe
-    with _errors_at(spec):
-        content = _locked(spec, spec.recipe, files, uv, _moves(upgrades, upgrade_all))
+    view, old = gather_view(spec, files, uv.access.environ), files.lock(spec.output)
+    if old:
+        refuse_other_default(old, view, files)
+    moves = _moves(upgrades, upgrade_all)
+    with true_obstacles(spec, files, view):
+        content = _locked(spec, spec.recipe, view, files, uv, moves)
+    if old and any(index.origin and not index.is_committed for index in view.all_indexes):
+        refuse_replaced(old, parse_lock(content.encode(), spec.output), view, files)
     return _like_the_old_lock(content, spec, files)
 
 
@@ -60,10 +84,31 @@ def replay_command(
 ) -> bytes:
     """Run the lock's own command on the staged files. `upgrades` are values of `-P`."""
     assert spec.recipe and spec.recipe.command
+    recipe, command, files = spec.recipe, spec.recipe.command, files.fork()
+    stage_generated([spec], files)
+    view = gather_view(spec, files, uv.access.environ)
     moves = _moves(upgrades, upgrade_all)
-    with _errors_at(spec):
-        content = _compiled(spec, spec.recipe, spec.recipe.command, files.fork(), uv, moves)
-    return _like_the_old_lock(content, spec, files)
+
+    def remake(target: Target) -> str:
+        flags = [*moves, *_target_flags(target, spec, command)]
+        return _with_current_pages(
+            lambda more: _compiled(spec, recipe, command, view, files, uv, [*flags, *more]),
+            spec,
+            files,
+            uv,
+        )
+
+    with true_obstacles(spec, files, view):
+        body = without_losses(spec, files, uv, remake)
+    seed = files.seeded(spec.output).lock(spec.output)
+    if seed and seed.format == "requirements" and not upgrade_all:
+        renewed = {parse_entry(upgrade, spec.output, 0).name for upgrade in upgrades}
+        body = with_locked_hashes(body, spec.output, seed.entries, renewed)
+    if command.tool == "pip-compile":
+        body = _as_pip_compile(body, spec, command, view, files)
+    if spec.source == "raydepsets" and _drops_index_line(spec, files):
+        body = re.sub(r"\A--index-url .*\n+", "", body)
+    return _like_the_old_lock(recipe.header + body, spec, files)
 
 
 def relax_lock(spec: LockSpec, files: Files) -> bytes:
@@ -76,15 +121,16 @@ def _moves(upgrades: Sequence[str], upgrade_all: bool) -> list[str]:
     return [*(f"--upgrade-package={item}" for item in upgrades), *["--upgrade"] * upgrade_all]
 
 
-@contextmanager
-def _errors_at(spec: LockSpec) -> Iterator[None]:
-    """uv's own complaints name no file."""
-    try:
-        yield
-    except InputError as error:
-        path, line = spec.origin.path, spec.origin.line
-        placed = (p if p.path else replace(p, path=path, line=line) for p in error.problems)
-        raise InputError(*placed) from error
+def _with_current_pages(
+    run: Callable[[list[str]], str], spec: LockSpec, files: Files, uv: Uv
+) -> str:
+    def went_back(content: str) -> bool:
+        old = files.lock(spec.output)
+        if old is None or content == to_lf(files.text(spec.output).content):
+            return False
+        return any_goes_back(old.entries, parse_lock(content.encode(), spec.output).entries)
+
+    return uv.with_current_pages(run, went_back, once_for=spec.output)
 
 
 def _like_the_old_lock(content: str, spec: LockSpec, files: Files) -> bytes:
@@ -103,66 +149,85 @@ def _relaxed(spec: LockSpec, recipe: Relax, files: Files) -> str:
     return relax(source, recipe.packages)
 
 
-def _locked(spec: LockSpec, recipe: Recipe, files: Files, uv: Uv, moves: list[str]) -> str:
-    paths = (*spec.requirements, spec.output, *filter(None, [recipe.settings]))
+def _locked(
+    spec: LockSpec, recipe: Recipe, view: IndexView, files: Files, uv: Uv, moves: list[str]
+) -> str:
+    paths = (*spec.requirements, spec.output, *filter(None, [view.settings_file]))
     contents = {path: _utf8(files.text(path)) for path in paths if files.exists(path)}
-    reach = [files.root, *paths, *_paths_upward(spec, recipe, files)]
+    reach = [files.root, *paths, *_paths_upward(spec, view, files)]
     built = _built(spec.requirements, files)
+    python = interpreter_for(recipe.folder, files, uv)
+    allowed = requires_python(recipe.folder, files)
 
-    def lock(*hidden: Path) -> str:
-        with mirror_of(reach, files.changed | contents, [spec.output, *hidden], built) as mirror:
-            uv.run(["lock", *moves], cwd=mirror.path(recipe.folder), project_settings=True)
+    def lock(flags: list[str]) -> str:
+        with mirror_of(reach, files.changed | contents, [spec.output], built) as mirror:
+            uv.run(
+                ["lock", f"--python={python or allowed}", *moves, *flags],
+                cwd=mirror.path(recipe.folder),
+                project_settings=True,
+                may_download_python=python is None,
+            )
             return mirror.with_real_paths(mirror.path(spec.output).read_text(encoding="utf-8"))
 
-    # pyenv finds its Python by .python-version. But the lock is the same for any Python, so where
-    # that one is not installed, another will do.
-    for hidden in ((), [item / ".python-version" for item in (recipe.folder, files.root)]):
-        try:
-            return lock(*hidden)
-        except InputError as error:
-            if not (missing := re.search(_NO_PYTHON, str(error))):
-                raise
-            message = f"`uv lock` needs {missing[1]}, and finds none"
-    raise InputError.at(None, None, message, "install one, as with `uv python install`")
+    try:
+        return _with_current_pages(lock, spec, files, uv)
+    except (InputError, CouldNotLook) as error:
+        if python is None and re.search(_NO_PYTHON, str(error)):
+            raise missing_python(spec.origin.path, files) from error
+        raise
 
 
 def _compiled(
-    spec: LockSpec, recipe: Recipe, command: CompileCommand, files: Files, uv: Uv, moves: list[str]
+    spec: LockSpec,
+    recipe: Recipe,
+    command: CompileCommand,
+    view: IndexView,
+    files: Files,
+    uv: Uv,
+    flags: list[str],
 ) -> str:
-    stage_generated([spec], files)
+    """uv's output, without a header."""
     contents, flat = _inputs(spec, recipe, command, files)
     seeded = files.seeded(spec.output)
     if seeded.exists(spec.output):
-        contents[spec.output] = _utf8(seeded.text(spec.output))
+        contents[spec.output] = without_hashes(_utf8(seeded.text(spec.output)).decode()).encode()
     written = [
         *(entry.url or "" for entry in flat.everything),
         *(option.value or "" for option in flat.options),
         *command.values("--find-links", "--project"),
     ]
     upward = [path_of(word, recipe.folder) for word in written if word.startswith("..")]
-    reach = [files.root, recipe.folder, *upward, *_paths_upward(spec, recipe, files)]
+    reach = [files.root, recipe.folder, *upward, *_paths_upward(spec, view, files)]
     projects = [path for path in spec.requirements if path.name in PROJECT_FILES]
     projects += [
         path_of(entry.url, recipe.folder) / "setup.py" for entry in flat.entries if entry.url
     ]
     built = _built(projects, files)
+    reads_own_settings = command.tool == "uv"
     with mirror_of(reach, files.changed | contents, [spec.output], built) as mirror:
         output = mirror.path(spec.output)
-        arguments = [*spell(list(_flags(spec, command, mirror))), *moves, f"--output-file={output}"]
+        arguments = [*spell(list(_flags(command, mirror))), *flags, f"--output-file={output}"]
         arguments += [_mirrored(source, mirror) for source in command.sources]
+        if not reads_own_settings:
+            arguments += [*view_arguments(view, mirror.aside), *view.arguments, "--no-sources"]
+        elif own_lines := _own_index_lines(spec, view):
+            (mirror.aside / "indexes.txt").write_text(own_lines, "utf-8")
+            arguments.append(str(mirror.aside / "indexes.txt"))
         packages = "".join(f"{entry.requirement()}\n" for entry in spec.inline)
         uv.run(
             ["pip", "compile", "--no-header", *arguments, *["-"] * bool(packages)],
             cwd=mirror.path(recipe.folder),
             stdin=packages,
-            project_settings=recipe.settings is not None,
+            project_settings=reads_own_settings,
+            environment=None if reads_own_settings else view_variables(view),
         )
-        body = redact(mirror.with_real_paths(output.read_text(encoding="utf-8")))
-    if command.tool == "pip-compile":
-        body = _as_pip_compile(body, spec, command, files)
-    if spec.source == "raydepsets" and _drops_index_line(spec, files):
-        body = re.sub(r"\A--index-url .*\n+", "", body)
-    return recipe.header + body
+        return redact(mirror.with_real_paths(output.read_text(encoding="utf-8")))
+
+
+def _own_index_lines(spec: LockSpec, view: IndexView) -> str:
+    """The indexes that only the lock itself names. uv reads no options from its output."""
+    own = [it for it in view.indexes if it.origin and it.origin.place == spec.output]
+    return "".join(f"{index.line}\n" for index in own if not index.is_committed)
 
 
 def _drops_index_line(spec: LockSpec, files: Files) -> bool:
@@ -206,29 +271,46 @@ def _stand_in(word: str, spec: LockSpec, files: Files) -> bytes:
     return "".join(f"{entry.name}>=0\n" for entry in named).encode()
 
 
-def _flags(spec: LockSpec, command: CompileCommand, mirror: Mirror) -> Iterator[Flag]:
+def _flags(command: CompileCommand, mirror: Mirror) -> Iterator[Flag]:
     is_pip_compile = command.tool == "pip-compile"
     for name, value in command.uv_flags():
         if name in FILE_OPTIONS and value:
             yield name, _mirrored(value, mirror)
-        elif name == "--index-url" and not command.value("--default-index"):
-            # Under its old name, it would give way to the user's own default index.
-            yield "--default-index", value
-        elif name not in (*_REPLACED, *_PIP_COMPILE_LAYOUT * is_pip_compile):
+        elif name not in _REPLACED and not (is_pip_compile and _is_not_for_uv(name)):
             yield name, value
     if is_pip_compile and not {"--strip-extras", "--no-strip-extras"} & dict(command.flags).keys():
         yield "--no-strip-extras", None
+
+
+def _is_not_for_uv(flag: str) -> bool:
+    """Of pip-compile's flags, those that the view or our own layout stands for."""
+    return flag in (*_PIP_COMPILE_ONLY, *RESOLUTION_OPTIONS) or flag[2:] in ROLES
+
+
+def _target_flags(target: Target, spec: LockSpec, command: CompileCommand) -> Iterator[str]:
+    """For the parts of the target that the command and its settings don't give uv."""
     if command.python and not command.value("--python-version"):
-        yield "--python-version", _python_of_run(command)
-    if command.python or spec.target.python:
-        yield "--python", sys.executable
+        yield f"--python-version={_python_of_run(command)}"
+    elif target.python != spec.target.python and not command.python:
+        yield f"--python-version={_late_patch(target.python or '')}"
+    if target.platform != spec.target.platform:
+        yield f"--python-platform={target.platform}"
+    if command.python or target.python:
+        yield f"--python={sys.executable}"
 
 
 def _python_of_run(command: CompileCommand) -> str | None:
     if not command.is_patch_unknown:
         return command.python
-    is_running = command.python == "{}.{}".format(*sys.version_info)
-    return f"{command.python}.{sys.version_info.micro if is_running else LATE_PATCH}"
+    return _late_patch(command.python or "")
+
+
+def _late_patch(python: str) -> str:
+    """To uv, 3.11 is 3.11.0. But a real interpreter made this lock, and had a patch level."""
+    if python.count(".") > 1:
+        return python
+    is_running = python == "{}.{}".format(*sys.version_info)
+    return f"{python}.{sys.version_info.micro if is_running else LATE_PATCH}"
 
 
 def _built(projects: Iterable[Path], files: Files) -> list[Path]:
@@ -239,17 +321,41 @@ def _mirrored(word: str, mirror: Mirror) -> str:
     return str(mirror.path(Path(word))) if os.path.isabs(word) else word.replace("\\", "/")
 
 
-def _as_pip_compile(body: str, spec: LockSpec, command: CompileCommand, files: Files) -> str:
+def _as_pip_compile(
+    body: str, spec: LockSpec, command: CompileCommand, view: IndexView, files: Files
+) -> str:
     target = replace(spec.target, python=_python_of_run(command))
     wanted = [it for it in read_inputs(spec, files).requirements if applies(it.marker, target)]
     new = parse_requirements_text(Text(body), spec.output)
-    return in_pip_compile_layout(new, files.requirements(spec.output), command, wanted)
+    old = files.requirements(spec.output)
+    return in_pip_compile_layout(new, old, command, wanted, _pip_options(old, command, view))
 
 
-def _paths_upward(spec: LockSpec, recipe: Recipe, files: Files) -> Iterator[Path]:
-    """What uv's settings name by a path that climbs: sources, and folders of wheels."""
+def _pip_options(old: RequirementsFile, command: CompileCommand, view: IndexView) -> list[str]:
+    """The lock's options as they are, but for the indexes that a committed file has changed."""
+    lines = {option: old.text.content[option.start : option.end] for option in old.options}
+    recorded = {it.address for it in from_lines(old.options, old.path.parent)}
+    added = [it for it in view.ordinary if it.is_committed and it.address not in recorded]
+    added = [it for it in added if it.role != "find-links" or not is_local(it.address)]
+    if not command.switch("--emit-index-url", default=True):
+        added = [index for index in added if index.role == "find-links"]
+    if not command.switch("--emit-find-links", default=True):
+        added = [index for index in added if index.role != "find-links"]
+    in_use = {index.address for index in view.ordinary} if added else recorded
+    replaced = {index.role for index in added}
+    for option in old.options:
+        for index in from_lines([option], old.path.parent):
+            if index.role in replaced and index.address not in in_use:
+                del lines[option]
+    every = [*map(to_lf, lines.values()), *(f"{redact(index.line)}\n" for index in added)]
+    return sorted(dict.fromkeys(every), key=lambda line: not line.startswith("--index-url"))
+
+
+def _paths_upward(spec: LockSpec, view: IndexView, files: Files) -> Iterator[Path]:
+    """uv's settings, and what they name by a path that climbs: sources, and folders of wheels."""
     projects = [path for path in spec.requirements if path.name == "pyproject.toml"]
-    for path in filter(files.exists, [*projects, *filter(None, [recipe.settings])]):
+    for path in filter(files.exists, [*projects, *filter(None, [view.settings_file])]):
+        yield path
         values: list[object] = [read_settings(path, files)]
         for value in values:
             if isinstance(value, dict | list):

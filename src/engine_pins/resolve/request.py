@@ -42,7 +42,7 @@ def problem_for(spec: LockSpec, inputs: Inputs, files: Files, request: Request) 
     decided_below = {entry.name for entry in held}
     versions = request.versions.get(spec.output, {}).items()
     settled = [exact_pin(name, version) for name, version in versions if name not in decided_below]
-    problem = Problem.of(spec, inputs).limited([*asked, *held, *settled])
+    problem = Problem.of(spec, inputs, files).limited([*asked, *held, *settled])
     if request.upgrade_all:
         return problem
     pins = _old_pins(spec, inputs, files.lock(spec.output), request.refresh_hashes)
@@ -71,7 +71,7 @@ def held_pins(spec: LockSpec, inputs: Inputs, files: Files) -> list[Entry]:
 def _old_pins(
     spec: LockSpec, inputs: Inputs, lock: Lock | None, refresh_hashes: bool
 ) -> list[Entry]:
-    """uv reuses these hashes unchecked, so keep only those that pins took from these indexes."""
+    """With only those hashes that `pins` took from these indexes."""
     if lock is None:
         return []
     header = lock.header

@@ -1,9 +1,8 @@
 """Asking uv to solve problems, with each index page revalidated only once in a run."""
 
-import re
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,31 +10,40 @@ from tempfile import mkdtemp
 from typing import TYPE_CHECKING
 
 from engine_pins.findings import CouldNotLook, InputError
-from engine_pins.formats.entry import Entry
-from engine_pins.formats.requirements import parse_requirements
+from engine_pins.formats.entry import Entry, public
+from engine_pins.formats.requirements import parse_requirements_text
+from engine_pins.formats.text import Text
 from engine_pins.index.access import Access
-from engine_pins.resolve.problem import Problem, Solution, exact_pin
+from engine_pins.index.gather import gather_view
+from engine_pins.index.view import IndexView
+from engine_pins.resolve.hashes import with_locked_hashes
+from engine_pins.resolve.obstacles import true_obstacles
+from engine_pins.resolve.problem import Problem, Solution, any_goes_back, exact_pin
 from engine_pins.resolve.scratch import scratch_folder
 from engine_pins.resolve.uv import NoSolution, Uv
 from engine_pins.resolve.uv_inputs import UvInputs
-from engine_pins.workspace.model import IndexSpec, LockSpec
+from engine_pins.resolve.uv_view import view_variables
+from engine_pins.workspace.files import Files
 
 if TYPE_CHECKING:
     from engine_pins.index.client import Index
 
-_Sources = tuple[tuple[IndexSpec, ...], tuple[str, ...]]
 
-
-class _Fresh:
-    """What uv has seen online in this run. Revalidating pages is most of its time."""
+class _Seen:
+    """What uv has seen online in this run, under one view. Revalidating is most of its time."""
 
     def __init__(self) -> None:
         self.pages: set[str] = set()
+        self.unproven: list[tuple[Problem, Solution]] = []
+        """Solved online, and not yet tried on the cache alone."""
+        self.is_cached = True
+        """False once the cache alone has given another answer, as when a server forbids caching."""
         self._chosen: set[tuple[str, str | None]] = set()
 
-    def add(self, solution: Solution) -> None:
+    def add(self, problem: Problem, solution: Solution) -> None:
         self.pages.update(solution.versions)
         self._chosen.update(map(_pin, solution.entries))
+        self.unproven.append((problem, solution))
 
     def vouches_for(self, solution: Solution, problem: Problem, *, trial: bool) -> bool:
         """Whether an offline solution stands.
@@ -44,11 +52,9 @@ class _Fresh:
         one that was asked for, or in a trial one that uv chose online.
         """
         expected = {_pin(entry) for entry in (*problem.preferences, *problem.constraints)}
-        return all(
-            entry.name in self.pages
-            and (_pin(entry) in expected or (trial and _pin(entry) in self._chosen))
-            for entry in solution.entries
-        )
+        if trial:
+            expected |= self._chosen
+        return all(it.name in self.pages and _pin(it) in expected for it in solution.entries)
 
 
 @contextmanager
@@ -58,40 +64,36 @@ def open_resolver(access: Access) -> Iterator["Resolver"]:
 
 
 class Resolver:
-    """Safe to share between threads."""
+    """Has uv solve problems. Safe to share between threads."""
 
     def __init__(self, access: Access, folder: Path) -> None:
         self.uv = Uv(access)
         self.access, self._folder = access, folder
+        self._disk = Files(access.root)
         self._guard = threading.RLock()
-        self._index: Index | None = None
-        self._routed: dict[object, Path] = {}
-        self._fresh: dict[_Sources, _Fresh] = {}
+        self._views: dict[Hashable, IndexView] = {}
+        self._routed: dict[Hashable, Path] = {}
+        self._seen: dict[Hashable, _Seen] = {}
 
     @property
     def index(self) -> "Index":
-        from engine_pins.index.client import Index
-
-        with self._guard:
-            self._index = self._index or Index(self.access)
-            return self._index
+        return self.uv.index
 
     def solve(self, problem: Problem, *, hashes: bool = False, trial: bool = False) -> Solution:
         """Raises NoSolution. A `trial` is a small variation on a problem solved in this run."""
-        fresh = self._fresh_for(problem.spec)
-        if fresh.pages and not self.access.offline:
+        seen = self._seen_for(problem)
+        if seen.pages and not self.access.offline and self._cache_will_do(problem):
             try:
                 solution = self._solve(problem, hashes, offline=True)
+                if seen.vouches_for(solution, problem, trial=trial):
+                    return solution
             except (CouldNotLook, InputError):
                 pass
             except NoSolution:
                 if trial:
                     raise
-            else:
-                if fresh.vouches_for(solution, problem, trial=trial):
-                    return solution
-        solution = self._solve(problem, hashes, offline=False)
-        fresh.add(solution)
+        solution = self._solve_online(problem, hashes)
+        seen.add(problem, solution)
         return solution
 
     def attempt(self, problem: Problem, *, trial: bool = True) -> Solution | None:
@@ -106,33 +108,31 @@ class Resolver:
         The solution is valid, but may hold older releases than uv would choose: `confirm` it.
         """
         try:
-            return self._solve(problem, False, offline=True)
+            if self._cache_will_do(problem):
+                return self._solve(problem, False, offline=True)
         except NoSolution:
             return None
         except (CouldNotLook, InputError):
-            return self.attempt(problem)
+            pass
+        return self.attempt(problem)
 
     def confirm(self, problem: Problem, draft: Solution) -> Solution:
-        if self._fresh_for(problem.spec).vouches_for(draft, problem, trial=True):
+        if self._seen_for(problem).vouches_for(draft, problem, trial=True):
             return draft
         return self.attempt(problem) or draft
 
     def revalidate(self, problems: Sequence[Problem]) -> None:
         """Fetch the pages of all these problems' pins up front, so that none has to."""
-        shared = Counter(_sources(problem.spec) for problem in problems)
+        sharers = Counter(map(self._seen_for, problems))
         for problem in sorted(problems, key=lambda problem: -len(problem.preferences)):
-            fresh, spec = self._fresh_for(problem.spec), problem.spec
-            pins = {
-                entry.name: exact_pin(entry.name, entry.version)
-                for entry in problem.preferences
-                if entry.version and entry.name not in fresh.pages
-            }
-            if pins and shared[_sources(spec)] > 1 and not self.access.offline:
-                spec = replace(spec, uv_args=(*spec.uv_args, "--no-deps"))
+            seen = self._seen_for(problem)
+            unseen = [it for it in problem.preferences if it.version and it.name not in seen.pages]
+            pins = {it.name: exact_pin(it.name, it.version or "") for it in unseen}
+            if pins and sharers[seen] > 1 and not self.access.offline:
+                spec = replace(problem.spec, uv_args=(*problem.spec.uv_args, "--no-deps"))
+                only_pins = Problem(spec, tuple(pins.values()), files=problem.files)
                 with suppress(NoSolution, InputError):
-                    fresh.add(
-                        self._solve(Problem(spec, tuple(pins.values())), False, offline=False)
-                    )
+                    seen.add(only_pins, self._solve_online(only_pins, False))
 
     def pylock(self, problem: Problem, solution: Solution) -> tuple[str, Path]:
         """The solution as a pylock text, and the folder that its paths are relative to."""
@@ -143,88 +143,96 @@ class Resolver:
         self._run(inputs, [*omitted, "-o", str(output)], offline=False)
         return output.read_text("utf-8"), inputs.folder
 
-    def _solve(self, problem: Problem, hashes: bool, *, offline: bool) -> Solution:
+    def _solve_online(self, problem: Problem, hashes: bool) -> Solution:
+        return self.uv.with_current_pages(
+            lambda flags: self._solve(problem, hashes, offline=False, flags=flags),
+            lambda solution: any_goes_back(problem.preferences, solution.entries),
+        )
+
+    def _solve(
+        self, problem: Problem, hashes: bool, *, offline: bool, flags: Sequence[str] = ()
+    ) -> Solution:
         inputs = self._inputs(problem)
         output = Path(inputs.seed())
-        flags = ["--no-strip-extras", "--no-strip-markers", *["--generate-hashes"] * hashes]
-        flags = [flag for flag in flags if flag not in problem.spec.uv_args]
-        self._run(inputs, [*flags, "-o", str(output)], offline=offline)
-        written = parse_requirements(output.read_bytes(), problem.spec.output).valid()
+        layout = ["--no-strip-extras", "--no-strip-markers", *["--generate-hashes"] * hashes]
+        layout = [flag for flag in layout if flag not in problem.spec.uv_args]
+        self._run(inputs, [*layout, *flags, "-o", str(output)], offline=offline)
+        text, path = output.read_text("utf-8"), problem.spec.output
+        if hashes:
+            text = with_locked_hashes(text, path, problem.preferences)
+        written = parse_requirements_text(Text(text), path).valid()
         solution = Solution(tuple(map(inputs.real_sources, written.entries)))
-        self._verify_routes(problem.spec, solution)
+        if strays := self._off_their_routes(solution, inputs.view):
+            return self._solve(problem.limited(strays), hashes, offline=offline, flags=flags)
         return solution
 
-    def _fresh_for(self, spec: LockSpec) -> _Fresh:
-        return self._fresh.setdefault(_sources(spec), _Fresh())
+    def _cache_will_do(self, problem: Problem) -> bool:
+        """Offline, uv takes an index that it has no page of for one that lacks the package.
+
+        With one index, that fails as a miss of the cache. With more, it would pass unnoticed, so
+        what was solved online must first come out the same offline.
+        """
+        seen = self._seen_for(problem)
+        if len(self._view(problem).ordinary) == 1 or self.access.offline:
+            return True
+        with self._guard:
+            while seen.unproven and seen.is_cached:
+                solved, online = seen.unproven.pop()
+                try:
+                    offline = self._solve(solved, False, offline=True)
+                    seen.is_cached = offline.versions == online.versions
+                except (NoSolution, CouldNotLook, InputError):
+                    seen.is_cached = False
+            return seen.is_cached and bool(seen.pages)
+
+    def _view(self, problem: Problem) -> IndexView:
+        key = problem.spec, problem.options
+        if key not in self._views:
+            files = problem.files or self._disk
+            self._views[key] = gather_view(problem.spec, files, self.access.environ)
+        return self._views[key]
+
+    def _seen_for(self, problem: Problem) -> _Seen:
+        view = self._view(problem)
+        key = view.indexes, tuple(view.routes.items()), view.torch_backend, view.arguments
+        return self._seen.setdefault(key, _Seen())
 
     def _inputs(self, problem: Problem) -> UvInputs:
-        return UvInputs(problem, Path(mkdtemp(dir=self._folder)), self.access.root)
+        view, folder = self._view(problem), Path(mkdtemp(dir=self._folder))
+        return UvInputs(problem, view, self._routed_index(view), folder, self.access.root)
 
     def _run(self, inputs: UvInputs, flags: list[str], *, offline: bool) -> None:
-        spec = inputs.problem.spec
-        try:
+        problem = inputs.problem
+        with true_obstacles(problem.spec, problem.files or self._disk, inputs.view):
             self.uv.run(
                 [*inputs.arguments, *flags],
                 cwd=self.access.root,
                 offline=offline,
-                environment=self._index_variables(spec),
+                environment=view_variables(inputs.view),
             )
-        except NoSolution as failure:
-            _refuse_vanished(inputs.problem, failure)
-            raise
-        except InputError as error:
-            hint = error.problems[0].hint
-            raise InputError.at(spec.origin.path, spec.origin.line, str(error), hint) from error
 
-    def _index_variables(self, spec: LockSpec) -> dict[str, str]:
-        """In the environment, where a password doesn't show in the list of processes."""
-        users = self.access.uv_environment()
-
-        def urls(kind: str) -> list[str]:
-            return [item.url for item in spec.indexes if item.kind == kind and not item.packages]
-
-        def joined(separator: str, values: Iterable[str | None]) -> str:
-            return separator.join(filter(None, values))
-
-        variables = {
-            "UV_INDEX": joined(" ", [self._routes(spec), *urls("extra"), users.get("UV_INDEX")]),
-            "UV_DEFAULT_INDEX": joined("", urls("default")[:1]),
-            "UV_FIND_LINKS": joined(",", [*urls("find-links"), users.get("UV_FIND_LINKS")]),
-        }
-        return {name: value for name, value in variables.items() if value}
-
-    def _routes(self, spec: LockSpec) -> str | None:
+    def _routed_index(self, view: IndexView) -> Path | None:
         """A local index of the routed packages alone: uv looks no further for what it finds."""
-        if not any(index.packages for index in spec.indexes):
+        if not view.routes:
             return None
+        key = tuple(view.routes.items()), view.cutoff, tuple(view.package_cutoffs.items())
         with self._guard:
-            key = (spec.indexes, spec.exclude_newer)
             if key not in self._routed:
                 folder = Path(mkdtemp(prefix="routed-", dir=self._folder))
-                self.index.for_lock(spec).write_routed_index(folder)
+                self.index.with_view(view).write_routed_index(folder)
                 self._routed[key] = folder
-            return self._routed[key].as_uri()
+            return self._routed[key]
 
-    def _verify_routes(self, spec: LockSpec, solution: Solution) -> None:
-        """An index strategy in `uv-args` can make uv look past the routed index."""
-        for index in spec.indexes:
-            for name in index.packages:
-                version = solution.versions.get(name)
-                releases = self.index.for_lock(spec).releases(name) if version else ()
-                if version and version not in {str(release.version) for release in releases}:
-                    raise NoSolution(f"uv chose {name} {version}, which its routed index lacks")
-
-
-def _refuse_vanished(problem: Problem, failure: NoSolution) -> None:
-    """A package that was there when the lock was made and now gets a 404 is no conflict."""
-    pattern = r"([\w.-]+)\S* was not found in the package registry"
-    locked = {pin.name for pin in problem.preferences}
-    if gone := locked.intersection(re.findall(pattern, failure.explanation)):
-        raise CouldNotLook(min(gone), "the index has no page for this locked package")
-
-
-def _sources(spec: LockSpec) -> _Sources:
-    return spec.indexes, spec.uv_args
+    def _off_their_routes(self, solution: Solution, view: IndexView) -> list[Entry]:
+        """Limits against what uv took from beyond a routed index, as links or a strategy let it."""
+        limits = []
+        for name in view.routes.keys() & solution.versions.keys():
+            chosen = solution.versions[name]
+            offered = [str(it.version) for it in self.index.with_view(view).releases(name)]
+            if chosen not in offered:
+                newest = f",<={public(offered[-1])}" if offered else ""
+                limits.append(Entry(Path(), 0, name, specifier=f"!={chosen}{newest}"))
+        return limits
 
 
 def _pin(entry: Entry) -> tuple[str, str | None]:

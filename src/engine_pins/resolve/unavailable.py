@@ -24,10 +24,10 @@ def why_unavailable(index: Index, spec: LockSpec, wanted: Entry) -> tuple[str, s
         return f"no release matches {wanted}", nearest and f"the nearest releases are {nearest}"
     visible = [release for release in index.releases(wanted.name) if wanted.allows(release.version)]
     if not visible:
-        cutoff, day = (spec.exclude_newer or "")[:10], first_visible_day(allowed)
+        cutoff, day = (index.view.cutoff or "")[:10], first_visible_day(allowed)
         hint = day and f"move the cut-off to {day} or later"
         return f"the cut-off of {cutoff} hides {wanted}", hint
-    return _not_for_target(visible, spec, wanted)
+    return _not_for_target(visible, spec, wanted, index.view.may_build(wanted.name))
 
 
 def nearest_releases(releases: Sequence[Release], version: str) -> str:
@@ -63,14 +63,13 @@ def platform_hint(index: Index, spec: LockSpec, explanation: str) -> str | None:
 
 
 def _not_for_target(
-    releases: Sequence[Release], spec: LockSpec, wanted: Entry
+    releases: Sequence[Release], spec: LockSpec, wanted: Entry, may_build: bool
 ) -> tuple[str, str | None] | None:
     target = spec.target
-    wheels_only = any(re.match("--only-binary|--no-build$", word) for word in spec.uv_args)
     pythons = [file.requires_python for release in releases for file in release.files]
     if target.python and pythons and not any(_admits(item, target.python) for item in pythons):
         return f"{wanted} needs Python {pythons[-1]}, and the target is {target.python}", None
-    if any(item.wheels_for(target) or (item.sdist and not wheels_only) for item in releases):
+    if any(item.wheels_for(target) or (item.sdist and may_build) for item in releases):
         return None
     glibcs = [
         (int(found[1]), int(found[2]))

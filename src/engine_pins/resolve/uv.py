@@ -1,55 +1,58 @@
-"""The one place that runs uv, and that tells a conflict from an index it could not read."""
+"""The one place that runs uv."""
 
+import logging
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
-from engine_pins.findings import CouldNotLook, InputError, PinsError, redact
+from engine_pins.findings import InputError, redact
 from engine_pins.index.access import Access
+from engine_pins.resolve.failures import NoSolution, OtherUvRequired, failure_of
 
-# uv exits 1 for all of these, as it does for a conflict, so only its words tell them apart.
-_CACHE_MISS = (
-    r"network (?:was|is) disabled|connectivity is disabled|not found in the cache"
-    r"|needs to be downloaded from a registry"
-)
-_INDEX_FAULT = (
-    r"Failed to fetch|Failed to download(?! and build)|Request failed|error sending request"
-    r"|could not be queried|\b40[13] (?:Unauthorized|Forbidden)|HTTP status|Git operation failed"
-    r"|error decoding response body|Received some unexpected|timed out|network timeout"
-    r"|Failed to (?:unzip|extract)|Unsupported `Content-Type`|Missing `Content-Type`"
-)
-_CONFLICT = r"No solution found|Failed to (?:download and )?build|conflicting URLs"
-_MAX_QUOTED = 900
+if TYPE_CHECKING:
+    from engine_pins.index.client import Index
 
+__all__ = ["NoSolution", "Uv", "interpreter_arguments"]
 
-class NoSolution(PinsError):
-    def __init__(self, explanation: str) -> None:
-        super().__init__(explanation)
-        self.explanation = explanation
-
-    @property
-    def quoted(self) -> str:
-        """For a message. A long explanation keeps its start and its conclusion."""
-        text, half = self.explanation, _MAX_QUOTED // 2
-        if len(text) > _MAX_QUOTED:
-            text = f"{text[:half]} ... {text[-half:]}"
-        return f"uv says:\n{text}"
+_log = logging.getLogger(__name__)
+_Result = TypeVar("_Result")
 
 
 class Uv:
+    """Runs uv with this user's access to the indexes. Safe to share between threads."""
+
     def __init__(self, access: Access) -> None:
         self.access = access
-        # Found now, because `find_uv_bin` is not safe to call from two threads.
-        self._executable = _find_uv()
         self.yanked: dict[tuple[str, str], str] = {}
         """uv's warnings so far, by name and version."""
+        self.interpreters: dict[Path, str | None] = {}
+        """The Python that `uv lock` gets, by project."""
+        # Found now, because `find_uv_bin` is not safe to call from two threads.
+        self._executable = _find_uv()
+        self._index: Index | None = None
+        self._distrusts_cache = access.fresh
+        self._refreshed: set[Path] = set()
         self._running: set[subprocess.Popen[bytes]] = set()
         self._guard = threading.Lock()
         self._stopped = False
+
+    @property
+    def index(self) -> "Index":
+        """Our own client, for what uv doesn't tell."""
+        from engine_pins.index.client import Index
+
+        with self._guard:
+            self._index = self._index or Index(self.access)
+            return self._index
 
     def run(
         self,
@@ -60,16 +63,62 @@ class Uv:
         project_settings: bool = False,
         offline: bool = False,
         environment: Mapping[str, str] | None = None,
+        may_download_python: bool = False,
     ) -> str:
-        """Return uv's stdout. With `project_settings`, uv reads its own configuration files."""
-        command = [self._executable, "--color", "never", "--no-progress"]
-        command += [] if project_settings else ["--no-config"]
+        """Return uv's stdout. With `project_settings`, uv reads its own files and variables."""
         variables = self.access.uv_environment(project_settings=project_settings)
         variables |= {**(environment or {}), "UV_NO_WRAP": "1"}
         variables["PATH"] = _with_our_python(variables.get("PATH"))
-        if offline or self.access.offline:
+        if offline:
             variables["UV_OFFLINE"] = "1"
-        process = self._start([*command, *arguments], cwd, variables)
+        if not may_download_python:
+            variables["UV_PYTHON_DOWNLOADS"] = "never"
+        words = [*arguments] if project_settings else ["--no-config", *arguments]
+        try:
+            return self._run(self._executable, words, cwd, stdin, variables)
+        except OtherUvRequired:
+            users_own = _users_uv(self._executable)
+            if users_own is None:
+                raise
+            return self._run(users_own, words, cwd, stdin, variables)
+
+    def with_current_pages(
+        self,
+        resolve: Callable[[list[str]], _Result],
+        went_back: Callable[[_Result], bool],
+        once_for: Path | None = None,
+    ) -> _Result:
+        """Call `resolve`, which takes more flags for uv, so that no cached page sways it.
+
+        A page that uv may still keep can lack a new release. That matters in a search for new
+        ones, and else only if the resolve fails or takes a pin back. With `once_for`, the pages
+        of that lock are fetched in only one successful resolve of the run.
+        """
+        if self.access.offline or once_for in self._refreshed:
+            return resolve([])
+        if not self._distrusts_cache:
+            with suppress(NoSolution):
+                result = resolve([])
+                if not went_back(result):
+                    return result
+            self._distrusts_cache = True
+        result = resolve(["--refresh"])
+        if once_for:
+            self._refreshed.add(once_for)
+        return result
+
+    def stop(self) -> None:
+        """End every running uv, and start no more: threads get no Ctrl-C of their own."""
+        with self._guard:
+            self._stopped = True
+            for process in self._running:
+                process.kill()
+
+    def _run(
+        self, program: str, words: list[str], cwd: Path, stdin: str | None, env: dict[str, str]
+    ) -> str:
+        started = time.perf_counter()
+        process = self._start([program, "--color", "never", "--no-progress", *words], cwd, env)
         try:
             stdout, stderr = process.communicate((stdin or "").encode())
         except BaseException:
@@ -81,19 +130,15 @@ class Uv:
                 self._running.discard(process)
         if self._stopped:
             raise KeyboardInterrupt
+        seconds = time.perf_counter() - started
+        shown = shlex.join(map(redact, [*words, *["--offline"] * (env["UV_OFFLINE"] == "1")]))
+        _log.info("uv %s (exit %d, %.2f s)", shown, process.returncode, seconds)
         messages = stderr.decode(errors="replace")
         if process.returncode:
-            raise _failure(messages, process.returncode)
+            raise failure_of(messages, process.returncode)
         for name, version, why in re.findall(r"`([\w.-]+)==([^`]+)` is yanked(.*)", messages):
             self.yanked[name, version] = why
         return stdout.decode(errors="replace")
-
-    def stop(self) -> None:
-        """End every running uv, and start no more: threads get no Ctrl-C of their own."""
-        with self._guard:
-            self._stopped = True
-            for process in self._running:
-                process.kill()
 
     def _start(
         self, command: list[str], cwd: Path, variables: dict[str, str]
@@ -136,18 +181,12 @@ def _find_uv() -> str:
         raise InputError.at(None, None, "can't find uv", hint) from error
 
 
-def _failure(stderr: str, code: int) -> PinsError:
-    start = re.search(r"(?m)^(?:error:|\s*\N{MULTIPLICATION SIGN})", stderr)
-    text = redact(stderr[start.start() :] if start else stderr)
-    text = re.sub(r"(?m)^\W*(?:error|cause|Caused by): |^[ \u00d7\u2500-\u25ff]+", "", text)
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    brief = "; ".join(dict.fromkeys(lines))[:600] or f"uv ended with code {code}"
-    if re.search(_CACHE_MISS, text):
-        return CouldNotLook("the resolve", f"uv's cache lacks what it needs offline: {brief}")
-    if re.search(_INDEX_FAULT, text) and "Build backend failed" not in text:
-        return CouldNotLook("the resolve", f"uv could not read the index: {brief}")
-    if re.search(_CONFLICT, text):
-        return NoSolution("\n".join(line for line in lines if "No solution found" not in line))
-    if code < 0:
-        return CouldNotLook("the resolve", f"uv was ended by signal {-code}")
-    return InputError.at(None, None, f"uv refused its input: {brief.partition('; Usage:')[0]}")
+def _users_uv(ours: str) -> str | None:
+    """The first uv on PATH that isn't the one that came with `pins`."""
+    if os.environ.get("PINS_UV"):
+        return None
+    for folder in os.get_exec_path():
+        found = shutil.which("uv", path=folder) if os.path.isabs(folder) else None
+        if found and not os.path.samefile(found, ours):
+            return found
+    return None

@@ -6,21 +6,29 @@ from pathlib import Path
 
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.text import relative
+from engine_pins.index.view import IndexView
 from engine_pins.resolve.problem import Problem
 from engine_pins.resolve.uv import interpreter_arguments
+from engine_pins.resolve.uv_view import view_arguments
 
 _OVERRIDES_FILE = "pins-overrides.txt"
-# uv refuses pip's other options in a requirements file, or has no use for them.
-_UV_READS = ("--no-index", "--no-binary", "--only-binary")
 
 
 class UvInputs:
     """Writes plain UTF-8 copies of the inputs, since uv ignores coding comments."""
 
-    def __init__(self, problem: Problem, folder: Path, root: Path) -> None:
-        self.problem, self.folder, self.root = problem, folder, root
+    def __init__(
+        self, problem: Problem, view: IndexView, routed: Path | None, folder: Path, root: Path
+    ) -> None:
+        self.problem, self.view, self.folder, self.root = problem, view, folder, root
         self._real_names: dict[str, str] = {}
-        self.arguments = [*self._settings(), *self._files()]
+        self.arguments = [
+            *("pip", "compile", "--no-header"),
+            *self._target(),
+            *view_arguments(view, folder, routed),
+            *self._files(),
+            *view.arguments,
+        ]
 
     def real_sources(self, entry: Entry) -> Entry:
         """The entry with a `via` that names no temporary file, and no constraints."""
@@ -39,27 +47,20 @@ class UvInputs:
                 sources.add(source)
         return entry._replace(via=tuple(sorted(sources)))
 
-    def _settings(self) -> list[str]:
-        spec = self.problem.spec
-        arguments = ["pip", "compile", *interpreter_arguments(spec.target.python), "--no-header"]
-        if spec.target.platform:
-            arguments.append(f"--python-platform={spec.target.platform}")
-        if spec.exclude_newer:
-            arguments.append(f"--exclude-newer={spec.exclude_newer}")
-            # A routed index may have no upload times, which would hide all its files.
-            routed = sorted({name for index in spec.indexes for name in index.packages})
-            arguments += [f"--exclude-newer-package={name}=false" for name in routed]
-        for option in self.problem.options:
-            if option.name == "--pre" and not any("--prerelease" in arg for arg in spec.uv_args):
-                arguments.append("--prerelease=allow")
-            elif option.name == "--trusted-host":
-                arguments.append(f"--allow-insecure-host={option.value}")
+    def _target(self) -> list[str]:
+        target = self.problem.spec.target
+        arguments = interpreter_arguments(target.python)
+        if target.platform:
+            arguments.append(f"--python-platform={target.platform}")
+        asks_for_pre = any(option.name == "--pre" for option in self.problem.options)
+        if asks_for_pre and not any(word.startswith("--pre") for word in self.view.arguments):
+            arguments.append("--prerelease=allow")
         return arguments
 
     def _files(self) -> list[str]:
         problem = self.problem
-        options = [str(option) for option in problem.options if option.name in _UV_READS]
-        arguments = [self._write("pins-options.txt", options)]
+        # uv wants a file even where nothing is required.
+        arguments = [] if problem.requirements else [self._write("pins-empty.txt", ())]
         by_file: dict[str, list[str]] = {}
         for entry in problem.requirements:
             by_file.setdefault(relative(entry.path, self.root), []).append(entry.requirement())
@@ -78,12 +79,12 @@ class UvInputs:
         if problem.overrides:
             overrides = sorted({entry.requirement() for entry in problem.overrides})
             arguments += ["--override", self._write(_OVERRIDES_FILE, overrides)]
-        return [*arguments, *problem.spec.uv_args]
+        return arguments
 
     def seed(self) -> str:
-        """The output file, from which uv takes its preferences and their hashes."""
+        """The output file, from which uv takes its preferences."""
         pins = [entry for entry in self.problem.preferences if entry.version or entry.url]
-        return self._write("lock.txt", (f"{pin.requirement()} {pin.options}" for pin in pins))
+        return self._write("lock.txt", (pin.requirement() for pin in pins))
 
     def _write(self, name: str, lines: Iterable[str]) -> str:
         path = self.folder / name

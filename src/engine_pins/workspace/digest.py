@@ -6,6 +6,7 @@ from engine_pins.findings import redact
 from engine_pins.formats.entry import INDEX_OPTIONS, Entry
 from engine_pins.formats.lock_header import digest, marker_key
 from engine_pins.formats.locks import Lock
+from engine_pins.formats.urls import index_address
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import Inputs, held_entries
 from engine_pins.workspace.model import LockSpec
@@ -50,17 +51,13 @@ def is_current(spec: LockSpec, inputs: Inputs, files: Files) -> bool:
 
 def _sources(spec: LockSpec, inputs: Inputs) -> Iterator[str]:
     for priority, index in enumerate(spec.indexes):
-        yield f"index {priority} {_public(index.written or index.url)} {sorted(index.packages)}"
+        address = redact(index_address(index.written or index.url))
+        # Stored digests end a bare `${VAR}` with a colon.
+        address += "" if "://" in address else ":"
+        yield f"index {priority} {address} {sorted(index.packages)}"
     for option in inputs.options:
         if option.name in INDEX_OPTIONS:
             yield redact(f"index {option}")
-
-
-def _public(url: str) -> str:
-    """Without the user name and password, whether or not their variables are set."""
-    scheme, _, rest = url.partition("://")
-    host, slash, path = rest.partition("/")
-    return redact(f"{scheme}://{host.rpartition('@')[2]}{slash}{path}".rstrip("/"))
 
 
 def _limit_lines(entries: Iterable[Entry]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from engine_pins.findings import Finding, InputError, Location, bad_input
-from engine_pins.formats.entry import Entry, Option
+from engine_pins.formats.entry import INDEX_OPTIONS, Entry, Option
 from engine_pins.formats.includes import Flat, flatten
 from engine_pins.formats.markers import overlap
 from engine_pins.workspace.files import Files
@@ -29,7 +29,7 @@ class Inputs:
     bounds: tuple[Entry, ...] = ()
     overrides: tuple[Entry, ...] = ()
     options: tuple[Option, ...] = ()
-    """From requirements files. Those of constraints files are dropped."""
+    """Those of requirements files, and the index lines of files from which nothing is stripped."""
     unread: tuple[Path, ...] = ()
     """Generated inputs that are absent, and project files that only a build could read."""
 
@@ -58,10 +58,14 @@ def read_inputs(spec: LockSpec, files: Files) -> Inputs:
     rules = {rule.constraints: rule.by for rule in spec.strips}
     constraints: list[Entry] = []
     stripped: list[Entry] = []
-    groups = [
-        (reader.read([path], "constraints").everything, rules.get(path, ()))
-        for path in spec.constraints
-    ]
+    options = [*wanted.options, *_index_lines(overriding)]
+    groups = []
+    for path in spec.constraints:
+        limits, by = reader.read([path], "constraints"), rules.get(path, ())
+        groups.append((limits.everything, by))
+        # As with `pins strip`: the indexes of base pins that a lock departs from are not its own.
+        if not by:
+            options += _index_lines(limits)
     # A `-c` line in a requirements or overrides file names constraints too.
     native_rule = (*spec.overrides, *spec.inherited_overrides, *spec.repins)
     included = (*wanted.constraints, *overriding.constraints)
@@ -84,7 +88,7 @@ def read_inputs(spec: LockSpec, files: Files) -> Inputs:
         repins,
         bounds,
         overrides,
-        wanted.options,
+        tuple(dict.fromkeys(options)),
         tuple(dict.fromkeys(reader.unread)),
     )
 
@@ -112,6 +116,10 @@ def held_entries(spec: LockSpec, inputs: Inputs, files: Files) -> tuple[Entry, .
         winners = inputs.overrides if spec.strips_everywhere else by_hook
         held += _without(tuple(entry for entry in lock.entries if entry.name), winners, spec)
     return tuple(held)
+
+
+def _index_lines(file: Flat) -> list[Option]:
+    return [option for option in file.options if option.name in INDEX_OPTIONS]
 
 
 def _without(

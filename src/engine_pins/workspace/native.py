@@ -25,7 +25,7 @@ def load_native(files: Files, paths: Sequence[Path]) -> Workspace:
     """Raises one InputError for all the problems of all the files."""
     problems: list[Finding] = []
     documents = list(read_documents(files, paths, problems))
-    specs = _specs(files.root, documents)
+    specs = _specs(files, documents)
     for document in documents:
         problems += sorted(document.problems, key=lambda problem: problem.line or 0)
     try:
@@ -75,7 +75,7 @@ def read_documents(
         yield document
 
 
-def _specs(root: Path, documents: list[Document]) -> list[LockSpec]:
+def _specs(files: Files, documents: list[Document]) -> list[LockSpec]:
     depsets: dict[str, Depset] = {}
     for document in documents:
         for name, table in document.tables["depsets"].items():
@@ -89,7 +89,7 @@ def _specs(root: Path, documents: list[Document]) -> list[LockSpec]:
         for backend, owner in _backends(depset, documents).items():
             below = _layers_below(depset, backend, built)
             if "output" in depset.table and below is not None:
-                built[depset.name][backend] = Settings(root, depset, backend, owner).spec(below)
+                built[depset.name][backend] = Settings(files, depset, backend, owner).spec(below)
     return [spec for name in depsets for spec in built.get(name, {}).values()]
 
 

@@ -1,7 +1,7 @@
 """Merging the settings of one depset on one backend into a LockSpec."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,18 @@ from engine_pins.formats.requirements import expand_variables
 from engine_pins.formats.target import Target
 from engine_pins.formats.text import absolute
 from engine_pins.formats.toml import KeyPath
+from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import (
     IndexSpec,
     LockSpec,
     StripRule,
 )
 from engine_pins.workspace.native_schema import Document, Table, utc_timestamp
+from engine_pins.workspace.repository_python import repository_python
 
 # Fixed, because a lock must not depend on the machine that compiles it.
-DEFAULT_TARGET = Target("3.12", "x86_64-manylinux_2_28")
+USUAL_PYTHON = "3.12"
+DEFAULT_TARGET = Target(USUAL_PYTHON, "x86_64-manylinux_2_28")
 PATH_LISTS = ("requirements", "constraints", "repins", "bounds", "overrides")
 
 
@@ -44,8 +47,8 @@ class Depset:
 class Settings:
     """One depset on one backend: lists add up, and for a single value the narrowest wins."""
 
-    def __init__(self, root: Path, depset: Depset, backend: str, owner: Document) -> None:
-        self.root, self.depset, self.backend = root, depset, backend
+    def __init__(self, files: Files, depset: Depset, backend: str, owner: Document) -> None:
+        self.files, self.depset, self.backend = files, depset, backend
         self.levels: list[tuple[Document, KeyPath, Table]] = [
             (depset.document, ("defaults",), depset.document.tables["defaults"]),
             (owner, ("backends", backend), owner.tables["backends"].get(backend, {})),
@@ -76,13 +79,14 @@ class Settings:
         output = self._path(
             self.depset.table["output"], self.depset.document, (*self.depset.key, "output")
         )
-        return LockSpec(
+        python = self._single("python", below[0].target.python if below else None)
+        spec = LockSpec(
             depset=self.depset.name,
             backend=self.backend,
             output=output,
             origin=self.depset.document.place(self.depset.key),
             target=Target(
-                self._single("python", fallback.python),
+                python or self._repository_python(paths["requirements"]),
                 self._single("platform", fallback.platform),
                 self._single("accelerator", fallback.accelerator),
             ),
@@ -106,6 +110,12 @@ class Settings:
                 **self.mentions,
             },
         )
+        return _with_sources(spec, self.files)
+
+    def _repository_python(self, requirements: tuple[Path, ...]) -> str:
+        is_inside = requirements and requirements[0].is_relative_to(self.files.root)
+        folder = requirements[0].parent if is_inside else self.files.root
+        return repository_python(folder, self.files, USUAL_PYTHON)
 
     def _single(self, key: str, default: Any) -> Any:
         return next((table[key] for *_, table in reversed(self.levels) if key in table), default)
@@ -127,9 +137,24 @@ class Settings:
         if placeholder := re.search(r"\$?\{\w+\}", name):
             message = f"`{placeholder[0]}` means nothing in a path"
             document.complain(key, message, "the one placeholder is `{backend}`")
-        path = absolute(name, self.root)
+        path = absolute(name, self.files.root)
         self.mentions[path] = document.place(key)
         return path
+
+
+def _with_sources(spec: LockSpec, files: Files) -> LockSpec:
+    """With a routed index for each package that a project among the inputs sends to one."""
+    if not any(path.name == "pyproject.toml" for path in spec.requirements):
+        return spec
+    from engine_pins.workspace.index_sources import index_sources
+
+    indexes = list(spec.indexes)
+    for source in index_sources(spec, files):
+        table = source.index_table(source.names[0])
+        if table and not any(source.package in index.packages for index in indexes):
+            kind: Any = "find-links" if table.get("format") == "flat" else "extra"
+            indexes.append(IndexSpec(table["url"], (source.package,), kind))
+    return replace(spec, indexes=tuple(indexes))
 
 
 def _unique(items: list[Any]) -> tuple[Any, ...]:

@@ -52,5 +52,26 @@ def uv_cutoff(written: str) -> str | None:
         return None
 
 
+def cutoff_timestamp(cutoff: object) -> str | None:
+    """Any value of `exclude-newer` as uv reads it. What we can't read is left for uv to refuse."""
+    if not cutoff or cutoff == "false":
+        return None
+    written = str(cutoff)
+    if span := _span(written):
+        # To the minute, so that the views of one run are alike.
+        return (datetime.now(UTC) - span).strftime("%Y-%m-%dT%H:%M:00Z")
+    return uv_cutoff(written) or written
+
+
+def _span(written: str) -> timedelta | None:
+    """A cut-off such as `7 days`, `1 week 2d ago` or `P7DT12H`, which counts back from now."""
+    text = written.lower().removesuffix("ago")
+    if not re.fullmatch(r"[\s-]*p?(?:[\s,t]*\d{1,6} ?[wdhms][a-z]*?)+[\s,]*", text):
+        return None
+    units = {"w": "weeks", "d": "days", "h": "hours", "m": "minutes", "s": "seconds"}
+    parts = re.findall(r"(\d+) ?([wdhms])", text)
+    return timedelta(**{units[unit]: int(number) for number, unit in parts})
+
+
 def _document(data: bytes, path: Path) -> dict[str, Any]:
     return load_toml(decode(data, path), path)

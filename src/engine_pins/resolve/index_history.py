@@ -1,0 +1,122 @@
+"""Whether a committed file has given a package another index since its lock was made."""
+
+import subprocess
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from engine_pins.formats.entry import Entry
+from engine_pins.formats.locks import Lock
+from engine_pins.formats.urls import index_address
+from engine_pins.index import declared
+from engine_pins.index.view import IndexView, PackageIndex
+from engine_pins.resolve.recorded_indexes import recorded_address
+from engine_pins.workspace.digest import sources_digest
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.inputs import read_inputs
+from engine_pins.workspace.model import LockSpec
+
+
+class IndexHistory:
+    """Compares a view with what the lock records, and else with the commit that last changed it.
+
+    Where neither tells, the answer is no: a lost variable must not pass for a decision.
+    """
+
+    def __init__(self, lock: Lock, spec: LockSpec, files: Files, view: IndexView) -> None:
+        self._lock, self._spec, self._files, self._view = lock, spec, files, view
+        self._texts_then: dict[Path, str | None] = {}
+
+    def changed_for(self, pin: Entry, suppliers: Sequence[PackageIndex]) -> bool:
+        """`suppliers` are the indexes that the package would come from now."""
+        if any(self._is_added(index, pin) for index in suppliers if index.is_committed):
+            return True
+        own = recorded_address(pin)
+        if own and self._is_still_declared(own):
+            # It is no longer asked for this package, which only a source can bring about.
+            return own not in {index.address for index in self._view.indexes_for(pin.name)}
+        return any(map(self._is_removed, [own] if own else self._lines_for(pin)))
+
+    def _is_added(self, index: PackageIndex, pin: Entry) -> bool:
+        own, route = recorded_address(pin), self._view.routes.get(pin.name)
+        if own and route and not route.partial:
+            return own not in {it.address for it in route.indexes}
+        if self._sources_changed:
+            return not {index.address, f"{index.address}/{pin.name}"} & self._recorded
+        if index.address in self._recorded:
+            return False
+        assert index.origin and isinstance(index.origin.place, Path)
+        then = self._text_then(index.origin.place)
+        if then is not None:
+            return index_address(index.written or index.address).partition("://")[2] not in then
+        if own:
+            # Nothing came from it, though it is asked first.
+            return index.role != "default" and not self._is_before(own, index)
+        return self._lists_every_index and index.role != "find-links"
+
+    def _is_removed(self, address: str) -> bool:
+        if self._sources_changed:
+            return not self._is_still_declared(address)
+        if self._is_still_declared(address):
+            return False
+        spec = self._spec
+        paths = {spec.origin.path, *spec.requirements, *spec.constraints} - {spec.output}
+        paths.update(filter(None, [self._view.settings_file]))
+        return any(address.partition("://")[2] in (self._text_then(it) or "") for it in paths)
+
+    def _is_before(self, address: str, index: PackageIndex) -> bool:
+        order = [it.address for it in self._view.ordinary]
+        return address in order and order.index(address) < order.index(index.address)
+
+    def _is_still_declared(self, address: str) -> bool:
+        known = {index.address for index in self._view.indexes}
+        for package, route in self._view.routes.items():
+            for index in route.indexes:
+                known |= {index.address, f"{index.address}/{package}"}
+        return address in known
+
+    def _lines_for(self, pin: Entry) -> list[str]:
+        """The lock's index lines, without the pages of its other packages."""
+        others = self._lock.by_name.keys() - {pin.name}
+        return [line for line in self._recorded if line.rpartition("/")[2] not in others]
+
+    @cached_property
+    def _recorded(self) -> set[str]:
+        lines = declared.from_lines(self._lock.options, self._lock.path.parent)
+        addresses = {line.address for line in lines}
+        addresses.update(filter(None, map(recorded_address, self._lock.entries)))
+        return addresses
+
+    @property
+    def _lists_every_index(self) -> bool:
+        """Other tools write all their index lines or none."""
+        names = {option.name for option in self._lock.options}
+        return not self._lock.header and bool(names & {"--index-url", "--extra-index-url"})
+
+    @cached_property
+    def _sources_changed(self) -> bool:
+        """Our own header has a digest of the indexes that the workspace names."""
+        header, spec = self._lock.header, self._spec
+        if header is None or not header.sources:
+            return False
+        return header.sources != sources_digest(spec, read_inputs(spec, self._files))
+
+    def _text_then(self, path: Path) -> str | None:
+        """A file in the commit that last changed the lock. None if git doesn't know the lock."""
+        if self._commit and path not in self._texts_then:
+            self._texts_then[path] = _git(path.parent, "show", f"{self._commit}:./{path.name}")
+        return self._texts_then.get(path)
+
+    @cached_property
+    def _commit(self) -> str:
+        path = self._lock.path
+        return _git(path.parent, "log", "-1", "--format=%H", "--", path.name).strip()
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    try:
+        command = ["git", *arguments]
+        done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    except OSError:
+        return ""
+    return done.stdout.decode(errors="replace")
