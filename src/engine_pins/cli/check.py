@@ -71,27 +71,42 @@ def _with_warnings_as_errors(report: Report) -> Report:
 def _check(
     run: Invocation, locks: tuple[Path, ...], *, agree: bool, deep: bool
 ) -> tuple[Report, str]:
-    from engine_pins.checks.agreement import check_all_agree
-    from engine_pins.checks.run import run_checks
-    from engine_pins.checks.scope import read_scope
+    from engine_pins.checks.remembered import remembered
     from engine_pins.cli.render import count
     from engine_pins.formats.text import absolute
+    from engine_pins.workspace.sites.file_kinds import site_files
 
     workspace, files = _workspace_if_any(run) if locks else run.workspace()
-    scope = read_scope(workspace, files, [absolute(path) for path in locks])
-    total = len(scope.locks) + len(scope.absent)
+    named = list(dict.fromkeys(map(absolute, locks)))
+    total = len(named or workspace.locks)
     if agree and total < 2:
         raise InputError.at(None, None, "--agree needs at least two locks")
-    more: list[Check] = [check_all_agree] if agree else []
-    if deep:
-        from engine_pins.checks.deep.run import check_deep
-        from engine_pins.index.access import load_access
-        from engine_pins.index.client import Index
 
-        scope = replace(scope, is_deep=True)
-        index = Index(load_access(workspace.root, offline=run.offline))
-        more.append(partial(check_deep, index=index, progress=run.progress))
-    return run_checks(scope, more), count(total, "lock")
+    def judge() -> Report:
+        from engine_pins.checks.agreement import check_all_agree
+        from engine_pins.checks.run import run_checks
+        from engine_pins.checks.scope import read_scope
+
+        more: list[Check] = [check_all_agree] if agree else []
+        if deep:
+            more += _deep_checks(run)
+        return run_checks(replace(read_scope(workspace, files, named), is_deep=deep), more)
+
+    if deep:
+        return judge(), count(total, "lock")
+    listing = [] if named else site_files(workspace.root)
+    report = remembered(f"check {agree} {named}", workspace, files, judge, listing)
+    return report, count(total, "lock")
+
+
+def _deep_checks(run: Invocation) -> "list[Check]":
+    from engine_pins.checks.deep.run import check_deep
+    from engine_pins.index.access import load_access
+    from engine_pins.index.client import Index
+
+    index = Index(load_access(run.root, offline=run.offline))
+    checks = [check_deep]
+    return [partial(check, index=index, progress=run.progress) for check in checks]
 
 
 def _workspace_if_any(run: Invocation) -> "tuple[Workspace, Files]":

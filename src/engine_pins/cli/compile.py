@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from engine_pins.cli.common import Invocation, Outcome, pins_command
-from engine_pins.findings import InputError, Report
+from engine_pins.findings import Finding, InputError, Report
 
 
 @pins_command("compile")
@@ -42,25 +42,24 @@ def command(
     Example:
       pins compile llm -P transformers
     """
-    from engine_pins.cli.render import count, written_line
-    from engine_pins.locks import refresh
-
     wanted = dict(map(_upgrade, upgrades))
-    workspace, disk = run.workspace(writing=not check)
-    specs = refresh.select_locks(workspace, depsets, disk)
-    up_to_date = f"{count(len(specs), 'lock')} up to date."
-    if not (check or wanted or upgrade_all or refresh_hashes) and refresh.all_current(specs, disk):
-        return Outcome(workspace.notes, summary=up_to_date)
+    is_plain = not (check or wanted or upgrade_all or refresh_hashes)
+    if is_plain and (outcome := _if_up_to_date(run, depsets)):
+        return outcome
 
     from engine_pins.checks.ignores import apply_ignores, is_ignored
     from engine_pins.cli.changes import changes_by_backend
+    from engine_pins.cli.render import written_line
     from engine_pins.index.access import load_access
+    from engine_pins.locks import refresh
     from engine_pins.locks.compile import compile_locks
     from engine_pins.locks.merge import settle_conflicts
     from engine_pins.resolve import pre_hooks
     from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import open_resolver
 
+    workspace, disk = run.workspace(writing=not check)
+    specs = refresh.select_locks(workspace, depsets, disk)
     files = disk.fork()
     notes = workspace.notes if check else workspace.notes + settle_conflicts(specs, files)
     notes += pre_hooks.prepare(specs, files, run=True, in_copy=check)
@@ -85,13 +84,45 @@ def command(
         pre_hooks.stage_generated(specs, files)
         report += Report(written=run.write(files))
     report = apply_ignores(report, workspace, files)
-    summary = written_line(report.written, workspace.root) if report.written else up_to_date
+    summary = _up_to_date(len(specs))
+    if report.written:
+        summary = written_line(report.written, workspace.root)
     if check and report.has_errors:
         summary = run.nothing_written
     moved = {change.package for change in report.changes if change.old != change.new}
     if unmoved := sorted(set(wanted) - moved):
         summary = f"Did not move: {', '.join(unmoved)}.\n{summary}"
     return Outcome(report, changes_by_backend(report.changes), summary)
+
+
+def _if_up_to_date(run: Invocation, depsets: tuple[str, ...]) -> Outcome | None:
+    """With nothing to do, there is no need to become the writer or to load what resolves."""
+    from engine_pins.checks.remembered import remembered
+    from engine_pins.locks.refresh import all_current, select_locks
+    from engine_pins.workspace.transaction import pending_write
+
+    def judge() -> Report:
+        if all_current(specs, files):
+            return Report()
+        return Report((Finding("stale-lock", "error", "some lock is due"),))
+
+    try:
+        workspace, files = run.workspace()
+    except InputError:
+        return None  # Finishing a write that was cut short may mend it.
+    specs = select_locks(workspace, depsets, files)
+    if (
+        pending_write(run.root)
+        or remembered(f"compile {depsets}", workspace, files, judge).findings
+    ):
+        return None
+    return Outcome(workspace.notes, summary=_up_to_date(len(specs)))
+
+
+def _up_to_date(locks: int) -> str:
+    from engine_pins.cli.render import count
+
+    return f"{count(locks, 'lock')} up to date."
 
 
 def _upgrade(text: str) -> tuple[str, str]:

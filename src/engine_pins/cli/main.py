@@ -1,7 +1,5 @@
 """The `pins` command. A subcommand's module is imported only when it is asked for."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -87,6 +85,3 @@ def main() -> None:
     Example:
       pins bump vllm 0.29.0 --dry-run
     """
-    # Parsing makes many objects and few cycles, so collect rarely, and not at all on the way out.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)

@@ -115,4 +115,7 @@ def absolute(path: Path | str, base: Path | None = None) -> Path:
 
 def relative(path: Path, root: Path) -> str:
     """The path as messages and locks show it."""
-    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+    try:
+        return path.relative_to(root).as_posix()
+    except ValueError:
+        return path.as_posix()

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 import time
 import zlib
 from collections.abc import Iterator, Mapping
@@ -32,6 +33,10 @@ class Removed(NamedTuple):
 def cache_folder(environ: Mapping[str, str]) -> Path:
     if moved := environ.get("PINS_CACHE_DIR"):
         return absolute(os.path.expanduser(moved))
+    if sys.platform == "linux":
+        # As platformdirs does, whose import would be a fifth of `pins check`.
+        base = environ.get("XDG_CACHE_HOME", "")
+        return Path(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "engine-pins")
     from platformdirs import user_cache_path
 
     return user_cache_path("engine-pins", appauthor=False)

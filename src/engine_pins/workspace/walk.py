@@ -1,7 +1,6 @@
 """The user's own files: not what git or .pinsignore ignores, nor what an installer put there."""
 
 import os
-import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -61,6 +60,8 @@ def _listed_by_git(folder: Path) -> list[str] | None:
     """None where git has no answer: it is absent, or no repository takes the folder in."""
     if not any(os.path.exists(parent / ".git") for parent in (folder, *folder.parents)):
         return None
+    import subprocess
+
     # A hook's GIT_DIR would make git take this folder for the top of the repository.
     redirects = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     try:

@@ -40,7 +40,7 @@ class Declaration(NamedTuple):
             return False
         return true_markers.isdisjoint(self.unless)
 
-    def is_dormant(self, python: str, extra: str = "") -> bool:
+    def is_dormant(self, python: str | None, extra: str = "") -> bool:
         """Whether it applies in no environment that `python` allows."""
         return not any(map(self.holds, marker_cases(self.markers, python, extra)))
 
@@ -131,10 +131,8 @@ def _asked(items: Sequence[Declaration], true_markers: frozenset[str]) -> object
 
 def _dormant(items: Sequence[Declaration], cases: frozenset[frozenset[str]]) -> object:
     """Lines that apply nowhere. uv keeps them, since an override can replace their markers."""
-    if any(item.source for item in items):
-        return set()  # Splitting a line by its sources leaves some that nobody wrote.
-    dormant = [item.entry for item in items if not any(map(item.holds, cases))]
-    return {(entry.extras, _range([entry])) for entry in dormant}
+    dormant = [item for item in items if not any(map(item.holds, cases))]
+    return {(item.entry.extras, _range([item.entry]), item.source) for item in dormant}
 
 
 def _range(entries: Iterable[Entry]) -> object:

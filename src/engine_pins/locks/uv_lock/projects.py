@@ -38,13 +38,14 @@ class Project:
         """A requirement becomes one line for each of its sources, and one for what they leave."""
         declarations = []
         for entry in entries:
-            markers = []
+            parts, markers = [], []
             for owner, source in self._sources(entry.name, extra, group):
                 markers.append(source.get("marker", ""))
-                part = entry._replace(marker=all_of(entry.marker, source.get("marker")))
-                declarations.append(self._from_source(part, source, owner))
+                narrowed = entry._replace(marker=all_of(entry.marker, markers[-1]))
+                parts.append(self._from_source(narrowed, source, owner))
             if all(markers):
-                declarations.append(self._as_written(entry)._replace(unless=tuple(markers)))
+                parts.append(self._as_written(entry)._replace(unless=tuple(markers)))
+            declarations += [it for it in parts if not (markers and it.is_dormant(None, extra))]
         return declarations
 
     def groups(self) -> dict[str, list[Declaration]]:

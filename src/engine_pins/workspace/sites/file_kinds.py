@@ -3,11 +3,16 @@
 import re
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from engine_pins.workspace.sites.site import Site
-from engine_pins.workspace.sites.site_file import SiteFile
+from engine_pins.workspace.walk import walk
 
-Reader = Callable[[SiteFile], Iterator[Site]]
+if TYPE_CHECKING:
+    from engine_pins.workspace.sites.site import Site
+    from engine_pins.workspace.sites.site_file import SiteFile
+
+Reader = Callable[["SiteFile"], Iterator["Site"]]
 
 HISTORY = r"change(?:s|log)|history|news|release[-_]?notes"
 _TEMPLATE = r"\.(?:j2|jinja2?|tpl|tmpl|gotmpl|template|in|example|sample)"
@@ -36,7 +41,7 @@ _PATTERNS = {
     # A script only if its first line says so.
     "executable": r"[^.]+ | .*\.(?:\d[^.]*|run|srun|sl|slrm|batch|cmd|qsub|bsub)",
 }
-_KIND = "(?ix)" + "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items())
+_KIND = "(?x)" + "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items())
 
 # Each is imported when a file needs it, since `pins check` runs on every commit.
 _READERS = {
@@ -53,8 +58,14 @@ _READERS = {
 
 
 def kind_of(name: str) -> str:
-    found = re.fullmatch(_KIND, name)
+    found = re.fullmatch(_KIND, name.lower())
     return (found and found.lastgroup) or "prose"
+
+
+def site_files(root: Path, *, with_programs: bool = False) -> list[Path]:
+    """The user's files of the kinds that can hold a site."""
+    unread = ("prose",) if with_programs else ("prose", "program")
+    return walk(root, named=lambda name: kind_of(name) not in unread)
 
 
 def reader_for(kind: str) -> Reader:

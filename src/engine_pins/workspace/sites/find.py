@@ -11,11 +11,10 @@ from engine_pins.findings import InputError, Unchecked
 from engine_pins.formats.entry import normalise
 from engine_pins.formats.text import decode, read_bytes
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.sites.file_kinds import kind_of, reader_for
+from engine_pins.workspace.sites.file_kinds import kind_of, reader_for, site_files
 from engine_pins.workspace.sites.site import Site
 from engine_pins.workspace.sites.site_file import SiteFile, read_site_file
 from engine_pins.workspace.sites.versions import squashed
-from engine_pins.workspace.walk import walk
 
 MAX_SITE_FILE_BYTES = 8 * 1024 * 1024
 
@@ -40,7 +39,7 @@ def find_sites(
     sites: list[Site] = []
     unchecked: list[Unchecked] = []
     staged = files.changed
-    for path in _readable_kinds(files, with_programs=bool(old)) if only is None else sorted(only):
+    for path in site_files(files.root, with_programs=bool(old)) if only is None else sorted(only):
         kind = kind_of(path.name)
         if path in skip or kind == "prose":
             continue
@@ -61,7 +60,7 @@ def find_sites(
 
 def files_with_word(files: Files, word: str) -> Iterator[Path]:
     """The scripts, manifests and requirements files that hold the word."""
-    for path in _readable_kinds(files, with_programs=False):
+    for path in site_files(files.root):
         with suppress(InputError):
             if word.encode() in _read_unless_data(path, kind_of(path.name)).replace(b"\0", b""):
                 yield path
@@ -87,11 +86,6 @@ def _mentions_last(file: SiteFile) -> Iterator[Site]:
         else:
             yield site
     yield from mentions
-
-
-def _readable_kinds(files: Files, *, with_programs: bool) -> list[Path]:
-    unread = ("prose",) if with_programs else ("prose", "program")
-    return walk(files.root, named=lambda name: kind_of(name) not in unread)
 
 
 def _read_unless_data(path: Path, kind: str) -> bytes:
