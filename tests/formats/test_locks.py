@@ -87,7 +87,7 @@ def test_three_formats_give_one_value(name, renamed, newline, encoding):
         ("pylock.toml", "sys_platform ==", "(" * 5000, 9, "can't read this package"),
         ("uv.lock", "version = 1", "version = 2", 1, "version = 1"),
         ("uv.lock", 'registry = "https://example.test"', "path = 1", 3, "wrong type"),
-        ("uv.lock", "x = [", "<<<<<<< HEAD\nx = [", 8, "not valid TOML"),
+        ("uv.lock", "x = [", "<<<<<<< HEAD\nx = [", 8, "conflict markers"),
         ("lock.txt", "lib-x", "=======\nlib-x", 3, "not a requirement"),
     ],
     ids=lambda value: str(value)[:20],

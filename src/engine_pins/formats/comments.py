@@ -30,6 +30,8 @@ _UNTIL_CLAUSE = r"(?:[<>]=?|[=!~]=) ?v?\d(?:[\w.*+!]*[\w*])?"
 
 
 class Notes(NamedTuple):
+    """What the comments say of an entry. These are fields of an Entry, in its order."""
+
     reason: str | None = None
     auto: bool = False
     until: str | None = None
@@ -58,9 +60,8 @@ def read_via(inline: str | None, annotations: str) -> tuple[str, ...]:
     """The sources that an entry's own comment and the annotation lines below it name."""
     if inline and _is_annotation(inline):
         annotations = f"#{inline}\n{annotations}"
-    sources = ", ".join(re.findall(r"(?m)^[ \t]*#(?: ?via | {2}) *+(.*\S)", annotations)).split(
-        ", "
-    )
+    lines = re.findall(r"(?m)^[ \t]*#(?: ?via | {2}) *+(.*\S)", annotations)
+    sources = ", ".join(lines).split(", ")
     return tuple(map(_source, filter(None, sources)))
 
 

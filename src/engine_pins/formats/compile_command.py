@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from engine_pins.findings import redact
+from engine_pins.formats.requirement_line import split_option
 from engine_pins.formats.target import Target
 
 Tool = Literal["uv", "pip-compile"]
@@ -18,9 +19,8 @@ Flag = tuple[str, str | None]
 
 def _table(with_value: str, without: str) -> dict[str, bool]:
     """Whether each option takes a value."""
-    return {f"--{name}": True for name in with_value.split()} | {
-        f"--{name}": False for name in without.split()
-    }
+    table = {f"--{name}": True for name in with_value.split()}
+    return table | {f"--{name}": False for name in without.split()}
 
 
 FILE_OPTIONS = _table("constraints overrides excludes build-constraints project", "")
@@ -84,6 +84,8 @@ class UnusableCommand(Exception):
 
 @dataclass(frozen=True, slots=True)
 class CompileCommand:
+    """The options and files of one command."""
+
     tool: Tool = "uv"
     flags: tuple[Flag, ...] = ()
     """In their order, each under its long name."""
@@ -99,8 +101,10 @@ class CompileCommand:
 
     def switch(self, name: str, *, default: bool = False) -> bool:
         """Whether `--name` is on, after any `--no-name`."""
-        states = {name: True, f"--no-{name[2:]}": False}
-        return next((states[flag] for flag, _ in reversed(self.flags) if flag in states), default)
+        for flag, _ in reversed(self.flags):
+            if flag in (name, f"--no-{name[2:]}"):
+                return flag == name
+        return default
 
     def uv_flags(self) -> tuple[Flag, ...]:
         """The flags that may go to uv."""
@@ -109,15 +113,20 @@ class CompileCommand:
     @property
     def target(self) -> Target:
         """What the command itself says of its target."""
-        backend = self.value("--torch-backend") or ""
-        urls = " ".join(
-            self.values("--index", "--default-index", "--index-url", "--extra-index-url")
-        )
-        named = {backend} if re.fullmatch(_ACCELERATOR, backend) else _accelerators(urls)
-        accelerator = named.pop() if len(named) == 1 else None
+        accelerator = self._accelerator()
         if self.switch("--universal"):
             return Target(accelerator=accelerator)
         return Target(self.python, self.value("--python-platform"), accelerator)
+
+    def _accelerator(self) -> str | None:
+        backend = self.value("--torch-backend") or ""
+        if re.fullmatch(_ACCELERATOR, backend):
+            return backend
+        # PyTorch's indexes and their mirrors end in the name of the build.
+        named = set()
+        for url in self.values("--index", "--default-index", "--index-url", "--extra-index-url"):
+            named.update(re.findall(rf"/(?:whl|nightly|test)/({_ACCELERATOR})(?:/simple)?/?$", url))
+        return named.pop() if len(named) == 1 else None
 
     @property
     def python(self) -> str | None:
@@ -166,20 +175,21 @@ def spell(flags: Sequence[Flag]) -> list[str]:
 
 
 def _flag(word: str, rest: Iterator[str], tool: Tool) -> Flag:
-    if word.startswith("--"):
-        written, equals, attached = word.partition("=")
-    else:
-        word = word[:2] if re.fullmatch(r"-(?:q+|v+)", word) else word
-        written, equals, attached = word[:2], word[2:], word[2:].removeprefix("=")
+    if re.fullmatch(r"-(?:q+|v+)", word):
+        word = word[:2]
+    written, value = split_option(word)
     name = _TOOL_ALIASES[tool].get(written) or _ALIASES.get(written, written)
     has_value = _UV_OPTIONS.get(name, _PASSING_OPTIONS.get(name))
     if has_value is None:
         raise UnusableCommand(f"`{written}` is not an option that `pins` passes to uv")
-    value = attached if equals else next(rest, None) if has_value else None
-    if (value is not None) != has_value:
-        raise UnusableCommand(f"`{written}` {'needs a' if has_value else 'takes no'} value")
+    if not has_value:
+        if value is not None:
+            raise UnusableCommand(f"`{written}` takes no value")
+        return name, None
+    if value is None and (value := next(rest, None)) is None:
+        raise UnusableCommand(f"`{written}` needs a value")
     # pip-compile masks a password. Without the mask, uv looks for the user's own.
-    return name, value and re.sub(r"://[^/@]*\*{4}@", "://", value)
+    return name, re.sub(r"://[^/@]*\*{4}@", "://", value)
 
 
 def _refuse_unless_a_file(word: str) -> None:
@@ -189,8 +199,3 @@ def _refuse_unless_a_file(word: str) -> None:
         raise UnusableCommand(f"`{redact(word)}` is a remote file, which can change under the lock")
     if not word or word.startswith("-") or re.search(r"[;&|<>`\0]|\$\(", word):
         raise UnusableCommand(f"`{word}` is not a file's name")
-
-
-def _accelerators(urls: str) -> set[str]:
-    """PyTorch's indexes and their mirrors end in the name of the build."""
-    return set(re.findall(rf"/(?:whl|nightly|test)/({_ACCELERATOR})(?:/simple)?/?(?= |$)", urls))

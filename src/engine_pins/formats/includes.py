@@ -16,6 +16,8 @@ Read = Callable[[Path], RequirementsFile]
 
 
 class Flat(NamedTuple):
+    """The entries and options of a file, with those of all the files that it includes."""
+
     entries: tuple[Entry, ...] = ()
     constraints: tuple[Entry, ...] = ()
     """Entries that were reached through a `-c` line."""

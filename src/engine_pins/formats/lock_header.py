@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.target import Target
@@ -14,6 +14,8 @@ _HEADER_CHARACTERS = 32 * 1024
 
 @dataclass(frozen=True, slots=True)
 class Header:
+    """What a lock records of how `pins` made it."""
+
     target: Target
     inputs: str
     """A digest of the parsed inputs and settings."""
@@ -25,17 +27,13 @@ class Header:
     """The name and version of each package that was resolved but left out, so that it stays."""
 
     def render(self) -> str:
-        target = " ".join(
-            f"{name}={value}"
-            for name in ("python", "platform", "accelerator")
-            if (value := getattr(self.target, name))
-        )
-        omitted = " ".join(f"{name}@{version}" for name, version in self.omitted)
-        return (
-            f"{_FIRST_LINE}\n"
-            f"# pins-target: {target}\n"
-            f"# pins-digest: inputs={self.inputs} contents={self.contents} sources={self.sources}\n"
-        ) + (f"# pins-omitted: {omitted}\n" if omitted else "")
+        fields = asdict(self.target).items()
+        target = " ".join(f"{name}={value}" for name, value in fields if value)
+        digests = f"inputs={self.inputs} contents={self.contents} sources={self.sources}"
+        lines = [_FIRST_LINE, f"# pins-target: {target}", f"# pins-digest: {digests}"]
+        if self.omitted:
+            lines.append(f"# pins-omitted: {' '.join(map('@'.join, self.omitted))}")
+        return "\n".join(lines) + "\n"
 
 
 def read_header(content: str) -> Header | None:

@@ -25,6 +25,8 @@ _FIRST_TOML_KEY = (
 
 @dataclass(frozen=True)
 class Lock:
+    """The entries of one lock file, whatever its format."""
+
     path: Path
     format: LockFormat
     entries: tuple[Entry, ...]

@@ -1,28 +1,25 @@
 """The requirements that a pyproject.toml declares, each with its line, reason and key."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from engine_pins.findings import Finding, InputError
-from engine_pins.formats.comments import read_notes
+from engine_pins.findings import Finding, InputError, bad_input
+from engine_pins.formats.comments import Notes, read_notes
 from engine_pins.formats.entry import Entry, normalise
 from engine_pins.formats.requirements import parse_entry
-from engine_pins.formats.text import Text, decode, printable, to_lf
+from engine_pins.formats.text import Text, decode, to_lf
 from engine_pins.formats.toml import KeyLines, KeyPath, load_toml
 
 Section = Literal["dependencies", "extra", "group", "override", "constraint"]
 
-_TOKEN = re.compile(
-    r'''#.*|"""(?:\\[\s\S]|[^\\])*?"{3,5}|'{3}[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*\''''
-)
-
 
 @dataclass(frozen=True, slots=True)
 class Declared:
+    """One requirement, and where in the file it is declared."""
+
     entry: Entry
     text: str
     """The string as written."""
@@ -35,6 +32,8 @@ class Declared:
 
 @dataclass(frozen=True)
 class Pyproject:
+    """A parsed pyproject.toml."""
+
     path: Path
     document: Mapping[str, Any]
     declared: tuple[Declared, ...]
@@ -80,20 +79,25 @@ def parse_pyproject(data: bytes, path: Path) -> Pyproject:
     """Raises one InputError for all the requirements that can't be read."""
     text = decode(data, path)
     document = load_toml(text, path)
-    positions = _Positions(text)
+    keys, lines = KeyLines(text), to_lf(text.content).split("\n")
     declared: list[Declared] = []
     problems: list[Finding] = []
     for key, section, name in _arrays(document):
         items = table_at(document, *key[:-1]).get(key[-1], [])
-        try:
-            for index, string, line in positions.strings(key, items, path):
-                try:
-                    entry = parse_entry(string, path, line)._replace(**positions.notes(line))
-                    declared.append(Declared(entry, string, (*key, index), section, name))
-                except InputError as error:
-                    problems += error.problems
-        except InputError as error:
-            problems += error.problems
+        if not isinstance(items, list) or not all(isinstance(item, str | dict) for item in items):
+            message = f"`{'.'.join(key)}` must be a list of requirements"
+            problems.append(bad_input(path, keys.line(key), message))
+            continue
+        for index, item in enumerate(items):
+            if isinstance(item, dict):
+                continue
+            line = keys.line((*key, index))
+            notes = _notes(line, lines, keys.comments)._asdict()
+            try:
+                entry = parse_entry(item, path, line)._replace(**notes)
+                declared.append(Declared(entry, item, (*key, index), section, name))
+            except InputError as error:
+                problems += error.problems
     if problems:
         raise InputError(*problems)
     return Pyproject(path, document, tuple(declared))
@@ -156,45 +160,11 @@ def _arrays(document: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Sect
     yield ("tool", "uv", "constraint-dependencies"), "constraint", ""
 
 
-class _Positions:
-    def __init__(self, text: Text) -> None:
-        self._keys = KeyLines(text)
-        content = printable(to_lf(text.content))
-        self._lines = content.split("\n")
-        self._comments: dict[int, str] = {}
-        self._strings: list[tuple[int, str]] = []
-        line, position = 1, 0
-        for token in _TOKEN.finditer(content):
-            line += content.count("\n", position, token.start())
-            position = token.start()
-            if token[0].startswith("#"):
-                self._comments[line] = token[0][1:]
-            else:
-                self._strings.append((line, _value(token[0])))
-
-    def strings(self, key: KeyPath, items: object, path: Path) -> Iterator[tuple[int, str, int]]:
-        """The index, text and line of each string in the array at `key`."""
-        if items == []:
-            return
-        start = self._keys.line(key)
-        if not isinstance(items, list) or not all(isinstance(item, str | dict) for item in items):
-            name = ".".join(map(str, key))
-            raise InputError.at(path, start, f"`{name}` must be a list of requirements")
-        tokens = (token for token in self._strings if token[0] >= start)
-        for index, item in enumerate(items):
-            if isinstance(item, str):
-                yield index, item, next((line for line, value in tokens if value == item), start)
-
-    def notes(self, line: int) -> dict[str, Any]:
-        first = line
-        while first - 1 in self._comments and self._lines[first - 2].lstrip().startswith("#"):
-            first -= 1
-        above = [self._comments[number] for number in range(first, line)]
-        # An entry that is commented out is no reason for the next one.
-        above = [text for text in above if not re.match(r"""\s*(["']).*\1,?\s*(?:#|$)""", text)]
-        return read_notes(above, self._comments.get(line), at_top=False)._asdict()
-
-
-def _value(token: str) -> str:
-    is_plain = "\\" not in token and token[:3] not in ('"""', "'''")
-    return token[1:-1] if is_plain else str(tomllib.loads(f"value = {token}")["value"])
+def _notes(line: int, lines: Sequence[str], comments: Mapping[int, str]) -> Notes:
+    first = line
+    while first - 1 in comments and lines[first - 2].lstrip().startswith("#"):
+        first -= 1
+    above = [comments[number] for number in range(first, line)]
+    # An entry that is commented out is no reason for the next one.
+    prose = [text for text in above if not re.match(r"""\s*(["']).*\1,?\s*(?:#|$)""", text)]
+    return read_notes(prose, comments.get(line), at_top=False)

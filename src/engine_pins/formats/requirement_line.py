@@ -42,10 +42,13 @@ _WITH_VALUE = (
     *("--extra-index-url", "--trusted-host", "--no-binary", "--only-binary", "--use-feature"),
     *("--all-releases", "--only-final"),
 )
+_LONGEST_QUOTE = 120
 _FLAGS = ("--no-index", "--pre", "--prefer-binary", "--require-hashes", "--no-require-hashes")
 
 
 class BadLine(Exception):
+    """A line that pip would refuse. The caller knows its file and number."""
+
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message)
         self.hint = hint
@@ -72,6 +75,14 @@ def parse_requirement(written: str, expanded: str) -> Parsed:
     return parsed
 
 
+def split_option(word: str) -> tuple[str, str | None]:
+    """The name in `--name=value` or `-nvalue`, and the value, if one is attached."""
+    if word.startswith("--"):
+        name, equals, value = word.partition("=")
+        return name, value if equals else None
+    return word[:2], word[2:].removeprefix("=") or None
+
+
 def parse_options(text: str, shown: str | None = None) -> list[tuple[str, str | None]]:
     """Each option's long name and value. As in pip, a unique prefix names an option."""
     words = iter(_split(text))
@@ -80,11 +91,12 @@ def parse_options(text: str, shown: str | None = None) -> list[tuple[str, str | 
         if not word.startswith("-"):
             message = f"{_quoted(shown or text)} has a word that belongs to no option"
             raise BadLine(message, "put each requirement on a line of its own")
-        name, _, attached = word.partition("=") if word[:2] == "--" else (word[:2], "", word[2:])
+        name, value = split_option(word)
         name = _long_name(name)
-        value = attached or (next(words, None) if name in _WITH_VALUE else None)
-        if (value is None) != (name in _FLAGS):
-            raise BadLine(f"`{name}` {'takes no' if value else 'needs a'} value")
+        if name in _FLAGS and value:
+            raise BadLine(f"`{name}` takes no value")
+        if name in _WITH_VALUE and (value := value or next(words, None)) is None:
+            raise BadLine(f"`{name}` needs a value")
         if name == "--editable":
             raise BadLine("`--editable` must start its line")
         if name == "--hash" and not re.fullmatch(r"(?:md5|sha256|sha384|sha512):\w+", value or ""):
@@ -96,9 +108,11 @@ def parse_options(text: str, shown: str | None = None) -> list[tuple[str, str | 
 def _quoted(text: str) -> str:
     """A broken line for a message. Its URL may be too broken for `redact`, so hide more."""
     before, at, after = redact(text).rpartition("@")
-    kept, colon, _ = before.partition(":")
-    shown = f"{kept}{':***' if colon else ''}{at}{after}"
-    return f"`{shown[:120]}{'...' if len(shown) > 120 else ''}`"
+    user, colon, _ = before.partition(":")
+    shown = f"{user}:***{at}{after}" if colon else f"{user}{at}{after}"
+    if len(shown) > _LONGEST_QUOTE:
+        shown = f"{shown[:_LONGEST_QUOTE]}..."
+    return f"`{shown}`"
 
 
 def _split(text: str) -> list[str]:
@@ -135,18 +149,27 @@ def _parse_line(text: str, shown: str) -> Parsed:
         text, options = text[: first.start()].rstrip(), text[first.start() + 1 :]
         if not re.fullmatch(_PLAIN_HASHES, options):
             parse_options(options, shown)
-    if not editable and (plain := _PLAIN.fullmatch(text)):
-        name, extra, url, specifier, marker = plain.groups()
-        if not is_archive(name) and (not marker or _is_plain_marker(marker)):
-            extras = (extra,) if extra else ()
-            return Parsed(normalise(name), extras, specifier or "", marker, url, False, options)
+    parsed = None if editable else _plain(text, options)
+    if parsed:
+        return parsed
     if editable and text.startswith(("'", '"')):
         text = text.strip(text[0])
-    is_location = not re.match(rf"{PACKAGE_NAME}\s*+(?:\[[^\]]*\])?\s*@", text) and (
-        editable or _is_location(_without_extras(re.split("[;@]", text)[0].strip())[0])
-    )
-    parsed = _location(text, shown) if is_location else _named(text, shown)
-    return parsed._replace(editable=editable, options=options)
+    has_name = re.match(rf"{PACKAGE_NAME}\s*+(?:\[[^\]]*\])?\s*@", text)
+    if not has_name and (editable or _is_location(text)):
+        return _location(text, shown)._replace(editable=editable, options=options)
+    return _named(text, shown)._replace(editable=editable, options=options)
+
+
+def _plain(text: str, options: str) -> Parsed | None:
+    """The usual line of a lock, read without `packaging`, which takes 24 times as long."""
+    plain = _PLAIN.fullmatch(text)
+    if not plain:
+        return None
+    name, extra, url, specifier, marker = plain.groups()
+    if is_archive(name) or (marker and not _is_plain_marker(marker)):
+        return None
+    extras = (extra,) if extra else ()
+    return Parsed(normalise(name), extras, specifier or "", marker, url, False, options)
 
 
 @cache
@@ -158,7 +181,8 @@ def _is_plain_marker(marker: str) -> bool:
 
 
 def _is_location(text: str) -> bool:
-    return bool(re.search(r"^(?:\.|file:|(?:git|hg|svn|bzr)\+)|[/\\]", text)) or is_archive(text)
+    start, _ = _without_extras(re.split("[;@]", text)[0].strip())
+    return bool(re.search(r"^(?:\.|file:|(?:git|hg|svn|bzr)\+)|[/\\]", start)) or is_archive(start)
 
 
 def is_archive(text: str) -> bool:
@@ -178,19 +202,22 @@ def _named(text: str, shown: str) -> Parsed:
         requirement = Requirement(text)
         marker = str(requirement.marker) if requirement.marker else None
     except (ValueError, SyntaxError, RecursionError) as error:
-        unset = re.search(r"\$\{(\w+)\}", text)
-        hint = f"set the variable {unset[1]}" if unset else None
-        if re.search(r"^[^<>=!~;]+=[^=]", text):
-            hint = "write `==` for an exact version"
-        if text.startswith(("<<<<<<<", "=======", ">>>>>>>")):
-            hint = "finish the merge that left this line"
-        why = str(error).partition("\n")[0]
-        raise BadLine(f"{_quoted(shown)} is not a requirement: {why[:160]}", hint) from error
+        why = str(error).partition("\n")[0][:160]
+        raise BadLine(f"{_quoted(shown)} is not a requirement: {why}", _hint(text)) from error
     if any(name.endswith("_") for name in (requirement.name, *requirement.extras)):
         raise BadLine(f"{_quoted(shown)} is not a requirement: a name can't end in `_`")
     extras = tuple(sorted({normalise(extra) for extra in requirement.extras}))
     clauses = sorted(map(str, requirement.specifier), key=lambda clause: (clause[0] != ">", clause))
     return Parsed(normalise(requirement.name), extras, ",".join(clauses), marker, requirement.url)
+
+
+def _hint(broken: str) -> str | None:
+    if broken.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>")):
+        return "finish the merge that left this line"
+    if re.search(r"^[^<>=!~;]+=[^=]", broken):
+        return "write `==` for an exact version"
+    unset = re.search(r"\$\{(\w+)\}", broken)
+    return f"set the variable {unset[1]}" if unset else None
 
 
 def _location(text: str, shown: str) -> Parsed:

@@ -29,6 +29,8 @@ _BARE = Notes()
 
 
 class RequirementsFile(NamedTuple):
+    """One file's lines: those that could be read, and a problem for each of the others."""
+
     path: Path
     text: Text
     entries: tuple[Entry, ...]

@@ -4,6 +4,7 @@ import ast
 import configparser
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -76,11 +77,10 @@ def read_setup_py(text: Text, path: Path, below: Declarations) -> Declarations:
             tree = ast.parse(printable(text.content))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return unknown
-    calls = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("setup", "setuptools.setup")
-    ]
+    calls = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("setup", "setuptools.setup"):
+            calls.append(node)
     if len(calls) != 1 or any(item.arg is None for item in calls[0].keywords):
         return unknown
     given = {item.arg: item.value for item in calls[0].keywords}
@@ -100,17 +100,18 @@ def read_setup_py(text: Text, path: Path, below: Declarations) -> Declarations:
 
 
 class _Literals:
+    """Reads the values that a setup.py writes out. Any other raises _Computed."""
+
     def __init__(self, tree: ast.Module, path: Path) -> None:
         self._path = path
-        uses = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name)]
-        # A name that is used anywhere else may have been appended to.
-        self._constants = {
-            target.id: statement.value
-            for statement in tree.body
-            if isinstance(statement, ast.Assign)
-            for target in statement.targets
-            if isinstance(target, ast.Name) and uses.count(target.id) == 2
-        }
+        uses = Counter(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+        self._constants: dict[str, ast.expr] = {}
+        for statement in tree.body:
+            if isinstance(statement, ast.Assign):
+                for target in statement.targets:
+                    # A name that is used anywhere else may have been appended to.
+                    if isinstance(target, ast.Name) and uses[target.id] == 2:
+                        self._constants[target.id] = statement.value
 
     def entries(self, node: ast.expr) -> tuple[Entry, ...]:
         node = self._value(node)

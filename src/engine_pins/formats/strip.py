@@ -15,6 +15,8 @@ _EXTRAS = r"\[[\w\s,.\\${}-]*\]"
 
 
 class Stripped(NamedTuple):
+    """A constraints file after stripping, and the entries that went."""
+
     data: bytes
     """In the encoding and newlines of the constraints file."""
     removed: tuple[Entry, ...]
@@ -45,11 +47,10 @@ def strip_constraints(
     stripper = _Stripper(read, [*overrides, *repins], keep_index_options)
     content = stripper.strip(file, (path,), moves=moves)
     # An override wins over a repin too: uv would apply the repin on top of it.
-    lines = [
-        _constraint(repin) for repin in repins if repin.name and not _is_replaced(repin, overrides)
-    ]
+    kept = [repin for repin in repins if repin.name and not _is_replaced(repin, overrides)]
+    lines = list(dict.fromkeys(map(_constraint, kept)))
     if lines:
-        content = with_lines_added(content, list(dict.fromkeys(lines)), file.text.newline)
+        content = with_lines_added(content, lines, file.text.newline)
     return Stripped(file.text.encode(content), tuple(stripper.removed))
 
 
@@ -63,6 +64,8 @@ def with_lines_added(content: str, lines: Sequence[str], newline: str) -> str:
 
 
 class _Stripper:
+    """Strips one file. An included file that has to change is written out in place of its line."""
+
     def __init__(self, read: Read, winners: list[Entry], keep_indexes: bool) -> None:
         self.read, self.keep_indexes = read, keep_indexes
         self.winners: dict[str, list[Entry]] = {}
@@ -87,13 +90,14 @@ class _Stripper:
         for option in file.options:
             lines.setdefault((option.start, option.end), []).append(option)
         for (start, end), options in lines.items():
-            texts = [self._option(option, file, trail, moves) for option in options]
-            if any(text is not None for text in texts):
-                kept = [
-                    f"{_written(option)}{file.text.newline}" if text is None else text
-                    for option, text in zip(options, texts, strict=True)
-                ]
-                edits.append(Edit(start, end, "".join(kept)))
+            texts, is_changed = [], False
+            for option in options:
+                replacement = self._option(option, file, trail, moves)
+                is_changed |= replacement is not None
+                as_it_is = _written(option) + file.text.newline
+                texts.append(as_it_is if replacement is None else replacement)
+            if is_changed:
+                edits.append(Edit(start, end, "".join(texts)))
         return splice(content, edits)
 
     def _option(

@@ -24,9 +24,8 @@ KeyPath = tuple[str | int, ...]
 def load_toml(text: Text, path: Path) -> dict[str, Any]:
     content = printable(to_lf(text.content))
     # tomllib's memory grows with the square of a dotted key's length.
-    if deep := re.search(
-        rf"\n[ \t\[]*+(?:[\w\"' -]++\.){{{MAX_KEY_PARTS}}}.*[=\]]", f"\n{content}"
-    ):
+    long_key = rf"\n[ \t\[]*+(?:[\w\"' -]++\.){{{MAX_KEY_PARTS}}}.*[=\]]"
+    if deep := re.search(long_key, f"\n{content}"):
         line = content.count("\n", 0, deep.start()) + 1
         raise InputError.at(path, line, f"this key has over {MAX_KEY_PARTS} parts")
     try:
@@ -44,12 +43,14 @@ class KeyLines:
     """Where the keys and array items of a valid TOML text are. tomllib keeps no positions."""
 
     def __init__(self, text: Text) -> None:
+        self.comments: dict[int, str] = {}
+        """By line, what follows the `#`."""
         self._starts: dict[KeyPath, int] = {}
         self._strings: dict[KeyPath, list[tuple[str, int]]] = {}
         """The strings at or below each key, with their lines."""
         self._lengths: dict[KeyPath, int] = {}
         self._line = 1
-        self._tokens = self._read_tokens(to_lf(text.content))
+        self._tokens = self._read_tokens(printable(to_lf(text.content)))
         table: KeyPath = ()
         for token in self._tokens:
             if token == "[":
@@ -68,7 +69,9 @@ class KeyLines:
 
     def _read_tokens(self, content: str) -> Iterator[str]:
         for match in re.finditer(_TOKEN, content, re.DOTALL):
-            if not match[0].startswith("#"):
+            if match[0].startswith("#"):
+                self.comments[self._line] = match[0][1:]
+            else:
                 yield match[0]
                 self._line += match[0].count("\n")
 

@@ -1,6 +1,6 @@
 """pyproject.toml, setup.cfg and setup.py as the input of a lock. None of them is ever run."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -31,21 +31,28 @@ def project_requirements(
         wanted = _chosen(declared, None, keep_self=True) if "project" in project.document else ()
         return None if wanted is None else (*wanted, *project.entries("group"))
 
-    recipe = spec.recipe
-    command = recipe.command if recipe and recipe.command else CompileCommand(sources=(str(path),))
-    folder = recipe.folder if recipe else files.root
-    extras = {normalise(name) for value in command.values("--extra") for name in value.split(",")}
+    command = spec.command or CompileCommand(sources=(str(path),))
+    folder = spec.folder or files.root
+    # The file may be named only for its groups.
     is_source = path in (absolute(word.replace("\\", "/"), folder) for word in command.sources)
-    wanted = (
-        _chosen(declared, None if command.switch("--all-extras") else extras) if is_source else ()
-    )
+    wanted = _chosen(declared, _requested_extras(command)) if is_source else ()
     if wanted is None or not project:
         return wanted
-    named = requested_groups(command, folder).get(path, ())
-    groups = dict.fromkeys(group for name in named for group in project.included_groups(name))
-    wanted += tuple(entry for group in groups for entry in project.entries("group", group))
-    follows_sources = command.tool == "uv" and not command.switch("--no-sources")
-    return tuple(_from_source(entry, project) if follows_sources else entry for entry in wanted)
+    groups = []
+    for name in requested_groups(command, folder).get(path, ()):
+        groups += project.included_groups(name)
+    for group in dict.fromkeys(groups):
+        wanted += project.entries("group", group)
+    if command.tool != "uv" or command.switch("--no-sources"):
+        return wanted
+    return tuple(_from_source(entry, project) for entry in wanted)
+
+
+def _requested_extras(command: CompileCommand) -> set[str] | None:
+    """None stands for all."""
+    if command.switch("--all-extras"):
+        return None
+    return {normalise(name) for value in command.values("--extra") for name in value.split(",")}
 
 
 def folder_requirements(
@@ -133,16 +140,17 @@ def _chosen(
         return tuple(entries)
     for entry in entries:
         if entry.name == declared.name:
-            for name in (name for name in entry.extras if name not in names):
-                names.append(name)
-                entries += _under(entry.marker, tables.get(name, ()))
+            for name in entry.extras:
+                if name not in names:
+                    names.append(name)
+                    entries += [_under(entry.marker, added) for added in tables.get(name, ())]
     return tuple(entry for entry in entries if entry.name != declared.name)
 
 
-def _under(marker: str | None, entries: tuple[Entry, ...]) -> Iterator[Entry]:
-    for entry in entries:
-        both = f"({marker}) and ({entry.marker})" if marker and entry.marker else None
-        yield entry._replace(marker=both or marker or entry.marker)
+def _under(marker: str | None, entry: Entry) -> Entry:
+    if marker and entry.marker:
+        marker = f"({marker}) and ({entry.marker})"
+    return entry._replace(marker=marker or entry.marker)
 
 
 def _from_source(entry: Entry, project: Pyproject) -> Entry:
@@ -150,11 +158,11 @@ def _from_source(entry: Entry, project: Pyproject) -> Entry:
     sources = project.table("tool", "uv", "sources")
     source = next((table_at(sources, key) for key in sources if normalise(key) == entry.name), {})
     if "git" in source:
-        revision = next(
-            (f"@{source[key]}" for key in ("rev", "tag", "branch") if key in source), ""
-        )
-        folder = f"#subdirectory={source['subdirectory']}" if "subdirectory" in source else ""
-        url = f"git+{source['git']}{revision}{folder}"
+        url = f"git+{source['git']}"
+        if revision := source.get("rev") or source.get("tag") or source.get("branch"):
+            url += f"@{revision}"
+        if "subdirectory" in source:
+            url += f"#subdirectory={source['subdirectory']}"
     elif "path" in source:
         url = absolute(str(source["path"]), project.path.parent).as_uri()
     else:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engine_pins.findings import InputError, Location
-from engine_pins.workspace.recipe import ScriptHook, StripHook
+from engine_pins.formats.requirement_line import split_option
+from engine_pins.workspace.recipe import Hook, ScriptHook, StripHook
 from engine_pins.workspace.sources.draft import path_of
 
 _LAUNCHER = r"(?:uvx?|pipx|python[\d.]*|py|bash|sh)"
@@ -17,7 +18,7 @@ _STRIP = re.compile(
 _WITH_VALUE = ("--overrides", "--repins", "-o", "--output", "-C", "--format")
 
 
-def read_pre_hook(line: str, place: Location, folder: Path) -> StripHook | ScriptHook:
+def read_pre_hook(line: str, place: Location, folder: Path) -> Hook:
     try:
         words = shlex.split(line)
     except ValueError as error:
@@ -35,7 +36,7 @@ def _strip_hook(arguments: Sequence[str], place: Location, folder: Path) -> Stri
     given: dict[str, list[str]] = {name: [] for name in ("", *_WITH_VALUE)}
     rest = iter(arguments)
     for word in rest:
-        name, _, attached = word.partition("=") if word[:2] == "--" else (word[:2], "", word[2:])
+        name, attached = split_option(word)
         if name in _WITH_VALUE:
             given[name].append(attached or next(rest, ""))
         elif word not in ("--keep-index-options", "--offline"):

@@ -134,10 +134,11 @@ class _Builder:
 
     def _draft(self, depset: Depset) -> Draft:
         below = [self.drafts[link.text] for link in depset.links]
-        hooks: list[Hook] = [
-            *(hook for draft in below for hook in draft.recipe.pre_hooks),
-            *(read_pre_hook(*value, self.folder) for value in depset.values.get("pre_hooks", ())),
-        ]
+        hooks: list[Hook] = []
+        for draft in below:
+            hooks += draft.recipe.pre_hooks
+        for text, place in depset.values.get("pre_hooks", ()):
+            hooks.append(read_pre_hook(text, place, self.folder))
         if not depset.values.get("output"):
             message = f"`{depset.name}` has no `output`, so it would overwrite its source's lock"
             raise _error(depset.place, message, "give it an output of its own")
@@ -170,7 +171,10 @@ class _Builder:
         if depset.operation == "expand":
             # A relax gives its lock only to the depset right above it, and to none further up.
             for parent in parents:
-                own += parent.values["output"] if parent.operation == "relax" else self._all(parent)
+                if parent.operation == "relax":
+                    own += parent.values["output"]
+                else:
+                    own += self._all(parent)
         elif depset.operation == "subset":
             known = {value.text for value in self._all(parents[0])}
             for text, place in own:
@@ -181,12 +185,14 @@ class _Builder:
 
     def _all(self, depset: Depset) -> list[Value]:
         """The requirements files that it lists, and those of all that it expands, each once."""
-        found = [depset]
-        for item in found:
-            below = [self.depsets[link.text] for link in item.links if item.operation == "expand"]
-            found += [parent for parent in below if parent not in found]
-        listed = (value for item in found for value in item.values.get("requirements", ()))
-        return list({value.text: value for value in listed}.values())
+        reached, listed = [depset], {}
+        for item in reached:
+            for value in item.values.get("requirements", ()):
+                listed[value.text] = value
+            if item.operation == "expand":
+                below = [self.depsets[link.text] for link in item.links]
+                reached += [parent for parent in below if parent not in reached]
+        return list(listed.values())
 
     def _recipe(self, depset: Depset, requirements: list[Value], hooks: tuple[Hook, ...]) -> Recipe:
         constraints = sorted(depset.texts("constraints"))
@@ -194,7 +200,9 @@ class _Builder:
             constraints = self.depsets[depset.links[0].text].texts("output")
         if not requirements and not depset.texts("packages"):
             raise _error(depset.place, f"`{depset.name}` has no requirements and no packages")
-        words = [*_flags(depset), *(word for name in constraints for word in ("-c", name))]
+        words = _flags(depset)
+        for name in constraints:
+            words += ["-c", name]
         words += sorted(value.text for value in requirements)
         output = ["-o", *depset.texts("output")]
         try:
