@@ -72,6 +72,7 @@ def test_dependencies_at_their_locked_versions(project):
 
 
 def test_with_no_lock_the_newest_is_taken_and_a_warm_scan_needs_no_index(project, index):
+    project.write({"serve.py": "import engine.model"})
     arguments = "scan", "--with", "engine==2.0", "--dependencies"
     cold = project.json(*arguments)
     index.close()
@@ -79,11 +80,13 @@ def test_with_no_lock_the_newest_is_taken_and_a_warm_scan_needs_no_index(project
     assert project.json(*arguments, "--offline").json == cold.json
 
 
-def test_a_script_that_nothing_imports_is_a_warning(project, index):
+@pytest.mark.parametrize(("name", "severities"), [("vllm", ["warning"]), ("other", [])])
+def test_a_script_that_nothing_imports_is_no_error(project, index, name, severities):
     script = "from lib import old\nif __name__ == '__main__':\n    old()"
-    index.add("tool", "1", ["lib"], files={"tool/__init__.py": "", "tool/convert.py": script})
-    run = project.json("scan", "--with", "tool==1", "--dependencies")
-    assert (run.code, [finding["severity"] for finding in run.findings]) == (0, ["warning"])
+    index.add(name, "1", ["lib"], files={f"{name}/__init__.py": "", f"{name}/convert.py": script})
+    run = project.json("scan", "--with", f"{name}==1", "--dependencies", "-v")
+    assert (run.code, [finding["severity"] for finding in run.findings]) == (0, severities)
+    assert severities or "not reached: other 1 imports `lib.old` (other/convert.py:1)" in run.stderr
 
 
 @pytest.mark.parametrize(

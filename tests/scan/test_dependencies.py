@@ -1,4 +1,12 @@
+from dataclasses import replace
+
 import pytest
+from packaging.specifiers import SpecifierSet
+from support.scanning import client
+
+from engine_pins.scan.dependencies.lock import ScannedLock
+from engine_pins.scan.dependencies.run import scan_bump
+from engine_pins.scan.dependencies.whole_lock import scan_lock
 
 
 @pytest.mark.parametrize(
@@ -14,3 +22,170 @@ def test_says_how_sure_the_last_good_release_is(index, project, before, ending):
     index.add("app", "1.0", ["lib"], files={"app/__init__.py": "from lib import old"})
     [finding] = project.json("scan", "--with", "app==1.0", "--dependencies").findings
     assert finding["message"].endswith(ending)
+
+
+BREAK = "from lib import old"
+LAZY = """
+    import importlib
+    from typing import TYPE_CHECKING
+    if TYPE_CHECKING:
+        from .part import Trainer
+    def __getattr__(name):
+        if name == "Trainer":
+            from .part import Trainer
+            return Trainer
+        raise AttributeError(name)
+"""
+HELPER = "from tool.probe import is_lib_available\nif is_lib_available():\n    from lib import old"
+PROBE = "from elsewhere import look\n_found = look('lib')\ndef is_lib_available():\n    return "
+
+
+@pytest.fixture
+def lock(index):
+    """Makes a lock of `tool 1` with these modules, beside `lib 2`, which has lost `old`."""
+    index.add("lib", "1", files={"lib/__init__.py": "old = 1"})
+    index.add("lib", "2", files={"lib/__init__.py": "new = 1"})
+
+    def make(modules, versions=(), named=("tool",), **more):
+        if modules:
+            files = {f"tool/{name}.py": text for name, text in {"__init__": "", **modules}.items()}
+            index.add("tool", "1", files=files)
+        versions = {"tool": "1", "lib": "2", **dict(versions)}
+        return ScannedLock(client(), versions, named=dict.fromkeys(named, ()), **more)
+
+    return make
+
+
+def outcome(report):
+    counts = ["count" for item in report.unchecked if "between packages" in item.what]
+    return " ".join([*(finding.severity for finding in report.findings), *counts])
+
+
+@pytest.mark.parametrize(
+    ("modules", "expected"),
+    [
+        ({"__init__": BREAK}, "error"),
+        ({"__init__": "from . import a", "a": "import tool.part", "part": BREAK}, "error"),
+        ({"__init__": "import tool.sub.a", "sub/a": "", "sub/__init__": BREAK}, "error"),
+        ({"__init__": "import lib as short\nclass A(short.old): ..."}, "error"),
+        ({"__init__": "from lib import (\n    new,  # (why)\n    old as o,\n)"}, "error"),
+        ({"__init__": "x = 1; from lib import new, \\\r\n  old\r\n"}, "error"),
+        ({"__init__": LAZY, "part": f"{BREAK}\nclass Trainer: ..."}, "error"),
+        ({"__init__": HELPER, "probe": PROBE + "_found"}, "error"),
+        ({"__init__": f"def f():\n    {BREAK}"}, "warning"),
+        ({"__init__": "import lib\ndef f():\n    return lib.old"}, "warning"),
+        ({"__init__": "def f():\n    import tool.part", "part": BREAK}, "warning"),
+        ({"part": BREAK}, "count"),
+        ({"__init__": "def f():\n    import tool.a", "a": f"def f():\n    {BREAK}"}, "count"),
+        (
+            {"__init__": "try:\n    import tool.a\nexcept ImportError:\n    pass", "a": BREAK},
+            "count",
+        ),
+        ({"__init__": '"""\nimport tool.part\n"""', "part": BREAK}, "count"),
+        ({"__init__": HELPER, "probe": PROBE + "_found and _found.version < (2,)"}, ""),
+        ({"__init__": "import lib\ndef f():\n    return lib.patched_in"}, ""),
+        ({"__init__": f'"""\n{BREAK}\n"""\nimport not_installed'}, ""),
+    ],
+)
+def test_severity_follows_reach(lock, modules, expected):
+    assert outcome(scan_lock(lock(modules))) == expected
+
+
+def test_where_reach_starts(lock, index):
+    plugin = {"tool-1.dist-info/entry_points.txt": "[engine.plugins]\nx = tool.plugin:register"}
+    index.add(
+        "tool",
+        "2",
+        files={"tool/plugin.py": BREAK, "tool/__init__.py": "", "tool/part.py": "", **plugin},
+    )
+    index.add(
+        "engine", "1", files={"engine/__init__.py": "", "engine/model.py": "import tool.part"}
+    )
+    unnamed = lock({"part": BREAK}, named=())
+    with_engine = replace(unnamed, versions={**unnamed.versions, "engine": "1"}, engines=["engine"])
+    starts = [
+        unnamed,
+        replace(unnamed, user_modules=["tool.part.name"]),
+        with_engine,
+        replace(with_engine, versions={**with_engine.versions, "tool": "2"}),
+    ]
+    assert [outcome(scan_lock(each)) for each in starts] == ["count", "error", "error", "error"]
+
+
+@pytest.mark.parametrize(
+    "text", ['"""\nold = 1\n"""\nnew = 1', "old = 1\ndel old", "old = 1\nraise ImportError"]
+)
+def test_a_name_that_only_looks_bound(lock, index, text):
+    index.add("lib", "3", files={"lib/__init__.py": text})
+    assert outcome(scan_lock(lock({"__init__": BREAK}, {"lib": "3"}))) != ""
+
+
+@pytest.mark.parametrize("init", [{}, {"space/__init__.py": ""}])
+def test_a_missing_part_of_a_namespace_is_an_optional_package(lock, index, init):
+    for name in "ab":
+        index.add(name, "1", files={f"space/{name}/__init__.py": "", **init})
+    scanned = lock({"__init__": "import space.c"}, {"a": "1", "b": "1"})
+    assert outcome(scan_lock(scanned)) == ""
+
+
+def test_a_top_level_module_that_a_dependency_once_had(lock, index):
+    index.add("setuptools", "1", files={"setuptools.py": "", "pkg_resources.py": ""})
+    index.add("setuptools", "2", files={"setuptools.py": ""})
+    [found] = scan_lock(lock({"__init__": "import pkg_resources"}, {"setuptools": "2"})).findings
+    assert found.hint.startswith("require `setuptools<2`")
+
+
+@pytest.mark.parametrize(
+    ("allowed", "bounds"),
+    [({}, ["tool>=3", "lib<2"]), ({"lib": "==2"}, ["tool>=3"]), ({"tool": "==1"}, ["lib<2"])],
+)
+def test_the_importer_moves_first_then_the_provider_goes_back(lock, index, allowed, bounds):
+    for version, text in {"2": BREAK, "3": "", "4": "", "5": ""}.items():
+        requires = ["lib<2"] if version == "3" else []
+        index.add("tool", version, requires, files={"tool/__init__.py": text})
+    ranges = {name: SpecifierSet(text) for name, text in allowed.items()}
+    scan = scan_bump(lock({"__init__": BREAK}, allowed=ranges), {"tool": "1", "lib": "1"})
+    [repair] = scan.repairs
+    assert [str(bound) for bound in repair.bounds] == bounds
+    assert all(bound.reason.startswith("tool 1 imports old from lib") for bound in repair.bounds)
+    assert {bound.nearest_good for bound in repair.bounds} <= {"4", "1"}
+    assert (scan.report.findings, repair.failure.severity) == ((), "error")
+
+
+def test_with_no_repair_the_last_good_pair_is_named(lock):
+    pinned = lock({"__init__": BREAK}, allowed={"lib": SpecifierSet("==2")})
+    scan = scan_bump(pinned, {"tool": "1", "lib": "1"})
+    [finding] = scan.report.findings
+    assert (scan.repairs, finding.severity) == ((), "error")
+    assert finding.hint.endswith("tool 1 with lib 1")
+
+
+def test_a_bump_leaves_out_what_was_broken_before(lock, index):
+    index.add("lib", "3", files={"lib/__init__.py": ""})
+    scan = scan_bump(lock({"__init__": BREAK}, {"lib": "3"}), {"tool": "1", "lib": "2"})
+    assert (scan.repairs, scan.report.findings) == ((), ())
+
+
+def test_an_undeclared_provider_that_leaves_the_lock(lock):
+    now = replace(lock({"__init__": BREAK}), versions={"tool": "1"})
+    [finding] = scan_bump(now, {"tool": "1", "lib": "1"}).report.findings
+    assert (finding.package, finding.hint) == ("tool", "add lib to your requirements")
+
+
+@pytest.mark.parametrize(
+    ("requires", "source", "count"),
+    [
+        (["lib<2; extra == 'fast'"], "try:\n    import lib\nexcept ImportError:\n    pass", 1),
+        (["lib<2; extra == 'fast'"], "", 0),
+        (["lib<2; extra == 'fast'"], "import typing\nif typing.TYPE_CHECKING:\n    import lib", 0),
+        (["lib<2; extra == 'testing'"], "import lib", 0),
+        (["lib<2; extra == 'lib1'", "lib>=2; extra == 'lib2'"], "import lib", 0),
+    ],
+)
+def test_an_optional_requirement(lock, index, requires, source, count):
+    index.add("tool", "1", requires, files={"tool/__init__.py": source})
+    index.add("other", "1")
+    now = lock(None, {"other": "1"})
+    codes = [found.code for found in scan_bump(now, {"tool": "1", "lib": "1"}).report.findings]
+    assert codes == ["optional-requirement-violated"] * count
+    assert scan_bump(now, {"tool": "1", "lib": "2"}).report.findings == ()

@@ -37,6 +37,8 @@ class Setting:
     earlier: Mapping[str, str] = field(default_factory=dict)
     """The versions that the code was written for, where those differ."""
     lock: Lock | None = None
+    inputs: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The packages that the lock's inputs name, each with its extras."""
 
 
 def parse_pins(option: str, texts: Sequence[str]) -> dict[str, Pin]:
@@ -107,7 +109,7 @@ class _Request:
             if name in versions
         }
         earlier = {n: before[n] for n in subjects if before.get(n, versions[n]) != versions[n]}
-        return Setting(index, versions, subjects, frozenset(self.wanted), earlier, lock)
+        return Setting(index, versions, subjects, frozenset(self.wanted), earlier, lock, extras)
 
 
 def _parse_pin(text: str) -> Pin | None:

@@ -4,20 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.specifiers import SpecifierSet
-
 from engine_pins.checks.ignores import apply_ignores
-from engine_pins.findings import CouldNotLook, Finding, InputError, Report, Unchecked
+from engine_pins.findings import Finding, InputError, Report, Unchecked
 from engine_pins.index.client import UnknownPackage
 from engine_pins.progress import Progress
-from engine_pins.scan.code.user_code import scan_code
+from engine_pins.scan.code.user_code import imported_modules, scan_code
 from engine_pins.scan.code.user_files import is_python
-from engine_pins.scan.dependencies.history import installable
-from engine_pins.scan.dependencies.imports import check_dependencies, declared_ranges
+from engine_pins.scan.dependencies.lock import ScannedLock
+from engine_pins.scan.dependencies.whole_lock import scan_lock, with_newest_dependencies
 from engine_pins.scan.launch import LaunchScan
 from engine_pins.scan.request import Setting
 from engine_pins.scan.run import launch_cause
-from engine_pins.scan.view.installation import Installation, blind_spot, in_parallel
+from engine_pins.scan.view.installation import Installation
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
 
@@ -36,11 +34,8 @@ def survey(
     for setting in settings:
         _require_named(setting)
         run.user_files(setting)
-        for name in setting.subjects if dependencies else ():
-            try:
-                run.dependencies(setting, name)
-            except CouldNotLook as error:
-                run.unchecked.append(blind_spot(error))
+        if dependencies:
+            run.dependencies(setting)
     report = Report.merge([Report(tuple(run.findings.values()), tuple(run.unchecked))])
     return apply_ignores(report, workspace, files)
 
@@ -78,38 +73,18 @@ class _Survey:
                             finding
                         )
 
-    def dependencies(self, setting: Setting, name: str) -> None:
-        index, version = setting.index, setting.versions[name]
-        declared = declared_ranges(index, name, version, setting.subjects[name])
-        if not index.metadata(name, version).reliable:
-            why = "it has only an sdist, which may declare more when it is built"
-            self.unchecked.append(Unchecked(f"the dependencies of {name} {version}", why))
-        versions = {**self._newest(setting, declared), **setting.versions}
-        scanned = [other for other in (*setting.subjects, *declared) if other in versions]
-        if not self._is_new(name, index.target, *((other, versions[other]) for other in scanned)):
-            return
-        installation = Installation(index, versions, dict.fromkeys(scanned))
-        found, report = check_dependencies(installation, name, setting.named, self.progress)
+    def dependencies(self, setting: Setting) -> None:
+        engines = [name for name in self.engines if name in setting.versions]
+        named = {**setting.inputs, **setting.subjects}
+        user_modules = imported_modules(self.paths, self.files)
+        lock = ScannedLock(setting.index, setting.versions, engines, named, user_modules)
+        lock, report = with_newest_dependencies(lock, setting.subjects)
+        report += scan_lock(lock, self.progress)
         self.unchecked += report.unchecked
-        for cause, finding in found.items():
-            self.findings.setdefault((name, cause), _at_the_lock(finding, setting))
-
-    def _newest(self, setting: Setting, declared: dict[str, SpecifierSet]) -> dict[str, str]:
-        """For each dependency that no lock fixes, the newest release that is allowed."""
-
-        def newest(name: str) -> str | None:
-            try:
-                versions = installable(setting.index, name, declared[name])
-            except CouldNotLook as error:
-                self.unchecked.append(blind_spot(error))
-                return None
-            if not versions:
-                self.unchecked.append(Unchecked(f"{name}{declared[name]}", "no release matches"))
-            return str(versions[-1]) if versions else None
-
-        unlocked = [name for name in declared if name not in setting.versions]
-        found = zip(unlocked, in_parallel(newest, unlocked), strict=True)
-        return {name: version for name, version in found if version}
+        told = {(it.code, it.package, it.subject) for it in self.findings.values()}
+        for finding in report.findings:
+            if (finding.code, finding.package, finding.subject) not in told:
+                self.findings[finding] = _at_the_lock(finding, setting)
 
     def _is_new(self, *work: object) -> bool:
         is_new = work not in self._done

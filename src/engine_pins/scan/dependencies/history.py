@@ -1,16 +1,16 @@
 """Searches a provider's releases for where an import starts or stops working."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection
+from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from engine_pins.index.client import Index
-from engine_pins.index.releases import admits_python
 from engine_pins.scan.code.breaks import Symbol
-from engine_pins.scan.dependencies.pairs import Pair
+from engine_pins.scan.dependencies.pairs import Break, Fit, Pair
+from engine_pins.scan.dependencies.releases import around, close_in, farther
+from engine_pins.scan.dependencies.releases import installable as installable
 from engine_pins.scan.view.answers import UNREADABLE
 
 
@@ -24,73 +24,68 @@ class Edge(NamedTuple):
     def is_removal(self) -> bool:
         return self.good < self.bad
 
-
-def installable(index: Index, name: str, allowed: SpecifierSet | None = None) -> list[Version]:
-    """The final releases within the cut-off that a resolver could take, ascending."""
-    target = index.target
-    return [
-        release.version
-        for release in index.releases(name)
-        if not release.yanked and not release.version.is_prerelease
-        if allowed is None or allowed.contains(release.version)
-        if release.wheels_for(target)
-        or (release.sdist and admits_python(release.sdist.requires_python, target.python))
-    ]
-
-
-def farther(start: int, count: int, step: int) -> Iterator[int]:
-    """Positions at doubling distances from `start`, up to the first or the last of `count`."""
-    end = 0 if step < 0 else count - 1
-    distance = 1
-    while distance < abs(end - start):
-        yield start + step * distance
-        distance *= 2
-    if end != start:
-        yield end
+    @property
+    def specifier(self) -> str:
+        """The one that keeps to the good side: `<5.17`, `>=2.25`."""
+        text = max(self).public
+        while text.endswith(".0"):
+            text = text.removesuffix(".0")
+        return f"<{text}" if self.is_removal else f">={text}"
 
 
 class History:
+    """Some symbols that an importer takes, through the provider's releases."""
+
     def __init__(
         self,
         pair: Pair,
-        versions: Sequence[Version],
         symbols: Collection[Symbol],
-        *,
-        at_top_only: bool = False,
+        matters: Callable[[Break], bool] = lambda _: True,
     ) -> None:
         """All the symbols are judged in each release that is opened, so their searches share it."""
-        self._pair, self._versions, self._symbols = pair, versions, symbols
-        self._at_top_only = at_top_only
+        self._pair, self._symbols, self._matters = pair, symbols, matters
+        self._fits: dict[Version, Fit] = {}
 
-    def within(self, versions: Sequence[Version]) -> "History":
-        return History(self._pair, versions, self._symbols, at_top_only=self._at_top_only)
+    @cached_property
+    def versions(self) -> list[Version]:
+        """Those to search, ascending. It is all of them until a caller sets fewer."""
+        index = self._pair.packages.installation.index
+        return around(index, self._pair.provider, self.locked)
+
+    @property
+    def locked(self) -> Version:
+        return Version(self._pair.packages.versions[self._pair.provider])
+
+    def ever_works(self, symbol: Symbol) -> bool:
+        return self.nearest_good(symbol, self.locked, sure=True) is not None
 
     def works(self, symbol: Symbol, version: Version) -> bool | None:
-        fit = self._pair.fit(str(version), self._symbols)
-        breaks = (item for item in fit.breaks if not (self._at_top_only and item.in_function))
-        if any(symbol in (item.symbol, item.cause) for item in breaks):
-            return False
+        fit = self._fit(version)
+        for item in fit.breaks:
+            if symbol in (item.symbol, item.cause) and self._matters(item):
+                return False
         return None if symbol in fit.unknown else True
 
     def nearest_good(self, symbol: Symbol, bad: Version, *, sure: bool) -> Version | None:
         """Unless it must be `sure`, a release that may well have the symbol will do."""
-        start, count = self._versions.index(bad), len(self._versions)
-        sides = zip_longest(farther(start, count, -1), farther(start, count, 1))
-        for version in (self._versions[at] for both in sides for at in both if at is not None):
-            works = self.works(symbol, version)
-            if works or (works is None and not sure and self._is_readable(symbol, version)):
-                return version
+        start, count = self.versions.index(bad), len(self.versions)
+        for both_ways in zip_longest(farther(start, count, -1), farther(start, count, 1)):
+            for version in (self.versions[at] for at in both_ways if at is not None):
+                works = self.works(symbol, version)
+                if works is None and not sure:
+                    works = self._fit(version).unknown[symbol] != UNREADABLE
+                if works:
+                    return version
         return None
 
     def edge(self, symbol: Symbol, good: Version, bad: Version) -> Edge:
-        good_at, bad_at = self._versions.index(good), self._versions.index(bad)
-        while abs(good_at - bad_at) > 1:
-            middle = (good_at + bad_at) // 2
-            if self.works(symbol, self._versions[middle]) is False:
-                bad_at = middle
-            else:
-                good_at = middle
-        return Edge(self._versions[good_at], self._versions[bad_at])
+        def is_bad(version: Version) -> bool:
+            return self.works(symbol, version) is False
 
-    def _is_readable(self, symbol: Symbol, version: Version) -> bool:
-        return self._pair.fit(str(version), self._symbols).unknown[symbol] != UNREADABLE
+        return Edge(*close_in(self.versions, good, bad, is_bad))
+
+    def _fit(self, version: Version) -> Fit:
+        if version not in self._fits:
+            pair = self._pair.with_version(self._pair.provider, version)
+            self._fits[version] = pair.fit(self._symbols)
+        return self._fits[version]

@@ -1,156 +1,155 @@
-"""All that one release imports, and which of its modules fail when others do."""
+"""An index of all that one release mentions of other modules."""
 
-import ast
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterable
+from configparser import ConfigParser
+from configparser import Error as ConfigError
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
-from engine_pins.findings import CouldNotLook
-from engine_pins.progress import Progress
-from engine_pins.python.scopes import module_scope
-from engine_pins.python.source import Source, Unparsable, parse_source
-from engine_pins.scan.code.breaks import Symbol, spelled
-from engine_pins.scan.code.guards import MISSING_MODULE
-from engine_pins.scan.code.uses import Expression, Import, find_uses
+from engine_pins.python.source import Source, parse_source
+from engine_pins.scan.dependencies.mentions import import_mentions, use_mentions
 from engine_pins.scan.memory import remembered
-from engine_pins.scan.view.installation import Installation, in_parallel
+from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.view.layout import Layout
 
 _TESTS = re.compile(r"(^|\.)(tests?|conftest|test_\w+)(\.|$)")
 
+ModulesBy = dict[str, list[str]]
+"""For each thing, the release's modules that mention it."""
 
-@dataclass(frozen=True)
+
+@dataclass
+class Mentions:
+    """Plain data, which is cached under the release's hash."""
+
+    imports: dict[str, ModulesBy] = field(default_factory=dict)
+    """Of other packages: by module, then by name, which is empty for the module itself."""
+    uses: dict[str, ModulesBy] = field(default_factory=dict)
+    """Of other packages: by dotted name, then by keyword, which is empty for any use."""
+    own_imports: ModulesBy = field(default_factory=dict)
+    """By module."""
+    unconditional: ModulesBy = field(default_factory=dict)
+    """The modules, its own or not, that are imported outside any block."""
+
+
 class Importer:
-    layout: Layout
-    imports: dict[str, dict[str, list[tuple[str, str, bool]]]]
-    """By top-level package, then by the importing module: module, name, is an attribute."""
-    needs: dict[str, list[str]]
-    """For each of its modules, the others that it always imports as it loads."""
-    unparsable: list[str]
+    """One release, as a user of modules."""
 
-    def symbols(
-        self, top_levels: Iterable[str], is_module: Callable[[str], object]
-    ) -> dict[str, list[Symbol]]:
-        """What each of its modules takes from these packages, less attributes of non-modules."""
-        found: dict[str, list[Symbol]] = {}
-        for top_level in sorted(top_levels):
-            for importing, taken in self.imports.get(top_level, {}).items():
-                found.setdefault(importing, []).extend(
-                    Symbol(module, name)
-                    for module, name, is_attribute in taken
-                    if not is_attribute or is_module(module)
-                )
-        return found
+    def __init__(self, installation: Installation, layout: Layout) -> None:
+        """Raises CouldNotLook."""
+        self.layout = layout
+        found = remembered(installation, "mentions", layout.archive.key, self._read_mentions)
+        self.mentions = Mentions(**found)
+
+    @cached_property
+    def modules(self) -> list[str]:
+        """Those that are Python source, less the tests that it ships."""
+        files = self.layout.modules.items()
+        sources = (name for name, file in files if file.kind in ("module", "package"))
+        return [name for name in sources if not _TESTS.search(name)]
+
+    def text(self, module: str) -> str:
+        content = self.layout.archive.read(self.layout.modules[module].path)
+        return content.decode("utf-8-sig", "replace")
 
     def source(self, module: str) -> Source:
-        return _source(self.layout, module)
+        """Raises Unparsable."""
+        file = self.layout.modules[module]
+        return parse_source(module, file.kind == "package", self.layout.archive.read(file.path))
 
-    def may_hide(self, top_levels: Iterable[str]) -> bool:
-        """Whether a file that couldn't be parsed mentions one of these packages."""
-        texts = list(map(self.layout.archive.read, self.unparsable))
-        return any(name.encode() in text for name in top_levels for text in texts)
+    def users_of(self, package: str) -> set[str]:
+        """Its modules that mention this module, or one below it."""
+        users: set[str] = set()
+        below = f"{package}."
+        if package in self.layout.modules:
+            for module, importing in self.mentions.own_imports.items():
+                if module == package or module.startswith(below):
+                    users.update(importing)
+        for module, names in self.mentions.imports.items():
+            if module == package or module.startswith(below):
+                users.update(*names.values())
+        parent, _, name = package.rpartition(".")
+        return users.union(self.mentions.imports.get(parent, {}).get(name, ()))
+
+    @cached_property
+    def entry_points(self) -> dict[str, list[str]]:
+        """The modules that each group names."""
+        listing = ConfigParser(delimiters="=", strict=False, interpolation=None)
+        for path in self.layout.archive.names:
+            if path.endswith("-info/entry_points.txt") and path.count("/") == 1:
+                try:
+                    listing.read_string(self.layout.archive.read(path).decode(errors="replace"))
+                except ConfigError:
+                    return {}
+        return {
+            group: [target.partition(":")[0].strip() for target in listing[group].values()]
+            for group in listing.sections()
+        }
 
     def is_script(self, module: str) -> bool:
         """Whether it is only ever run by hand: nothing imports it, and no command starts it."""
-        archive = self.layout.archive
-        commands = (archive.read(n) for n in archive.names if n.endswith("/entry_points.txt"))
         return (
             "." in module
-            and module not in self._needed_by
+            and module not in self.mentions.unconditional
             and not module.endswith(".__main__")
-            and b"\nif __name__ ==" in archive.read(self.layout.modules[module].path)
-            and not any(module.encode() in listing for listing in commands)
+            and "\nif __name__ ==" in self.text(module)
+            and not any(module in modules for modules in self.entry_points.values())
         )
 
-    def taken_down(self, broken: Iterable[str]) -> int:
-        """How many modules can't be imported once these can't."""
+    def taken_down(self, broken: Iterable[str]) -> set[str]:
+        """The modules that can't be imported once these can't."""
+        children: ModulesBy = {}
+        for module in self.modules:
+            children.setdefault(module.rpartition(".")[0], []).append(module)
         down, pending = set(), list(broken)
         while pending:
-            if (module := pending.pop()) not in down:
+            module = pending.pop()
+            if module not in down:
                 down.add(module)
-                pending += self._needed_by.get(module, ())
-        return len(down)
+                pending += self.mentions.unconditional.get(module, ())
+                pending += children.get(module, ())
+        return down
 
-    @cached_property
-    def _needed_by(self) -> dict[str, list[str]]:
-        users: dict[str, list[str]] = {}
-        for module, needed in self.needs.items():
-            for other in (*needed, module.rpartition(".")[0]):
-                users.setdefault(other, []).append(module)
-        return users
+    def _read_mentions(self) -> dict[str, object]:
+        self.layout.prefetch(self.modules)
+        mentions = Mentions()
+        for module in self.modules:
+            self._read_module(module, mentions)
+        return vars(mentions)
 
+    def _read_module(self, module: str, mentions: Mentions) -> None:
+        def add(table: ModulesBy, key: str) -> None:
+            modules = table.setdefault(key, [])
+            if module not in modules[-1:]:
+                modules.append(module)
 
-def read_importer(installation: Installation, layout: Layout, progress: Progress) -> Importer:
-    def list_imports() -> list[Any]:
-        listing = _list_imports(layout, progress)
-        _fetch_imported(installation, Importer(layout, *listing))
-        return listing
+        text, own = self.text(module), self.layout.modules
+        package = module if own[module].kind == "package" else module.rpartition(".")[0]
+        aliases = set()
+        for mention in import_mentions(text, package):
+            if mention.module.partition(".")[0] in sys.stdlib_module_names:
+                continue
+            submodule = f"{mention.module}.{mention.name}"
+            loaded = submodule if submodule in own else mention.module
+            if mention.is_unconditional:
+                add(mentions.unconditional, loaded)
+            if self._is_own(loaded):
+                add(mentions.own_imports, loaded)
+            else:
+                add(mentions.imports.setdefault(mention.module, {}), mention.name)
+                aliases.add((mention.alias, mention.value))
+        for alias, value in sorted(aliases):
+            for use in use_mentions(text, alias) if alias.isidentifier() else ():
+                for keyword in ("", *use.keywords):
+                    add(mentions.uses.setdefault(value + use.attributes, {}), keyword)
 
-    return Importer(layout, *remembered(installation, "imports", layout.archive.key, list_imports))
-
-
-def _fetch_imported(installation: Installation, importer: Importer) -> None:
-    """A release met for the first time is about to need these: fetch them side by side."""
-
-    def fetch(name: str) -> None:
-        # A failure shows again, and is reported, when the package is checked.
-        with suppress(CouldNotLook):
-            layout = installation.require(name)
-            taken = importer.symbols(layout.top_levels, layout.modules.get).values()
-            layout.prefetch({m for group in taken for s in group for m in (s.module, s.top_level)})
-
-    list(in_parallel(fetch, [n for n in installation.scanned if n not in installation.failures]))
-
-
-def _source(layout: Layout, module: str) -> Source:
-    file = layout.modules[module]
-    return parse_source(module, file.kind == "package", layout.archive.read(file.path))
-
-
-def _list_imports(layout: Layout, progress: Progress) -> list[Any]:
-    imports: dict[str, dict[str, list[tuple[str, str, bool]]]] = {}
-    needs: dict[str, list[str]] = {}
-    unparsable = []
-    modules = [module for module in layout.sources() if not _TESTS.search(module)]
-    for done, module in enumerate(modules, 1):
-        progress(f"Reading {layout}", done, len(modules))
-        try:
-            scope = module_scope(_source(layout, module))
-            uses = list(find_uses(scope, inside_functions=False))
-        except (Unparsable, RecursionError):
-            unparsable.append(layout.modules[module].path)
-            continue
-        always = (use for use in uses if isinstance(use, Import) and _always_runs(use))
-        named = {name for use in always for name in (use.module, f"{use.module}.{use.name}")}
-        needs[module] = sorted(name for name in named if name in layout.modules)
-        taken = ((symbol, isinstance(use, Expression)) for use in uses for symbol in _symbols(use))
-        for symbol, is_attribute in dict.fromkeys(taken):
-            if not _is_own(symbol, layout):
-                by_module = imports.setdefault(symbol.top_level, {})
-                by_module.setdefault(module, []).append((*symbol, is_attribute))
-    return [imports, needs, unparsable]
-
-
-def _always_runs(use: Import) -> bool:
-    context = use.context
-    return not (context.in_function or context.guards or context.caught & MISSING_MODULE)
-
-
-def _is_own(symbol: Symbol, layout: Layout) -> bool:
-    """A namespace package is shared, so only what lies below it can be the release's own."""
-    parts = str(symbol).split(".")
-    files = (layout.modules.get(".".join(parts[:end])) for end in range(1, len(parts) + 1))
-    return any(file and file.kind != "namespace" for file in files)
-
-
-def _symbols(use: Import | Expression) -> list[Symbol]:
-    if isinstance(use, Import):
-        return [Symbol(use.module, use.name)]
-    if isinstance(use.node, ast.Attribute):
-        return [
-            Symbol(module, use.node.attr) for module in spelled(use.node.value, use.context.scope)
-        ]
-    return []
+    def _is_own(self, module: str) -> bool:
+        """A namespace package is shared, so only what lies below it can be the release's own."""
+        while module:
+            file = self.layout.modules.get(module)
+            if file and file.kind != "namespace":
+                return True
+            module = module.rpartition(".")[0]
+        return False

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from packaging.specifiers import SpecifierSet
 
 from engine_pins.index.client import Index
+from engine_pins.scan.dependencies.releases import declared_ranges
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,14 @@ class ScannedLock:
     """As this lock sees it, with its target."""
     versions: Mapping[str, str]
     engines: Collection[str] = ()
-    """Also the package that a bump or `--with` names. Any of their modules may be loaded."""
+    """Also the package that a bump names. They load modules by name, so any may be reached."""
     named: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """The packages that the inputs name, each with its extras."""
+    """The packages that the inputs or `--with` name, each with its extras."""
     user_modules: Collection[str] = ()
     """The dotted names that the user's code imports."""
     allowed: Mapping[str, SpecifierSet] = field(default_factory=dict)
     """What deliberate pins let a package be. Movable pins and earlier bounds are left out."""
+
+    def declared_by(self, name: str) -> dict[str, SpecifierSet]:
+        """The direct dependencies of a locked package. Raises CouldNotLook."""
+        return declared_ranges(self.index, name, self.versions[name], self.named.get(name, ()))

@@ -1,26 +1,33 @@
 """One release's imports against one release of a package that provides them."""
 
-from collections.abc import Collection, Iterable
+import ast
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from engine_pins.python.scopes import module_scope
+from engine_pins.python.source import Unparsable, last_name
 from engine_pins.scan.code.breaks import Judge, Symbol, Verdict
 from engine_pins.scan.code.guards import Guards
-from engine_pins.scan.code.uses import find_uses
+from engine_pins.scan.code.uses import Expression, Import, find_uses
 from engine_pins.scan.dependencies.importer import Importer
-from engine_pins.scan.memory import fingerprint, remembered
-from engine_pins.scan.view.answers import GATED, NO, YES
-from engine_pins.scan.view.installation import Installation
-from engine_pins.scan.view.modules import View
+from engine_pins.scan.dependencies.packages import Packages, Taken
+from engine_pins.scan.dependencies.presence import without_presence_tests
+from engine_pins.scan.view.answers import GATED, NO, PATCHED, RUN_TIME, UNREADABLE
+from engine_pins.scan.view.neighbours import assigned_anywhere
 
 
 class Break(NamedTuple):
+    """One place where an import, or an attribute of a module, fails."""
+
     symbol: Symbol
     module: str
     """The importer's."""
     line: int
     in_function: bool
     lacks_module: bool
+    is_attribute: bool
 
     @property
     def cause(self) -> Symbol:
@@ -29,73 +36,135 @@ class Break(NamedTuple):
 
 
 class Fit(NamedTuple):
+    """How well a pair goes together."""
+
     breaks: tuple[Break, ...]
     unknown: dict[Symbol, str]
     """With what hides each answer."""
     checked: int
 
 
+@dataclass(frozen=True)
 class Pair:
-    def __init__(
-        self, base: Installation, importer: Importer, provider: str, top_levels: Collection[str]
-    ) -> None:
-        """`top_levels` are the modules that the provider answers for, in any of its releases."""
-        self.base, self.importer, self.provider = base, importer, provider
-        self._top_levels = frozenset(top_levels)
+    """An importer and a provider, among the other packages of a lock."""
+
+    packages: Packages
+    importer: str
+    provider: str
+    taken: Taken
+
+    @classmethod
+    def of(cls, packages: Packages, importer: str, provider: str) -> "Pair":
+        """Raises CouldNotLook."""
+        if provider in packages.versions:
+            packages.installation.require(provider)
+        taken = packages.taken_by(importer, [provider]).get(provider, Taken({}, {}, {}))
+        return cls(packages, importer, provider, taken)
+
+    def with_version(self, name: str, version: object) -> "Pair":
+        """With another release of either. Raises CouldNotLook."""
+        if self.packages.versions[name] == str(version):
+            return self
+        other = self.packages.with_versions({name: str(version)})
+        return Pair.of(other, self.importer, self.provider)
+
+    @cached_property
+    def release(self) -> Importer:
+        """The importer's."""
+        return self.packages.importer(self.importer)
 
     @property
-    def is_used(self) -> bool:
-        return not self._top_levels.isdisjoint(self.importer.imports)
+    def provider_version(self) -> str | None:
+        """None for one that has left the lock."""
+        return self.packages.versions.get(self.provider)
 
-    def fit(self, version: str, only: Collection[Symbol] = ()) -> Fit:
-        """For all the imports, or `only` some. Raises CouldNotLook."""
-        installation = self.base.with_versions({self.provider: version}, [self.provider])
-        installation.require(self.provider)
-        about = [
-            self.importer.layout.archive.key,
-            fingerprint(installation),
-            sorted(self._top_levels),
-            sorted(only),
-        ]
-        breaks, unknown, checked = remembered(
-            installation, "fits", about, lambda: self._judge(installation, only)
-        )
+    @property
+    def lacker(self) -> str:
+        """The provider's release, as a message names it."""
+        if self.provider_version:
+            return f"{self.provider} {self.provider_version}"
+        return f"the lock, without {self.provider},"
+
+    def fit(self, only: Collection[Symbol] = ()) -> Fit:
+        """For all that the importer takes, or `only` some. Raises CouldNotLook."""
+        users: dict[Symbol, set[str]] = {}
+        for symbol, modules in (*self.taken.imports.items(), *self.taken.attributes.items()):
+            if symbol in only or not only:
+                users.setdefault(symbol, set()).update(modules)
+        about = [self.importer, self.provider, sorted(users)]
+        breaks, unknown = self.packages.remembered("fits", about, lambda: self._judge(users))
         return Fit(
             tuple(Break(Symbol(*symbol), *rest) for symbol, *rest in breaks),
             {Symbol(*symbol): why for symbol, why in unknown},
-            checked,
+            len(users),
         )
 
-    def _judge(self, installation: Installation, only: Collection[Symbol]) -> list[Any]:
-        layout = installation.require(self.provider)
-        wanted = {
-            module: [symbol for symbol in symbols if symbol in only or not only]
-            for module, symbols in self.importer.symbols(
-                self._top_levels, installation.find
-            ).items()
-        }
-        symbols = {symbol for group in wanted.values() for symbol in group}
-        layout.prefetch({name for symbol in symbols for name in (symbol.module, symbol.top_level)})
-
-        view = View(installation)
-        vanished = {top for top in self._top_levels if installation.has_lost(self.provider, top)}
+    def _judge(self, users: dict[Symbol, set[str]]) -> list[Any]:
+        installation, view = self.packages.installation, self.packages.view
+        if self.provider_version:
+            wanted = {name for symbol in users for name in (symbol.module, symbol.top_level)}
+            installation.require(self.provider).prefetch(wanted)
+        vanished = {s.top_level for s in users if not installation.providers(s.top_level)}
         judge = Judge(view, Guards(view, every_condition_gates=True), vanished)
-        elsewhere = {s for s in symbols if installation.find(s.module) and not judge.is_scanned(s)}
-        answers = {symbol: judge.exists(symbol) for symbol in sorted(symbols - elsewhere)}
-        unknown = {s: answer.why for s, answer in answers.items() if answer.holds is None}
-        breaks = []
-        for module, group in wanted.items():
-            if any(answers.get(symbol) is NO for symbol in group):
-                for verdict in self._verdicts(judge, module, group):
-                    if verdict.answer is NO:
-                        breaks.append(Break(verdict.symbol, module, *verdict[2:]))
-                    elif verdict.answer.why == GATED:
-                        unknown[verdict.symbol] = GATED
-        return [breaks, sorted(unknown.items()), len(answers)]
 
-    def _verdicts(self, judge: Judge, module: str, symbols: list[Symbol]) -> Iterable[Verdict]:
-        """Only a file that names something missing is parsed again, to see what guards it."""
-        source = self.importer.source(module)
-        uses = list(find_uses(module_scope(source), inside_functions=False))
-        verdicts = judge.verdicts(source, uses)
-        return (v for v in verdicts if v.symbol in symbols and v.answer is not YES)
+        unknown: dict[Symbol, str] = {}
+        suspects: dict[str, set[Symbol]] = {}
+        for symbol in sorted(users):
+            if self.packages.plainly_has(symbol):
+                continue
+            answer = judge.exists(symbol)
+            if answer.holds is None:
+                unknown[symbol] = answer.why
+            elif answer is NO:
+                for module in users[symbol]:
+                    suspects.setdefault(module, set()).add(symbol)
+
+        breaks: list[Break] = []
+        for module, symbols in sorted(suspects.items()):
+            try:
+                verdicts = list(self._verdicts(judge, module, symbols))
+            except (Unparsable, RecursionError):
+                unknown.update(dict.fromkeys(symbols, UNREADABLE))
+                continue
+            for verdict, is_attribute in verdicts:
+                symbol, answer = verdict.symbol, verdict.answer
+                if answer.why in (GATED, PATCHED):
+                    unknown[symbol] = answer.why
+                elif answer is NO and is_attribute and self._is_set_elsewhere(symbol):
+                    unknown[symbol] = RUN_TIME
+                elif answer is NO:
+                    place = module, verdict.line, verdict.in_function
+                    breaks.append(Break(symbol, *place, verdict.lacks_module, is_attribute))
+        return [list(dict.fromkeys(breaks)), sorted(unknown.items())]
+
+    def _verdicts(
+        self, judge: Judge, module: str, symbols: set[Symbol]
+    ) -> Iterator[tuple[Verdict, bool]]:
+        """Only a file that mentions something missing is parsed, to see what guards it."""
+        source, view = self.release.source(module), self.packages.view
+        names = {symbol.name for symbol in symbols if symbol in self.taken.attributes}
+        imports: list[Import | Expression] = []
+        expressions: list[Import | Expression] = []
+        for use in find_uses(module_scope(source), inside_functions=bool(names)):
+            if isinstance(use, Import):
+                if Symbol(use.module, use.name) in symbols:
+                    imports.append(use._replace(context=without_presence_tests(use.context, view)))
+            elif last_name(use.node) in names or _is_setattr(use.node):
+                expressions.append(use._replace(context=without_presence_tests(use.context, view)))
+        for verdict in judge.verdicts(source, imports + expressions):
+            if verdict.symbol in symbols:
+                is_import = any(getattr(use, "line", 0) == verdict.line for use in imports)
+                yield verdict, not is_import
+        view.forget_expressions()
+
+    def _is_set_elsewhere(self, symbol: Symbol) -> bool:
+        """Whether either package has `module.name = ...` in any of its files."""
+        target = symbol.module.rpartition(".")[2], symbol.name
+        layouts = [self.release.layout]
+        if self.provider_version:
+            layouts.append(self.packages.installation.require(self.provider))
+        return any(target in assigned_anywhere(layout) for layout in layouts)
+
+
+def _is_setattr(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and last_name(node.func) == "setattr"

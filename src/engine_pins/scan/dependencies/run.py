@@ -1,6 +1,7 @@
-"""What each command asks about a lock's packages."""
+"""What a bump asks about the packages of a lock."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from packaging.specifiers import SpecifierSet
@@ -8,21 +9,23 @@ from packaging.version import Version
 
 from engine_pins.findings import CouldNotLook, Finding, Report
 from engine_pins.progress import Progress, no_progress
-from engine_pins.scan.dependencies.bounds import Bound, derive_bounds
-from engine_pins.scan.dependencies.history import installable
-from engine_pins.scan.dependencies.imports import check_dependencies, declared_ranges
+from engine_pins.scan.dependencies.bounds import Bound, names_of
 from engine_pins.scan.dependencies.lock import ScannedLock
-from engine_pins.scan.view.installation import Installation, blind_spot
+from engine_pins.scan.dependencies.optional import check_optional
+from engine_pins.scan.dependencies.packages import Packages
+from engine_pins.scan.dependencies.pairs import Break, Pair
+from engine_pins.scan.dependencies.reach import Distance, Reach
+from engine_pins.scan.dependencies.releases import around, installable
+from engine_pins.scan.dependencies.repair import Repair, errors_of, find_bounds
+from engine_pins.scan.dependencies.survey import Survey
+from engine_pins.scan.dependencies.vanished import claim_from_earlier_lock
+from engine_pins.scan.dependencies.verdicts import Cause, broken_import, history_of, with_history
+from engine_pins.scan.memory import fewer_collections
+from engine_pins.scan.native.run import check_moved_native
+from engine_pins.scan.view.answers import UNREADABLE
+from engine_pins.scan.view.installation import in_parallel
 
-
-@dataclass(frozen=True)
-class Repair:
-    """The ways to mend one package's imports of another."""
-
-    bounds: tuple[Bound, ...]
-    """Best first. Any one of them is enough."""
-    failure: Finding
-    """What to report if none of them resolves."""
+__all__ = ["Bound", "Repair", "UpgradeScan", "is_still_needed", "scan_bump", "upcoming_breaks"]
 
 
 @dataclass(frozen=True)
@@ -33,59 +36,151 @@ class UpgradeScan:
     report: Report
 
 
+@fewer_collections()
 def scan_bump(
     lock: ScannedLock, old: Mapping[str, str], progress: Progress = no_progress
 ) -> UpgradeScan:
     """What is newly broken between the packages, now that they have moved from `old`."""
-    repairs, report = [], Report()
-    for engine in filter(lock.versions.get, lock.engines):
-        extras = lock.named.get(engine, ())
-        derived = derive_bounds(lock.index, engine, lock.versions, lock.allowed, extras, progress)
-        report += derived.report
-        for bound in derived.bounds:
-            message = f"{bound.reason}; {bound} would fix it, but doesn't resolve"
-            failure = Finding("broken-import", "warning", message, bound.package)
-            repairs.append(Repair((replace(bound, importer=engine),), failure))
-    return UpgradeScan(tuple(repairs), report)
+    scan = _BumpScan(lock, old, progress)
+    scan.check_pairs()
+    report = scan.report()
+    if scan.moved:
+        report += check_optional(scan.packages, lock, scan.earlier)
+        report += check_moved_native(
+            scan.packages.installation, scan.earlier.installation, progress
+        )
+    return UpgradeScan(tuple(scan.repairs), report)
+
+
+def upcoming_breaks(lock: ScannedLock, progress: Progress = no_progress) -> UpgradeScan:
+    """Each repair keeps out a newer release that would break an engine at the next refresh."""
+    scan = scan_bump(lock, lock.versions, progress)
+    ahead = []
+    for repair in scan.repairs:
+        bound = repair.bounds[0]
+        if bound.admits(lock.versions[bound.package]):
+            ahead.append(repair)
+    failures = tuple(item for item in scan.report.unchecked if item.could_not_look)
+    return UpgradeScan(tuple(ahead), Report(unchecked=failures))
 
 
 def is_still_needed(lock: ScannedLock, importer: str, package: str, specifier: str) -> bool:
     """Whether an earlier bound still keeps out a release that breaks. In doubt, it does."""
     if importer not in lock.versions or package not in lock.versions:
         return False
-    extras = lock.named.get(importer, ())
-    versions = dict(lock.versions)
+    packages = Packages.of(lock.index, lock.versions, no_progress)
+    reach = Reach(packages, lock)
     try:
-        declared = declared_ranges(lock.index, importer, versions[importer], extras)
-        releases = installable(lock.index, package, declared.get(package))
+        allowed = lock.declared_by(importer).get(package)
+        for version in _nearest_excluded(lock, package, allowed, SpecifierSet(specifier)):
+            other = packages.with_versions({package: str(version)})
+            other.installation.require(package)
+            only_from = None if package == importer else [package]
+            for provider, taken in other.taken_by(importer, only_from).items():
+                pair = Pair(other, importer, provider, taken)
+                if errors_of(pair, reach) or UNREADABLE in pair.fit().unknown.values():
+                    return True
     except CouldNotLook:
         return True
-    locked = Version(versions[package])
-    below = [each for each in releases if each < locked and each not in SpecifierSet(specifier)]
-    if below:
-        versions[package] = str(max(below))
-    derived = derive_bounds(lock.index, importer, versions, {}, extras)
-    return package in derived.undecided or any(b.package == package for b in derived.bounds)
+    return False
 
 
-def upcoming_breaks(lock: ScannedLock, progress: Progress = no_progress) -> UpgradeScan:
-    """Each repair keeps out a newer release that would break an engine at the next refresh."""
-    repairs = scan_bump(lock, lock.versions, progress).repairs
-    ahead = [r for r in repairs if r.bounds[0].admits(lock.versions[r.bounds[0].package])]
-    return UpgradeScan(tuple(ahead), Report())
+def _nearest_excluded(
+    lock: ScannedLock, package: str, allowed: SpecifierSet | None, bound: SpecifierSet
+) -> list[Version]:
+    """The release just below the bound, the one just above it, and the newest."""
+    locked = Version(lock.versions[package])
+    excluded = [each for each in installable(lock.index, package, allowed) if each not in bound]
+    below = [version for version in excluded if version <= locked]
+    above = [version for version in excluded if version > locked]
+    return list(dict.fromkeys(below[-1:] + above[:1] + above[-1:]))
 
 
-def scan_lock(lock: ScannedLock, progress: Progress = no_progress) -> Report:
-    """Every package against every other. The findings name a package, and have no place yet."""
-    report = Report()
-    for engine in filter(lock.versions.get, lock.engines):
-        try:
-            extras = lock.named.get(engine, ())
-            declared = declared_ranges(lock.index, engine, lock.versions[engine], extras)
-            scanned = dict.fromkeys((*lock.engines, *declared))
-            installation = Installation(lock.index, lock.versions, scanned)
-            found, gaps = check_dependencies(installation, engine, lock.engines, progress)
-            report += Report(tuple(found.values())) + gaps
-        except CouldNotLook as error:
-            report += Report(unchecked=(blind_spot(error),))
-    return report
+class _BumpScan(Survey):
+    """The engines' imports, and all that cross to or from a package that moved."""
+
+    def __init__(self, lock: ScannedLock, old: Mapping[str, str], progress: Progress) -> None:
+        super().__init__(lock, progress)
+        self.earlier = self.packages.earlier(old)
+        self.moved = {name for name, _ in lock.versions.items() ^ old.items()}
+        self.repairs: list[Repair] = []
+
+    def check_pairs(self) -> None:
+        if self.moved:
+            self.earlier.installation.open_scanned(self.progress)
+            claim_from_earlier_lock(self.packages, self.earlier, self.moved)
+        self._fetch_newest()
+        for pair in self.pairs({*self.moved, *self.lock.engines}, self.moved):
+            # A package that drops a dependency as it moves has made it an optional one.
+            if pair.provider_version or pair.importer not in self.moved:
+                with self.despite_the_index():
+                    self._check_imports(pair)
+
+    def _fetch_newest(self) -> None:
+        """Side by side, the releases that the engines are about to be tried with."""
+
+        def fetch(name: str) -> None:
+            with suppress(CouldNotLook):  # It fails again where it matters.
+                locked = Version(self.lock.versions[name])
+                newest = around(self.lock.index, name, locked, allowed[name])[-1]
+                self.lock.index.open(name, str(newest))
+
+        allowed: dict[str, SpecifierSet] = {}
+        for engine in set(self.lock.engines) & set(self.packages.readable):
+            with self.despite_the_index():
+                allowed |= self.lock.declared_by(engine)
+        list(in_parallel(fetch, allowed.keys() & set(self.packages.readable)))
+
+    def _check_imports(self, pair: Pair) -> None:
+        fit = self.fit(pair)
+        causes = self.reached(pair, fit._replace(breaks=self._new(pair, fit.breaks)))
+        errors = [cause for cause in causes if cause.distance is Distance.LOADED]
+        for cause in causes:
+            if cause not in errors and self._is_firm(cause):
+                self.findings.append(broken_import(pair, cause))
+        if not errors and pair.importer not in self.lock.engines:
+            return
+        findings = [self._error(pair, cause, errors) for cause in errors]
+        bounds: list[Bound] = []
+        with self.despite_the_index():
+            bounds = find_bounds(pair, self.lock, self.reach)
+        if all(bound.admits(self.lock.versions[bound.package]) for bound in bounds):
+            # No bound moves a package, so no later scan will show what is left of these.
+            self.findings += findings
+            findings = []
+        if bounds:
+            self.repairs.append(Repair(tuple(bounds), _failure(findings, errors, bounds)))
+
+    def _new(self, pair: Pair, breaks: Collection[Break]) -> tuple[Break, ...]:
+        """Less those that the same module had in the earlier lock."""
+        readable = self.earlier.readable
+        if not breaks or pair.importer not in readable or pair.provider not in readable:
+            return tuple(breaks)
+        before = Pair.of(self.earlier, pair.importer, pair.provider)
+        symbols = {item.symbol for item in breaks}
+        known = {(b.symbol, b.module, b.in_function) for b in before.fit(symbols).breaks}
+        return tuple(b for b in breaks if (b.symbol, b.module, b.in_function) not in known)
+
+    def _is_firm(self, cause: Cause) -> bool:
+        if not cause.is_attribute_in_function:
+            return True
+        return bool(self.earlier.view.can_import(*cause.symbol).holds)
+
+    def _error(self, pair: Pair, cause: Cause, all_causes: list[Cause]) -> Finding:
+        finding = broken_import(pair, cause)
+        if not pair.provider_version:
+            return replace(finding, hint=f"add {pair.provider} to your requirements")
+        with self.despite_the_index():
+            return with_history(finding, pair, cause, history_of(pair, all_causes))
+        return finding
+
+
+def _failure(findings: list[Finding], errors: list[Cause], bounds: list[Bound]) -> Finding:
+    cures = " or ".join(map(str, bounds))
+    if not findings:
+        message = f"{bounds[0].reason}; {cures} would fix it, but doesn't resolve"
+        return Finding("broken-import", "warning", message, bounds[0].package)
+    message = findings[0].message
+    if others := [item for cause in errors[1:] for item in cause.breaks]:
+        message += f"; it also lacks {names_of(others)}"
+    return replace(findings[0], message=f"{message}; {cures} would fix it, but doesn't resolve")

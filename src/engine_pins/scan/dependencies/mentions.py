@@ -1,0 +1,95 @@
+"""What a file may import and use, by its text alone.
+
+A lock holds hundreds of megabytes of source, and patterns read it fifty times faster than the
+parser. They also find what stands in a docstring or behind a guard. So a mention is never a
+finding: it says which files to parse.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from engine_pins.python.source import absolute_name
+
+_IMPORT = re.compile(
+    r"[\n;:][ \t]*+(?:from[ \t]++([\w.]++)[ \t\\\r\n]*+)?import\b[ \t]*+"
+    r"(\((?:[^)#]++|#[^\n]*+)*+\)|(?:[^\n;#\\]++|\\\r?\n)++)"
+)
+_COMMENT = re.compile(r"#[^\n]*")
+_IMPORTED_NAME = re.compile(r"[\s\\(]*([\w.]+|\*)(?:\s+as\s+(\w+))?[\s\\)]*")
+_BRACKETS = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
+_INNER_BRACKETS = re.compile(rf"{_BRACKETS}|#[^\n]*")
+_LONG_STRING = re.compile(r'""".*?"""|\'\'\'.*?\'\'\'', re.DOTALL)
+_BINDING = re.compile(r"\n(?:(?:def|async def|class) +(\w+)|(\w++)(?:: [^=\n#]+)? = )")
+_UNCONDITIONAL_IMPORT = re.compile(r"\n(?:from|import) [^(\n]*+(?:\((?:[^)#]++|#[^\n]*+)*+\))?")
+_DELETION = re.compile(r"del (\([^)]*\)|(?:[^\n\\]|\\\n)+)")
+_UNBINDING = ("\nraise ", "modules[", "del globals", "del vars", "globals().pop")
+_KEYWORD = re.compile(r"(?:^|,)\s*+(\w+)\s*=(?!=)")
+
+
+class ImportMention(NamedTuple):
+    """One name of an import statement."""
+
+    module: str
+    name: str
+    """Empty for the module itself."""
+    alias: str
+    """The variable that it binds, if any."""
+    value: str
+    """The dotted name of what that variable holds."""
+    is_unconditional: bool
+
+
+class UseMention(NamedTuple):
+    """A dotted name that starts at an imported variable."""
+
+    attributes: str
+    """What follows the variable, such as `.nn.Linear`."""
+    keywords: list[str]
+    """Those that it is called with."""
+
+
+def import_mentions(text: str, package: str) -> Iterator[ImportMention]:
+    """`package` is where the file's relative imports start."""
+    for statement in _IMPORT.finditer(f"\n{text}"):
+        origin, listing = statement.groups()
+        is_unconditional = statement[0].startswith(("\nfrom", "\nimport"))
+        for item in _COMMENT.sub("", listing).split(","):
+            imported = _IMPORTED_NAME.fullmatch(item)
+            if not imported:
+                continue
+            name, alias = imported.groups()
+            if not origin:
+                value = name if alias else name.partition(".")[0]
+                yield ImportMention(name, "", alias or value, value, is_unconditional)
+                continue
+            module, name = absolute_name(origin, package), name.strip("*")
+            yield ImportMention(module, name, alias or name, f"{module}.{name}", is_unconditional)
+
+
+def use_mentions(text: str, alias: str) -> Iterator[UseMention]:
+    for attributes, arguments in dict.fromkeys(_uses_of(alias).findall(text)):
+        keywords = []
+        if "=" in arguments:
+            keywords = _KEYWORD.findall(_INNER_BRACKETS.sub("", arguments[1:]))
+        yield UseMention(attributes, keywords)
+
+
+@lru_cache(maxsize=1024)
+def _uses_of(alias: str) -> re.Pattern[str]:
+    # A pattern that starts with plain text is searched for far faster than one that starts `\b`.
+    return re.compile(rf"{alias}(?<![\w.]{alias})(?=[.(])((?:\.\w+)*+)(?=({_BRACKETS})?)")
+
+
+def plainly_bound(text: str) -> frozenset[str]:
+    """Names that the module surely has: it binds them outside any block, and never drops them."""
+    code = "\n" + _LONG_STRING.sub('""', text)
+    if any(idiom in code for idiom in _UNBINDING):
+        return frozenset()
+    names = {defined or assigned for defined, assigned in _BINDING.findall(code)}
+    for statement in _UNCONDITIONAL_IMPORT.findall(code):
+        names.update(mention.alias for mention in import_mentions(statement, ""))
+    for statement in _DELETION.findall(code):
+        names.difference_update(re.findall(r"\w+", statement))
+    return frozenset(names)

@@ -1,0 +1,156 @@
+"""Whether anything that the user runs would load a module."""
+
+from collections import deque
+from collections.abc import Iterator
+from enum import IntEnum
+
+from engine_pins.python.scopes import module_scope
+from engine_pins.python.source import Unparsable
+from engine_pins.python.values import Class, Function
+from engine_pins.scan.code.breaks import Symbol
+from engine_pins.scan.code.guards import MISSING_NAME, Guards
+from engine_pins.scan.code.uses import Import, find_uses
+from engine_pins.scan.dependencies.lock import ScannedLock
+from engine_pins.scan.dependencies.packages import Packages, top_modules
+from engine_pins.scan.dependencies.presence import without_presence_tests
+from engine_pins.scan.view.readings import ancestors_of
+
+
+class Distance(IntEnum):
+    """How many function calls, or conditions that can't be decided, lie on the shortest way."""
+
+    LOADED = 0
+    ON_CALL = 1
+    UNREACHED = 2
+
+    def plus(self, more: int) -> "Distance":
+        return Distance(min(self + more, Distance.UNREACHED))
+
+
+class Reach:
+    """Searches back from a module, so that only the files on the way to a break are parsed."""
+
+    def __init__(self, packages: Packages, lock: ScannedLock) -> None:
+        self._packages, self._lock = packages, lock
+        self._imports: dict[tuple[str, str], list[tuple[Symbol, Distance]]] = {}
+
+    def among(self, packages: Packages) -> "Reach":
+        return Reach(packages, self._lock)
+
+    def distance(self, package: str, module: str, in_function: bool = False) -> Distance:
+        """Of a place in one of a package's modules. Raises CouldNotLook."""
+        lock = self._lock
+        if package in lock.engines:
+            is_script = self._packages.importer(package).is_script(module)
+            return Distance.LOADED.plus(is_script + in_function)
+        starts = [sorted(lock.engines), sorted(lock.named), sorted(lock.user_modules)]
+        limit = Distance.LOADED if in_function else Distance.ON_CALL
+        found = self._packages.remembered(
+            "reach", [starts, package, module, limit], lambda: self._search(package, module, limit)
+        )
+        return Distance(found).plus(in_function)
+
+    def _search(self, package: str, module: str, limit: Distance) -> Distance:
+        pending = deque([(Distance.LOADED, package, module)])
+        seen = set()
+        while pending:
+            distance, package, module = pending.popleft()
+            if (package, module) in seen:
+                continue
+            seen.add((package, module))
+            offered = self._offered_lazily(package, module)
+            if self._is_start(package, module, offered):
+                return distance
+            for user_package, user in self._users(module, offered):
+                if (user_package, user) in seen:
+                    continue
+                step = self._step(user_package, user, module, offered)
+                if step is Distance.LOADED:
+                    pending.appendleft((distance, user_package, user))
+                    if self._is_start(user_package, user, set()):
+                        break
+                elif distance + step <= limit:
+                    pending.append((distance.plus(step), user_package, user))
+        return Distance.UNREACHED
+
+    def _is_start(self, package: str, module: str, offered: set[Symbol]) -> bool:
+        lock, importer = self._lock, self._packages.importer(package)
+        if package in lock.engines:
+            return not importer.is_script(module)
+        starts = list(lock.user_modules)
+        if package in lock.named:
+            tops = top_modules(importer.layout)
+            starts += tops
+            starts += [str(symbol) for symbol in offered if symbol.module in tops]
+        for group, plugins in importer.entry_points.items():
+            if group.partition(".")[0] in lock.engines:
+                starts += plugins
+        names = set(map(str, offered))
+        return any(start in names or _is_within(start, module) for start in starts)
+
+    def _offered_lazily(self, package: str, module: str) -> set[Symbol]:
+        """The names in the packages above a module that load it when they are asked for."""
+        importer, view = self._packages.importer(package), self._packages.view
+        offered = set()
+        for ancestor in ancestors_of(module):
+            outer = view.scope(ancestor) if ancestor in importer.layout.modules else None
+            if not outer or not (
+                "__getattr__" in outer.bindings or outer.source.mentions("modules[")
+            ):
+                continue
+            scope = view.scope(module)
+            for name, bindings in scope.bindings.items() if scope else ():
+                if bindings[-1].kind == "define" and view.name_exists(ancestor, name):
+                    value = view.value_of(ancestor, name)
+                    if isinstance(value, Class | Function) and value.scope.source.name == module:
+                        offered.add(Symbol(ancestor, name))
+        return offered
+
+    def _users(self, module: str, offered: set[Symbol]) -> Iterator[tuple[str, str]]:
+        """The modules that may import it, those of the engines first."""
+        self._packages.open_all()
+        for name in sorted(self._packages.readable, key=lambda n: n not in self._lock.engines):
+            importer = self._packages.importer(name)
+            users = importer.users_of(module)
+            for symbol in offered:
+                users.update(importer.mentions.imports.get(symbol.module, {}).get(symbol.name, ()))
+            # What lies inside a package is loaded only after the package is.
+            yield from ((name, user) for user in sorted(users) if not _is_within(user, module))
+
+    def _step(self, package: str, user: str, module: str, offered: set[Symbol]) -> Distance:
+        """From a module to one that it imports."""
+        if (package, user) not in self._imports:
+            self._imports[package, user] = self._read_imports(package, user)
+        steps = [Distance.UNREACHED]
+        for symbol, step in self._imports[package, user]:
+            if symbol in offered or _is_within(str(symbol), module):
+                steps.append(step)
+        return min(steps)
+
+    def _read_imports(self, package: str, module: str) -> list[tuple[Symbol, Distance]]:
+        """Those whose failure would surface."""
+        view = self._packages.view
+        guards = Guards(view, every_condition_gates=True)
+        imports = []
+        try:
+            scope = module_scope(self._packages.importer(package).source(module))
+            for use in find_uses(scope, inside_functions=False):
+                if not isinstance(use, Import):
+                    continue
+                context = without_presence_tests(use.context, view)
+                if context.in_function:
+                    surfaces = False if context.caught & MISSING_NAME else None
+                else:
+                    surfaces = guards.fails(context, MISSING_NAME, use.line)
+                if surfaces is not False:
+                    step = Distance.LOADED if surfaces else Distance.ON_CALL
+                    imports.append((Symbol(use.module, use.name), step))
+        except (Unparsable, RecursionError):
+            return []
+        finally:
+            view.forget_expressions()
+        return imports
+
+
+def _is_within(dotted: str, package: str) -> bool:
+    return f"{dotted}.".startswith(f"{package}.")

@@ -1,0 +1,81 @@
+"""Goes through the pairs of a lock, and gathers what each has to say."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from engine_pins.findings import CouldNotLook, Finding, Report, Unchecked
+from engine_pins.progress import Progress
+from engine_pins.scan.dependencies.lock import ScannedLock
+from engine_pins.scan.dependencies.packages import Packages
+from engine_pins.scan.dependencies.pairs import Fit, Pair
+from engine_pins.scan.dependencies.reach import Distance, Reach
+from engine_pins.scan.dependencies.verdicts import (
+    Cause,
+    causes_of,
+    count_unknown,
+    count_unreached,
+    describe,
+)
+from engine_pins.scan.view.installation import blind_spot
+
+
+class Survey:
+    """What the scan of a whole lock and that of a bump have in common."""
+
+    def __init__(self, lock: ScannedLock, progress: Progress) -> None:
+        self.lock, self.progress = lock, progress
+        self.packages = Packages.of(lock.index, lock.versions, progress)
+        self.reach = Reach(self.packages, lock)
+        self.findings: list[Finding] = []
+        self.unchecked: list[Unchecked] = []
+        self.unreached: list[str] = []
+        self._fits: dict[str, dict[str, Fit]] = {}
+
+    def pairs(self, importers: Collection[str], providers: Collection[str] = ()) -> Iterator[Pair]:
+        """Each pair whose importer is among the first, or whose provider is among the second."""
+        if providers or len(importers) > len(self.lock.engines):
+            self.packages.open_all(self.progress)
+        pairs = []
+        for name in self.packages.readable:
+            if name in importers or providers:
+                with self.despite_the_index():
+                    taken = self.packages.taken_by(name, None if name in importers else providers)
+                    pairs += [Pair(self.packages, name, *each) for each in taken.items()]
+        # One provider's modules are then read together, and can be let go together.
+        pairs.sort(key=lambda pair: (pair.provider, pair.importer))
+        for done, pair in enumerate(pairs, 1):
+            self.progress("Checking imports between packages", done, len(pairs))
+            yield pair
+            if done == len(pairs) or pairs[done].provider != pair.provider:
+                self.packages.forget_answers()
+
+    def fit(self, pair: Pair) -> Fit:
+        fit = pair.fit()
+        self._fits.setdefault(pair.importer, {})[pair.provider] = fit
+        return fit
+
+    def reached(self, pair: Pair, fit: Fit) -> list[Cause]:
+        """The other causes are counted."""
+        causes = []
+        for cause in causes_of(pair, fit.breaks, self.reach):
+            if cause.distance is Distance.UNREACHED:
+                self.unreached.append(describe(pair, cause))
+            else:
+                causes.append(cause)
+        return causes
+
+    @contextmanager
+    def despite_the_index(self) -> Iterator[None]:
+        """What the index fails on is listed, and the scan goes on."""
+        try:
+            yield
+        except CouldNotLook as error:
+            self.unchecked.append(blind_spot(error))
+
+    def report(self) -> Report:
+        unchecked = [*self.packages.installation.failures.values(), *self.unchecked]
+        for name, fits in sorted(self._fits.items()):
+            unchecked += count_unknown(self.packages.installation.require(name), fits)
+        unchecked += count_unreached(self.unreached)
+        findings = sorted(self.findings, key=lambda finding: finding.severity != "error")
+        return Report.merge([Report(tuple(findings), tuple(unchecked))])
