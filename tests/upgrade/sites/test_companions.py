@@ -41,6 +41,7 @@ def test_a_pin_that_repeats_the_engines_own_moves_with_it(project):
         (f"pip install vllm=={OLD} torch==2.10.0  # 2.11 is slow here", "torch"),
         (f"pip install vllm=={OLD} torch==2.10.0+cpu", "torch"),
         (f"pip install vllm=={OLD} torch==2.9.0", "torch"),
+        (f"a/pip install vllm=={OLD} && b/pip install torch==2.10.0", "torch"),
         ("TORCH_VERSION=2.10.0", "torch"),
         ("pip install 'transformers>=4,<5'", "transformers"),
         ("pip install vllm[all] librosa==4 vllm[all]==0.27.1  # for speech", "librosa"),

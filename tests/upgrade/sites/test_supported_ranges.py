@@ -9,6 +9,9 @@ if not (Version("0.10") <= Version(installed) <= Version("@@")):
 if parse(vllm.__version__) > parse(NEWEST):
     raise RuntimeError
 check_version("vllm>=0.10,<=@@")
+assert installed in SpecifierSet(">=0.10,<=@@")
+def is_supported():
+    return "0.10" <= vllm.__version__ <= "@@"
 """
 
 STAYS = """\
@@ -46,6 +49,9 @@ def test_a_test_of_the_declared_range_moves_with_it(project, newline):
         "if vllm.__version_tuple__[:2] > (0, 27): sys.exit(1)",
         'KNOWN = ["0.26.0", "0.27.1"]\nif vllm_version in KNOWN: pass\nelse: raise ValueError',
         'require_version("vllm<0.28")',
+        'if not vllm.__version__.startswith("0.27."): raise RuntimeError',
+        'assert SpecifierSet(">=0.9, <0.28").contains(version("vllm"))',
+        'MAX_SUPPORTED_VLLM = "0.27.1"',
     ],
 )
 def test_any_other_test_that_will_fail_is_a_manual_edit(project, code):

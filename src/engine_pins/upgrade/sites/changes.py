@@ -1,7 +1,7 @@
 """What a bump asks of the version sites, and what it did to them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,9 @@ from engine_pins.workspace.sites.site import Site
 from engine_pins.workspace.sites.site_file import quotable
 from engine_pins.workspace.sites.versions import same_version
 
+LockedMoves = Mapping[str, tuple[str | None, str | None]]
+"""The old and the new version of each package that moved in a lock."""
+
 
 class Step(NamedTuple):
     """A package's way from its old versions to the new one. None has a local label."""
@@ -20,6 +23,9 @@ class Step(NamedTuple):
     package: str
     old: tuple[str, ...]
     new: str
+
+    def __str__(self) -> str:
+        return f"{self.package} {' or '.join(self.old)}, which moves to {self.new}"
 
     def leaves(self, version: str) -> bool:
         return any(same_version(version, old) for old in self.old)

@@ -9,8 +9,9 @@ from engine_pins.formats.specifiers import move_specifier
 from engine_pins.upgrade.sites.changes import Step
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.sites.declared import is_project_file
+from engine_pins.workspace.sites.requirement_files import IS_COMPILED
 from engine_pins.workspace.sites.site import Site
-from engine_pins.workspace.sites.versions import as_version, spells, whole
+from engine_pins.workspace.sites.versions import as_version, series, spells, whole
 
 
 class Standing(Enum):
@@ -47,6 +48,12 @@ class Policy:
         # A commit, unlike a vendor's tag, does not show that it is at some other version.
         is_numbered = re.search(r"\d[.-]\d|[a-z]0\d\d", site.value) and not site.url
         return Standing.OTHER_VERSION if is_numbered else Standing.BEHIND
+
+    def installs_new_version(self, site: Site) -> bool:
+        """Or will, once a person has made the edits that are left."""
+        if site.kind not in ("requirement", "version", "url") or site.why_manual == IS_COMPILED:
+            return False
+        return self.standing(site) is not Standing.OTHER_VERSION
 
     def why_manual(self, site: Site) -> str | None:
         """Why a person must change a site that is behind."""
@@ -122,6 +129,4 @@ def _admits(specifier: str, version: str) -> bool:
 
 def _supports(cap: str, version: str) -> bool:
     """Code that tests against `0.27` compares two numbers, so 0.27.1 passes."""
-    numbers = cap.count(".") + 1
-    series = ".".join(version.split(".")[:numbers]) if numbers == 2 else version
-    return _admits(cap, series)
+    return _admits(cap, series(version) if cap.count(".") == 1 else version)

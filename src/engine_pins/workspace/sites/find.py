@@ -4,17 +4,18 @@ import codecs
 import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from engine_pins.findings import InputError, Unchecked
+from engine_pins.findings import Finding, InputError, Unchecked
 from engine_pins.formats.entry import normalise
 from engine_pins.formats.text import decode, read_bytes
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.sites.file_kinds import kind_of, reader_for, site_files
 from engine_pins.workspace.sites.site import Site
 from engine_pins.workspace.sites.site_file import SiteFile, read_site_file
-from engine_pins.workspace.sites.versions import squashed
+from engine_pins.workspace.sites.versions import series, squashed
 
 MAX_SITE_FILE_BYTES = 8 * 1024 * 1024
 
@@ -46,14 +47,14 @@ def find_sites(
         files.watch(path)
         try:
             data = staged.get(path) or files.seen.get(path) or _read_unless_data(path, kind)
-            if not _may_have_site(data, kind, package, old):
-                continue
-            file = read_site_file(path, decode(data, path), package, old)
-            # One by one, so that what was found before an error stays.
-            for site in sites_in(file):
-                sites.append(site)
         except InputError as error:
-            unchecked.append(_unread(error, path, package, files))
+            unchecked.append(_unread(error.problems[0], path, package, files))
+            continue
+        if _may_have_site(data, kind, package, old):
+            found, problem = _read_sites(path, data, package, tuple(old))
+            sites += found
+            if problem:
+                unchecked.append(_unread(problem, path, package, files))
     sites.sort(key=lambda site: (site.path, site.start))
     return Found(sites, unchecked)
 
@@ -74,6 +75,19 @@ def sites_in(file: SiteFile) -> Iterator[Site]:
         if taken.isdisjoint(span):
             taken.update(span)
             yield site
+
+
+@lru_cache(maxsize=4096)  # A bump asks before it resolves, and again after.
+def _read_sites(
+    path: Path, data: bytes, package: str, old: tuple[str, ...]
+) -> tuple[list[Site], Finding | None]:
+    """Those up to the file's first problem, and that problem."""
+    sites: list[Site] = []
+    try:
+        sites.extend(sites_in(read_site_file(path, decode(data, path), package, old)))
+    except InputError as error:
+        return sites, error.problems[0]
+    return sites, None
 
 
 def _mentions_last(file: SiteFile) -> Iterator[Site]:
@@ -122,11 +136,10 @@ def _may_have_site(data: bytes, kind: str, package: str, old: Collection[str]) -
         return is_named or has("index", "find-links") or (kind == "manifest" and has("tag"))
     if kind == "program":
         return is_named and has("version")
-    series = [squashed(".".join(version.split(".")[:2])) for version in old]
-    return is_named or has(*(lead + digits for lead in ("v", package[:3]) for digits in series))
+    run_together = [squashed(series(version)) for version in old]
+    return is_named or any(has(f"v{digits}", package[:3] + digits) for digits in run_together)
 
 
-def _unread(error: InputError, path: Path, package: str, files: Files) -> Unchecked:
-    problem = error.problems[0]
+def _unread(problem: Finding, path: Path, package: str, files: Files) -> Unchecked:
     line = f":{problem.line}" if problem.line else ""
     return Unchecked(f"{package}'s version in {files.name(path)}{line}", problem.message)

@@ -17,7 +17,8 @@ def program_sites(file: SiteFile) -> Iterator[Site]:
     if file.path.suffix == ".py":
         yield from tested_caps(file)
     for site in script_sites(file):
-        if site.kind == "url" and file.path.suffix in _SETTINGS_SUFFIXES:
+        is_setting = site.kind == "url" and file.path.suffix in _SETTINGS_SUFFIXES
+        if is_setting or site.kind == "supported":
             yield site
         elif site.is_range:
             yield from _cap_of_range(file, site)

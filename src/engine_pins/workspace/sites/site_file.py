@@ -50,6 +50,9 @@ class SiteFile:
         """To search this is far quicker than to ignore case."""
         return self.code.encode("ascii", "replace").decode().lower()
 
+    def for_package(self, package: str) -> "SiteFile":
+        return SiteFile(self.path, self.text, package, self.code)
+
     def at(self, span: Span) -> str:
         return self.code[span[0] : span[1]]
 

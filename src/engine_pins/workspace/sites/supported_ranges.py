@@ -9,14 +9,16 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from engine_pins.formats.text import printable, to_lf
 from engine_pins.workspace.sites.site import Site, Span
 from engine_pins.workspace.sites.site_file import SiteFile
 from engine_pins.workspace.sites.versions import VERSION, whole
 
-_SIGN_OF_LITERAL = r"""["']v?\d+\.\d|\(\d+, *\d+[,)]"""
+_SIGN_OF_LITERAL = r"""["'=<]v?\d+\.\d|\(\d+, *\d+[,)]"""
 _COMPLAINT = r"(?i)(?:^|\.)(?:\w*warn\w*|error|critical|fatal|exit|fail)$"
+_SAYS_IF_SUPPORTED = r"(?:^|_)(?:supported|compatible)(?:_|$)"
 _MAX_ASSIGNMENTS_FOLLOWED = 4
 
 _OPERATORS = {
@@ -32,6 +34,24 @@ _OPERATORS = {
 _SWAPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
+_Node = ast.stmt | ast.expr
+
+
+class _Test(NamedTuple):
+    """A condition, what it must be for the code to go on quietly, and what it says otherwise."""
+
+    condition: ast.expr
+    must_be: bool
+    complaint: Sequence[_Node] = ()
+
+
+class _Literal(NamedTuple):
+    """A version that is written out. It has an operator of its own in a specifier."""
+
+    node: ast.expr
+    version: str
+    operator: str | None = None
+
 
 def tested_caps(file: SiteFile) -> Iterator[Site]:
     """A site for each version above which the code complains, and for those in its message."""
@@ -43,37 +63,103 @@ def tested_caps(file: SiteFile) -> Iterator[Site]:
             tree = ast.parse(printable(to_lf(file.text.content)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return  # The scan lists the files that don't parse.
-    module = _Module(file, tree)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Assert):
-            yield from module.caps(node.test, True, [node.msg] if node.msg else [])
-        elif isinstance(node, ast.If) and _complains(node.body):
-            yield from module.caps(node.test, False, node.body)
-        elif isinstance(node, ast.If) and _complains(node.orelse):
-            yield from module.caps(node.test, True, node.orelse)
+    nodes = list(ast.walk(tree))
+    module = _Module(file, nodes)
+    for node in nodes:
+        if test := _test_in(node):
+            yield from module.caps(test)
+
+
+def _test_in(node: ast.AST) -> _Test | None:
+    match node:
+        case ast.Assert(test=condition, msg=message):
+            return _Test(condition, True, [message] if message else [])
+        case ast.If(test=condition, body=body) if _complains(body):
+            return _Test(condition, False, body)
+        case ast.If(test=condition, orelse=orelse) if _complains(orelse):
+            return _Test(condition, True, orelse)
+        case ast.FunctionDef(name=name, body=[*_, ast.Return(value=ast.expr() as condition)]):
+            return _Test(condition, True) if re.search(_SAYS_IF_SUPPORTED, name) else None
+    return None
 
 
 def _complains(block: Sequence[ast.stmt]) -> bool:
     for statement in block:
-        call = statement.value if isinstance(statement, ast.Expr) else None
-        if isinstance(statement, ast.Raise):
-            return True
-        if isinstance(call, ast.Call) and re.search(_COMPLAINT, ast.unparse(call.func)):
-            return True
+        match statement:
+            case ast.Raise():
+                return True
+            case ast.Expr(ast.Call(func=called)) if re.search(_COMPLAINT, ast.unparse(called)):
+                return True
     return False
 
 
 class _Module:
-    """One file's tree, with what each name in it is assigned."""
+    """One file, with what each name in it is assigned."""
 
-    def __init__(self, file: SiteFile, tree: ast.Module) -> None:
+    def __init__(self, file: SiteFile, nodes: Sequence[ast.AST]) -> None:
         self._file = file
         self._assigned: dict[str, list[ast.expr]] = defaultdict(list)
-        for node in ast.walk(tree):
+        for node in nodes:
             if isinstance(node, ast.Assign):
                 self._assign(node.targets[0], node.value)
             elif isinstance(node, ast.AnnAssign | ast.NamedExpr) and node.value:
                 self._assign(node.target, node.value)
+
+    def caps(self, test: _Test) -> Iterator[Site]:
+        match test.condition:
+            case ast.UnaryOp(ast.Not(), operand):
+                yield from self.caps(test._replace(condition=operand, must_be=not test.must_be))
+            case ast.BoolOp(values=parts):
+                for part in parts:
+                    yield from self.caps(test._replace(condition=part))
+        for installed, operator, bound in _comparisons(test.condition):
+            required = operator if test.must_be else _NEGATED[operator]
+            literals = self._literals(bound) if required in ("<", "<=", "==") else []
+            if literals and self._is_installed_version(installed):
+                for literal in literals:
+                    yield from self._sites(literal, literal.operator or required, test)
+
+    def _sites(self, literal: _Literal, operator: str, test: _Test) -> Iterator[Site]:
+        file, cap = self._file, operator + literal.version
+        shown = ast.unparse(test.condition)
+        spans = self._spans(literal.version, literal.node)
+        if not spans:
+            why = "it will refuse the new version"  # A tuple of numbers.
+            yield file.site("supported", shown, self._span(literal.node), cap, why)
+            return
+        for span in spans:
+            yield file.site("supported", shown, span, cap)
+        for node in test.complaint if operator == "<=" else ():
+            for span in self._spans(literal.version, node):
+                yield file.site("supported", file.at(file.statement(span[0])), span, cap)
+
+    def _is_installed_version(self, node: ast.expr, depth: int = 0) -> bool:
+        if self._file.is_named_alone_in(ast.unparse(node)):
+            return True
+        if depth == _MAX_ASSIGNMENTS_FOLLOWED:
+            return False
+        names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+        values = filter(None, map(self._only_value, names))
+        return any(self._is_installed_version(value, depth + 1) for value in values)
+
+    def _literals(self, node: ast.expr | None, depth: int = 0) -> list[_Literal]:
+        """Those in `"0.27.1"`, `Version(LIMIT)`, `">=0.9,<0.28"`, `(0, 27)`, or a list of such."""
+        match node:
+            case ast.Constant(str(text)):
+                if version := re.fullmatch(rf"v?({VERSION})\.?", text):
+                    return [_Literal(node, version[1])]
+                caps = re.findall(rf"(?:^|,)\s*(<=?)\s*({VERSION})", text)
+                return [_Literal(node, version, operator) for operator, version in caps]
+            case ast.Call(args=[argument]):
+                return self._literals(argument, depth)
+            case ast.Name(name) if depth < _MAX_ASSIGNMENTS_FOLLOWED:
+                return self._literals(self._only_value(name), depth + 1)
+            case ast.Tuple(items) | ast.List(items) | ast.Set(items):
+                dotted = ".".join(map(ast.unparse, items))
+                if re.fullmatch(VERSION, dotted):
+                    return [_Literal(node, dotted)]
+                return [found for item in items for found in self._literals(item, depth)]
+        return []
 
     def _assign(self, target: ast.expr, value: ast.expr) -> None:
         """`None`, as an `except ImportError` assigns it, is no second value."""
@@ -83,83 +169,15 @@ class _Module:
             if isinstance(name, ast.Name):
                 self._assigned[name.id].append(value)
 
-    def caps(
-        self, test: ast.expr, must_be: bool, complaint: Sequence[ast.stmt | ast.expr]
-    ) -> Iterator[Site]:
-        """The caps that `test` sets, where the code complains unless it is `must_be`."""
-        if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-            yield from self.caps(test.operand, not must_be, complaint)
-        elif isinstance(test, ast.BoolOp):
-            for part in test.values:
-                yield from self.caps(part, must_be, complaint)
-        for operator, bound in self._comparisons(test):
-            required = operator if must_be else _NEGATED[operator]
-            if required in ("<", "<=", "=="):
-                yield from self._sites(ast.unparse(test), required, bound, complaint)
-
-    def _comparisons(self, test: ast.expr) -> Iterator[tuple[str, ast.expr]]:
-        """Each as `installed OPERATOR bound`."""
-        if not isinstance(test, ast.Compare):
-            return
-        sides = pairwise([test.left, *test.comparators])
-        for node, (left, right) in zip(test.ops, sides, strict=True):
-            operator = _OPERATORS.get(type(node))
-            if operator and self._literals(right) and self._is_installed_version(left):
-                yield operator, right
-            elif operator and self._literals(left) and self._is_installed_version(right):
-                yield _SWAPPED[operator], left
-
-    def _sites(
-        self, shown: str, operator: str, bound: ast.expr, complaint: Sequence[ast.stmt | ast.expr]
-    ) -> Iterator[Site]:
-        file = self._file
-        for version, literal in self._literals(bound):
-            spans = self._spans(version, literal)
-            if not spans:
-                why = "it would refuse the new version"
-                yield file.site("supported", shown, self._span(literal), operator + version, why)
-                continue
-            for span in spans:
-                yield file.site("supported", shown, span, operator + version)
-            for node in complaint if operator == "<=" else ():
-                for span in self._spans(version, node):
-                    line = file.at(file.statement(span[0]))
-                    yield file.site("supported", line, span, operator + version)
-
-    def _is_installed_version(self, node: ast.expr, depth: int = 0) -> bool:
-        if self._file.is_named_alone_in(ast.unparse(node)):
-            return True
-        if depth == _MAX_ASSIGNMENTS_FOLLOWED:
-            return False
-        names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
-        values = [self._only_value(name) for name in names]
-        return any(value and self._is_installed_version(value, depth + 1) for value in values)
-
-    def _literals(self, node: ast.expr | None, depth: int = 0) -> list[tuple[str, ast.expr]]:
-        """The versions in `"0.27.1"`, `Version(LIMIT)`, `(0, 27, 1)` or a list of such."""
-        if isinstance(node, ast.Constant):
-            version = re.fullmatch(rf"v?({VERSION})", str(node.value))
-            return [(version[1], node)] if version and isinstance(node.value, str) else []
-        if isinstance(node, ast.Call) and len(node.args) == 1:
-            return self._literals(node.args[0], depth)
-        if isinstance(node, ast.Name) and depth < _MAX_ASSIGNMENTS_FOLLOWED:
-            return self._literals(self._only_value(node.id), depth + 1)
-        if isinstance(node, ast.Tuple | ast.List | ast.Set):
-            dotted = ".".join(map(ast.unparse, node.elts))
-            if re.fullmatch(VERSION, dotted):
-                return [(dotted, node)]
-            return [found for item in node.elts for found in self._literals(item, depth)]
-        return []
-
     def _only_value(self, name: str) -> ast.expr | None:
         values = self._assigned.get(name, [])
         return values[0] if len(values) == 1 else None
 
-    def _spans(self, version: str, node: ast.stmt | ast.expr) -> list[Span]:
+    def _spans(self, version: str, node: _Node) -> list[Span]:
         found = re.compile(whole(version)).finditer(self._file.code, *self._span(node))
         return [each.span() for each in found]
 
-    def _span(self, node: ast.stmt | ast.expr) -> Span:
+    def _span(self, node: _Node) -> Span:
         start = self._offset(node.lineno, node.col_offset)
         return start, self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
 
@@ -168,3 +186,17 @@ class _Module:
         start = self._file.start_of_line(line)
         text = printable(self._file.text.content[start : start + column])
         return start + len(text.encode()[:column].decode(errors="ignore"))
+
+
+def _comparisons(condition: ast.expr) -> Iterator[tuple[ast.expr, str, ast.expr]]:
+    """Each way to read the condition as `installed OPERATOR bound`."""
+    match condition:
+        case ast.Compare(first, operators, others):
+            for node, (left, right) in zip(operators, pairwise([first, *others]), strict=True):
+                if operator := _OPERATORS.get(type(node)):
+                    yield left, operator, right
+                    yield right, _SWAPPED[operator], left
+        case ast.Call(ast.Attribute(installed, "startswith"), [bound]):
+            yield installed, "==", bound
+        case ast.Call(ast.Attribute(bound, "contains"), [installed, *_]):
+            yield installed, "==", bound

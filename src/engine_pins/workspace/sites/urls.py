@@ -19,11 +19,12 @@ _ARCHIVE = r"\.(?:whl|tar\.gz|zip)\b"
 _FILE_NAME = r"\.(?!html|dev|post)[a-z]{2,}(?:[?#]|$)"
 _WEB_PAGE = r"//docs\.|/(?:blob|tree|tag|commit|pull|issues)/"
 _BEFORE_INDEX = r"""(?ix)
-    (?: index (?:[-_]?urls?)? | find[-_]links | (?<!\S)-[if] ) ["']? [\s\\=:,\["'-]* $
+    (?: index (?:[-_]?urls?)? | find[-_]links | (?<!\S)-[if] )
+    [\s\\=:,\["'-]* (?:\S+://\S+[ ])* $
     | \burl [ ]*=[ ]* ["'] $  # In a TOML table of an index.
 """
 _BRANCH_OPTION = rf"""(?:--branch|\s-b)[ =]+["']?(?P<tag>v?(?P<version>{VERSION}))(?![\w.+-])"""
-_LOOK_BACK = 100
+_LOOK_BACK = 300
 
 
 def url_sites(file: SiteFile) -> Iterator[Site]:

@@ -55,8 +55,9 @@ def value_sites(file: SiteFile, variable: str, span: Span) -> Iterator[Site]:
         return
     value = file.at(span)
     shown = f"{variable}={value}"
-    if words & _CAP_WORDS and words & _VERSION_WORDS:
-        yield file.site("mention", shown, span, value, "it is the newest version that is allowed")
+    if words & _CAP_WORDS:
+        if re.fullmatch(VERSION, value):
+            yield file.site("supported", shown, span, f"<={value}")
     elif after and after[-1] in _VERSION_WORDS and words <= _VERSION_WORDS | _PLAIN_WORDS:
         yield version_site(file, variable, span)
     elif set(after) <= BUILD_WORDS | _VERSION_WORDS | _PLAIN_WORDS:

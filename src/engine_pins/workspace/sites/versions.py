@@ -31,6 +31,10 @@ def whole(version: str) -> str:
     return rf"(?<!\d)(?<!\d\.){re.escape(version)}(?!\.?\d)"
 
 
+def series(version: str) -> str:
+    return ".".join(version.split(".")[:2])
+
+
 def squashed(version: str) -> str:
     return version.replace(".", "")
 
@@ -43,6 +47,6 @@ def before_squashed(package: str) -> str:
 def spells(text: str, package: str, version: str) -> bool:
     """True for vllm 0.27.1 in `x-0.27.1-y`, `x_0_27_1`, `v0271` and `vllm027`."""
     separated = whole(version).replace(re.escape(version), version.replace(".", "[._-]"))
-    series = ".".join(version.split(".")[:2])
-    run_together = rf"{before_squashed(package)}(?:{squashed(version)}|{squashed(series)})(?!\d)"
+    digits = f"{squashed(version)}|{squashed(series(version))}"
+    run_together = rf"{before_squashed(package)}(?:{digits})(?!\d)"
     return re.search(f"{separated}|{run_together}", text, re.IGNORECASE) is not None

@@ -30,10 +30,6 @@ class Need(NamedTuple):
     def new_pin(self) -> str | None:
         return _pin(self.new)
 
-    @property
-    def is_changed(self) -> bool:
-        return self.new != self.old
-
 
 def read_needs(index: Index, step: Step, extras: Collection[str]) -> dict[str, Need]:
     """Raises CouldNotLook."""

@@ -5,15 +5,18 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from engine_pins.engines import known_engines
 from engine_pins.findings import InputError
 from engine_pins.formats.text import absolute
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.sites.file_kinds import kind_of
 from engine_pins.workspace.sites.find import files_with_word
+from engine_pins.workspace.sites.names import name_pattern
 from engine_pins.workspace.sites.site import Site, Span
 from engine_pins.workspace.sites.site_file import SiteFile, read_site_file
 
 _REQUIREMENTS_PATH = r"[\w./-]+\.(?:txt|in)\b"
+_COMMAND_SEPARATOR = r"&&|\|\|"
 _LIST_OF_STRINGS = r"""\[\s*(?:(?:"[^"\n]*"|'[^'\n]*')\s*,?\s*)+\]"""
 
 
@@ -34,13 +37,29 @@ def install_list(file: SiteFile, site: Site) -> Span:
     for array in re.finditer(_LIST_OF_STRINGS, file.code):
         if array.start() <= site.start < array.end():
             return array.span()
-    return file.statement(site.start)
+    start, end = file.statement(site.start)
+    for separator in re.compile(_COMMAND_SEPARATOR).finditer(file.code, start, end):
+        if separator.start() > site.start:
+            return start, separator.start()
+        start = separator.end()
+    return start, end
 
 
-def shares_list(file: SiteFile, site: Site, others: Iterable[Site]) -> bool:
+def shares_list(file: SiteFile, site: Site, package: str, its_sites: Iterable[Site]) -> bool:
+    """Edits have shifted the offsets of `its_sites`, but not their lines."""
     start, end = install_list(file, site)
     lines = range(file.line_at(start), file.line_at(end) + 1)
-    return any(other.path == site.path and other.line in lines for other in others)
+    is_on_its_lines = any(other.path == site.path and other.line in lines for other in its_sites)
+    return (
+        is_on_its_lines and re.search(name_pattern(package), file.lower_code[start:end]) is not None
+    )
+
+
+def is_for_another_engine(file: SiteFile, site: Site, engine: str) -> bool:
+    """As the torch in a project's `sglang` extra is, when vLLM is bumped."""
+    start, end = install_list(file, site)
+    listed = file.lower_code[file.start_of_line(file.line_at(start)) : end]
+    return engine not in listed and any(name in listed for name in known_engines())
 
 
 def loaded_by(path: Path, files: Files) -> Iterator[Path]:

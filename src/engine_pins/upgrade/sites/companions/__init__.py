@@ -1,0 +1,1 @@
+"""Companions: the packages and wheels that must move when the engine does."""
