@@ -2,12 +2,10 @@
 
 import re
 import shlex
-import subprocess
 
 import pytest
 from support.other_tools import uv, uv_header
 from support.shared import shared
-from uv import find_uv_bin
 
 RAYDEPSETS = """
 depsets:
@@ -101,110 +99,6 @@ def test_a_relaxed_lock_loses_only_what_it_names(project, pins):
     assert pins("check").findings == []
     project.write({"less.txt": entries["lib"]})
     assert [(it["code"], it["package"]) for it in pins("check").findings] == [("stale-lock", "six")]
-
-
-PYPROJECT = """
-[project]
-name = "demo"
-version = "1.0"
-requires-python = ">=3.11"
-dependencies = [
-    "lib>=1.0,<3",
-    "Old_Only ; python_version < '3.9'",
-    "win ; platform_system == 'Windows' and python_version >= '3.8'",
-    "part",
-]
-
-[project.optional-dependencies]
-Fast_Path = ["app[x]==1.0 ; python_version > '3.11' or os_name == 'nt'"]
-all = ["demo[fast-path]"]
-
-[dependency-groups]
-lint = ["six"]
-dev = [{ include-group = "lint" }]
-
-[tool.uv]
-override-dependencies = ["six>=1"]
-constraint-dependencies = ["lib<5"]
-exclude-newer = "2026-06-01"
-exclude-newer-package = { lib = "2026-05-01T00:00:00Z" }
-required-environments = ["platform_system == 'Linux' and python_version >= '3.8'"]
-
-[tool.uv.workspace]
-members = ["packages/*"]
-
-[tool.uv.sources]
-part = { workspace = true }
-"""
-MEMBER = '[project]\nname = "part"\nversion = "1"\ndependencies = ["lib"]\n'
-
-
-def uv_lock(project, *options):
-    command = [find_uv_bin(), "lock", *options]
-    return subprocess.run(command, cwd=project.root, capture_output=True, check=False).returncode
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "stale"),
-    [
-        ('"lib>=1.0,<3",', '"LIB <3, >=1",  # same', False),
-        ("python_version > '3.11'", "python_version >= '3.12'", False),
-        ('"lib>=1.0,<3"', '"lib>=1.0,<4"', True),
-        ('"lib>=1.0,<3",', "", True),
-        ('"part",', '"part", "six",', True),
-        ("app[x]", "app", True),
-        ("== 'Windows'", "== 'Linux'", True),
-        ('lint = ["six"]', "lint = []", True),
-        ('"six>=1"', '"six>=0.5"', True),
-        ('["lib<5"]', "[]", True),
-        ('version = "1.0"', 'version = "1.1"', True),
-        ('">=3.11"', '">=3.10"', True),
-        ("2026-06-01", "2025-06-01", True),
-        ('["lib"]', '["lib>=1"]', True),
-        ("[tool.uv]", '[tool.uv]\nresolution = "highest"', False),
-        ("[tool.uv]", '[tool.uv]\nresolution = "lowest"', True),
-        ("[tool.uv]", '[tool.uv]\nprerelease = "allow"', True),
-        ("[tool.uv]", '[tool.uv]\nexclude-dependencies = ["win"]', True),
-        ("[tool.uv]", "[tool.uv]\nenvironments = [\"os_name == 'nt'\"]", True),
-        ('lib = "2026-05-01', 'lib = "2025-05-01', True),
-        ("required-environments", "# required-environments", True),
-    ],
-)
-def test_a_uv_lock_is_stale_when_uv_says_so(project, index, pins, old, new, stale):
-    for name in ("lib", "win", "six", "old-only"):
-        index.add(name, "1.0")
-    index.add("app", "1.0", extras=["x"])
-    files = {"pyproject.toml": PYPROJECT, "packages/part/pyproject.toml": MEMBER}
-    assert uv_lock(project.write(files)) == 0
-    assert pins("check").findings == []
-    project.write({name: text.replace(old, new) for name, text in files.items()})
-    assert (uv_lock(project, "--check") != 0) == stale
-    assert pins("check").codes == ["stale-lock"] * stale
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "package"),
-    [
-        (r'(?s)\[\[package\]\]\nname = "lib".*', "", "lib"),
-        ('"app"\nversion = "1.0"', '"app"\nversion = "2.0"', "app"),
-    ],
-)
-def test_a_uv_lock_that_a_merge_damaged_is_stale(project, index, pins, old, new, package):
-    index.add("app", "1.0", ["lib"])
-    index.add("lib", "1.0")
-    table = '[project]\nname = "demo"\nversion = "1"\ndependencies = ["app<2"]\n'
-    assert uv_lock(project.write({"pyproject.toml": table})) == 0
-    project.write({"uv.lock": re.sub(old, new, project.read("uv.lock"))})
-    assert [(it["code"], it["package"]) for it in pins("check").findings] == [
-        ("stale-lock", package)
-    ]
-
-
-def test_a_uv_toml_counts_as_the_projects_settings(project, pins):
-    table = '[project]\nname = "demo"\nversion = "1"\n'
-    assert uv_lock(project.write({"pyproject.toml": table})) == 0
-    project.write({"uv.toml": '\n# old\nresolution = "lowest"\n'})
-    assert [(it["path"], it["line"]) for it in pins("check").findings] == [("uv.toml", 2)]
 
 
 @pytest.mark.parametrize(

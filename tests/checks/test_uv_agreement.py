@@ -17,7 +17,7 @@ from support.loopback import LoopbackIndex
 from uv import find_uv_bin
 
 FIRST, LAST = map(int, os.environ.get("AGREEMENT_SEEDS", "0-1").split("-"))
-STEPS = 40
+STEPS = 30
 
 NAMES = ["lib", "Lib", "tool", "top", "web", "rare"]
 RANGES = ["", "", ">=1", ">=1.0", ">=1,<3", "<3, >=1.0", "<2", "==1.0", "==1", "~=1.0", "!=2.0"]

@@ -43,11 +43,18 @@ def _collide(first: Entry, second: Entry, checked: CheckedLock) -> bool:
         return (first.extras, first.marker) == (second.extras, second.marker)
     if not all(entry.version or entry.url for entry in (first, second)):
         return False
+    if checked.notes.is_graph and first.marker and second.marker:
+        # uv's forks never overlap, and they can be too many to try every environment.
+        return not _forks(first.marker).isdisjoint(_forks(second.marker))
     markers = f"{first.marker} {second.marker}"
     if first.marker != second.marker and re.search(r"\b(?:extras?|dependency_groups)\b", markers):
         return False
     where = all_of(second.marker, checked.notes.environment)
     return overlap(first.marker, where, checked.spec.target)
+
+
+def _forks(marker: str) -> set[str]:
+    return set(marker[1:-1].split(") or ("))
 
 
 def _missing_hashes(checked: CheckedLock) -> Iterator[LockFinding]:

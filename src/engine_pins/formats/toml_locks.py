@@ -12,6 +12,10 @@ from engine_pins.formats.text import Text, to_lf
 from engine_pins.formats.toml import load_toml
 
 _Table = dict[str, Any]
+_UV_WHEEL = (
+    r'\n    \{ url = "[^"\n]*", hash = "([\w:]+)"'
+    r'(?:, size = \d+)?(?:, upload.time = "[^"\n]*")? \},'
+)
 
 
 def pylock_entries(text: Text, path: Path) -> tuple[Entry, ...]:
@@ -22,6 +26,8 @@ def pylock_entries(text: Text, path: Path) -> tuple[Entry, ...]:
 
 
 def uv_lock_entries(text: Text, path: Path) -> tuple[Entry, ...]:
+    # Most of a uv.lock is the URLs of wheels, over which tomllib is slow. Only hashes are kept.
+    text = Text(re.sub(_UV_WHEEL, r"\n{hash='\1'},", text.content))
     document = load_toml(text, path)
     if document.get("version") != 1:
         raise InputError.at(path, 1, "this is not a uv.lock with `version = 1`")

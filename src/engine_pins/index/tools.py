@@ -119,6 +119,7 @@ class UvLock(UvPipCompile):
 
     variables = (
         *("index-strategy", "exclude-newer", "no-sources"),
+        *("resolution", "prerelease", "fork-strategy"),
         *("no-build", "no-build-package", "no-binary", "no-binary-package"),
     )
 

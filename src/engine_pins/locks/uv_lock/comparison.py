@@ -8,9 +8,9 @@ from engine_pins.findings import Finding, listed
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.toml import KeyLines
 from engine_pins.formats.uv_record import UvRecord
+from engine_pins.index.tools import UvLock
 from engine_pins.locks.uv_lock.declarations import Declaration, mean_the_same
 from engine_pins.locks.uv_lock.options import Difference
-from engine_pins.locks.uv_lock.settings import Settings
 from engine_pins.workspace.files import Files
 
 _HINT = "run `pins compile`, or `uv lock`"
@@ -59,17 +59,15 @@ class Comparison:
         message = f"{key} is {_shown(now)}, but {self.name} has {_shown(then)}"
         return self.at_key(path, (*table, *key.split(".", 1)), message)
 
-    def outside_setting(self, settings: Settings, difference: Difference) -> Finding:
+    def outside_setting(self, uv: UvLock, difference: Difference) -> Finding:
         """For a setting that a variable or a uv.toml may have given."""
-        key = difference.key.partition(".")[0]
-        origin = settings.origin(key)
-        path = origin or self.lock.path.with_name("pyproject.toml")
-        finding = self.setting(
-            path, ("tool", "uv") if path.name == "pyproject.toml" else (), difference
-        )
-        if origin is None and settings.get(key):
-            variable = "UV_" + key.upper().replace("-", "_")
-            return replace(finding, hint=f"that comes from {variable}: unset it, or {_HINT}")
+        given = next(uv.settings(difference.key.partition(".")[0]), None)
+        place = given.origin.place if given else None
+        path = place if isinstance(place, Path) else uv.folder / "pyproject.toml"
+        table = ("tool", "uv") if path.name == "pyproject.toml" else ()
+        finding = self.setting(path, table, difference)
+        if isinstance(place, str):
+            return replace(finding, hint=f"that comes from {place}: unset it, or {_HINT}")
         return finding
 
     def at_key(self, path: Path, key: tuple[str, ...], message: str) -> Finding:

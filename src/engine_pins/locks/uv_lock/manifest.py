@@ -90,7 +90,8 @@ def _hashes(items: list[Any]) -> set[str]:
 
 def _stated_metadata(root: Project, against: Comparison) -> Iterator[Finding]:
     """`dependency-metadata`, which uv takes in place of a package's own."""
-    now = _by_release(root.settings.joined("dependency-metadata"))
+    settings = root.uv.settings("dependency-metadata")
+    now = _by_release(table for setting in settings for table in as_list(setting.value))
     then = _by_release(against.record.manifest.get("dependency-metadata", ()))
     names = {*against.lock.by_name, *(name for name, _ in then)}
     for release in dict.fromkeys([*now, *then]):
@@ -98,16 +99,16 @@ def _stated_metadata(root: Project, against: Comparison) -> Iterator[Finding]:
         if release[0] in names and not (new and old and _same_metadata(new, old, root.file.path)):
             shown = (table and _described(table) for table in (new, old))
             difference = Difference(f"dependency-metadata.{release[0]}", *shown)
-            yield against.outside_setting(root.settings, difference)
+            yield against.outside_setting(root.uv, difference)
 
 
 def _by_release(tables: Iterable[Any]) -> dict[tuple[str, str], Table]:
+    from packaging.utils import canonicalize_version
+
     releases: dict[tuple[str, str], Table] = {}
     for table in tables:
         if isinstance(table, dict):
-            version = str(table.get("version", ""))
-            while version.endswith(".0"):
-                version = version.removesuffix(".0")
+            version = canonicalize_version(str(table.get("version", "")))
             releases[normalise(str(table.get("name"))), version] = table
     return releases
 
@@ -139,5 +140,5 @@ def _items(root: Project, key: tuple[str, ...]) -> list[Any]:
 
 
 def _entry(text: object, root: Project, key: tuple[str, ...]) -> Entry:
-    line = KeyLines(root.files.text(root.file.path)).line(key, containing=str(text))
+    line = KeyLines(root.uv.files.text(root.file.path)).line(key, containing=str(text))
     return parse_entry(str(text), root.file.path, line)

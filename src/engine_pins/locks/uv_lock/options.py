@@ -10,7 +10,7 @@ from engine_pins.formats.entry import normalise, specifier_set
 from engine_pins.formats.markers import marker_cases
 from engine_pins.formats.pyproject import Pyproject, table_at
 from engine_pins.formats.uv_record import Table, UvRecord, as_list, by_scope
-from engine_pins.locks.uv_lock.settings import Settings
+from engine_pins.index.tools import UvLock
 from engine_pins.workspace.sources.uv_settings import uv_cutoff
 
 # By setting, the lock's name for it, and the values that a lock leaves out.
@@ -33,19 +33,17 @@ class Difference(NamedTuple):
     then: object
 
 
-def changed_options(
-    settings: Settings, record: UvRecord, locked: Collection[str]
-) -> Iterator[Difference]:
+def changed_options(uv: UvLock, record: UvRecord, locked: Collection[str]) -> Iterator[Difference]:
     """Those that a variable or any uv.toml can give."""
     options = table_at(record.top, "options")
     for key, (name, usual) in _MODES.items():
-        now, then = settings.get(key) or usual[0], options.get(name, usual[0])
+        now, then = _strongest(uv, key) or usual[0], options.get(name, usual[0])
         if now != then and not (now in usual and then in usual):
             yield Difference(key, now, then)
-    now, then = settings.by_package("prerelease-package"), table_at(options, "prerelease-package")
+    now, then = _by_package(uv, "prerelease-package"), table_at(options, "prerelease-package")
     if now != then:
         yield Difference("prerelease-package", now, then)
-    yield from _changed_cutoffs(settings, options, locked)
+    yield from _changed_cutoffs(uv, options, locked)
 
 
 def changed_scope(
@@ -74,14 +72,24 @@ def python_ends(requires_python: object) -> list[str]:
     return allowed[:1] + allowed[-1:]
 
 
-def _changed_cutoffs(
-    settings: Settings, options: Table, locked: Collection[str]
-) -> Iterator[Difference]:
-    general = settings.get("exclude-newer")
+def _strongest(uv: UvLock, key: str) -> Any:
+    return next((setting.value for setting in uv.settings(key)), None)
+
+
+def _by_package(uv: UvLock, key: str) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for table, _ in uv.settings(key):
+        for name, value in table.items() if isinstance(table, dict) else ():
+            merged.setdefault(normalise(name), value)
+    return merged
+
+
+def _changed_cutoffs(uv: UvLock, options: Table, locked: Collection[str]) -> Iterator[Difference]:
+    general = _strongest(uv, "exclude-newer")
     then = options.get("exclude-newer-span") or options.get("exclude-newer")
     if (general or then) and not _still_admits(general, then):
         yield Difference("exclude-newer", general, then)
-    cutoffs = settings.by_package("exclude-newer-package")
+    cutoffs = _by_package(uv, "exclude-newer-package")
     recorded = table_at(options, "exclude-newer-package")
     for name in dict.fromkeys([*cutoffs, *recorded]):
         now, then = cutoffs.get(name), recorded.get(name)
@@ -152,6 +160,9 @@ def _changed_conflicts(
     for project in (root, *members):
         now |= _conflicts(project.table("tool", "uv").get("conflicts"), project.name)
     then = _conflicts(record.top.get("conflicts"), "")
+    # A member that is not here can't say whether it still has its own.
+    present = {member.name for member in members}
+    then = {conflict for conflict in then if conflict in now or present & set(dict(conflict))}
     if not now <= then <= _with_including_groups(now, root):
         shown = (sorted(map(_shown, side)) for side in (now, then))
         yield Difference("conflicts", *shown)

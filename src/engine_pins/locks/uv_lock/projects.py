@@ -11,10 +11,11 @@ from engine_pins.formats.implication import all_of, python_marker
 from engine_pins.formats.pyproject import Pyproject, parse_pyproject
 from engine_pins.formats.requirements import expand_variables
 from engine_pins.formats.text import absolute
-from engine_pins.formats.uv_record import Table, as_list
+from engine_pins.formats.uv_record import Table, UvRecord
+from engine_pins.index.declared import from_tables
+from engine_pins.index.tools import UvLock, is_set, listed
+from engine_pins.index.uv_config import read_section
 from engine_pins.locks.uv_lock.declarations import Declaration, location, with_source
-from engine_pins.locks.uv_lock.settings import Settings
-from engine_pins.workspace.files import Files
 from engine_pins.workspace.sources.uv_project import members_of, sources_of
 
 _ARCHIVE = r"\.(?:whl|zip|tgz|tar(?:\.\w+)?)$"
@@ -29,8 +30,9 @@ class Project:
     """Of the uv workspace that it belongs to, whose sources and indexes it inherits."""
     members: Mapping[str, Pyproject]
     """Of that workspace, by name."""
-    settings: Settings
-    files: Files
+    uv: UvLock
+    """The settings that `uv lock` has in this shell."""
+    record: UvRecord
 
     def declare(
         self, entries: Iterable[Entry], extra: str = "", group: str = ""
@@ -90,7 +92,8 @@ class Project:
 
     def _sources(self, name: str, extra: str, group: str) -> Iterator[tuple[Pyproject, Table]]:
         """Each with the file that gives it. The project's own replace those of the root."""
-        if self.settings.get("no-sources") or name in self.settings.names("no-sources-package"):
+        without = map(normalise, listed(self.uv, "no-sources-package"))
+        if is_set(self.uv, "no-sources") or name in without:
             return
         owner = self.file if name in sources_of(self.file) else self.root
         for source in sources_of(owner).get(name, ()):
@@ -99,10 +102,9 @@ class Project:
                 yield owner, source
 
     def _from_source(self, entry: Entry, source: Table, owner: Pyproject) -> Declaration:
-        folder = self.settings.folder
+        folder = self.uv.folder
         if "workspace" in source:
-            member = self._member(entry.name, source["workspace"], owner)
-            place = member.path.parent if member else "a workspace that lacks it"
+            place = self._member_folder(entry.name, source["workspace"], owner)
             return with_source(entry, {"editable": place}, folder)._replace(mode=None)
         if "index" in source:
             source = {"index": self._index_url(source["index"]), "conflict": source}
@@ -111,11 +113,16 @@ class Project:
             source = {self._mode(path, source): path}
         return with_source(entry, source, folder)
 
-    def _member(self, name: str, workspace: object, owner: Pyproject) -> Pyproject | None:
-        if not isinstance(workspace, str):
-            return self.members.get(name)
-        root = self._read(absolute(workspace, owner.path.parent))
-        return members_of(root, self.files).get(name) if root else None
+    def _member_folder(self, name: str, workspace: object, owner: Pyproject) -> Path | str:
+        members = self.members
+        if isinstance(workspace, str):
+            root = self._read(absolute(workspace, owner.path.parent))
+            members = members_of(root, self.uv.files) if root else {}
+        if name in members:
+            return members[name].path.parent
+        # A member that is gone, or not checked out, is reported for itself.
+        locked = {package["name"]: path.parent for path, package in self.record.projects.items()}
+        return locked.get(name, "a workspace that lacks it")
 
     def _mode(self, path: Path, source: Table) -> str:
         if re.search(_ARCHIVE, path.name):
@@ -127,19 +134,18 @@ class Project:
         return "directory" if source.get("package", says.get("package", True)) else "virtual"
 
     def _index_url(self, name: str) -> str:
-        for index in self.settings.indexes():
-            if index.name == name and index.origin is None:
-                return index.location
+        """A variable can stand in for an index of the project. The user's own files can't."""
+        indexes = [it for it in self.uv.indexes() if it.origin and isinstance(it.origin.place, str)]
         for project in (self.file, self.root):
-            for table in as_list(project.table("tool", "uv").get("index")):
-                if isinstance(table, dict) and table.get("name") == name:
-                    url = location(table.get("url"), project.path.parent)
-                    return url if "://" in url else str(absolute(url, project.path.parent))
+            indexes += from_tables(read_section(project.path, self.uv.files), "index")
+        for index in indexes:
+            if index.name == name and index.url:
+                return index.url
         return f"`{name}`, which is not defined"
 
     def _as_written(self, entry: Entry) -> Declaration:
         """With the URL of `name @ URL` as its source."""
-        folder = self.settings.folder
+        folder = self.uv.folder
         if not entry.url:
             return Declaration(entry)
         written = expand_variables(entry.url).replace("${PROJECT_ROOT}", folder.as_posix())
@@ -156,19 +162,20 @@ class Project:
 
     def _read(self, folder: Path) -> Pyproject | None:
         path = folder / "pyproject.toml"
-        return self.files.parsed(path, parse_pyproject) if self.files.exists(path) else None
+        return self.uv.files.parsed(path, parse_pyproject) if self.uv.files.exists(path) else None
 
 
-def load_project(file: Pyproject, settings: Settings, files: Files) -> Project:
+def load_project(file: Pyproject, uv: UvLock, record: UvRecord) -> Project:
     """As in uv, the nearest pyproject.toml above is its root, if that takes it as a member."""
-    root = file
+    root, files = file, uv.files
     if "workspace" not in file.table("tool", "uv"):
         above = (folder / "pyproject.toml" for folder in file.path.parent.parents)
-        if nearest := next(filter(files.exists, above), None):
+        nearest = next(filter(files.exists, above), None)
+        if nearest and "workspace" in read_section(nearest, files).table:
             candidate = files.parsed(nearest, parse_pyproject)
             if file in members_of(candidate, files).values():
                 root = candidate
-    return Project(file, root, members_of(root, files), settings, files)
+    return Project(file, root, members_of(root, files), uv, record)
 
 
 def member_mode(member: Pyproject, everyone: Iterable[Pyproject]) -> str:

@@ -1,13 +1,17 @@
 """Every input that a uv.lock records, against the files and settings of today."""
 
+import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from engine_pins.findings import Finding, Report, Unchecked
+from engine_pins.formats.compile_command import CompileCommand
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.pyproject import Pyproject, parse_pyproject, table_at
 from engine_pins.formats.uv_record import folder_mode, parse_uv_record
+from engine_pins.index.tools import UvLock
 from engine_pins.locks.uv_lock.comparison import Comparison
 from engine_pins.locks.uv_lock.damage import find_damage
 from engine_pins.locks.uv_lock.indexes import compare_indexes
@@ -24,9 +28,8 @@ from engine_pins.locks.uv_lock.packages import (
     compare_package,
 )
 from engine_pins.locks.uv_lock.projects import Project, load_project, member_mode
-from engine_pins.locks.uv_lock.settings import read_uv_settings
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.sources.uv_project import members_of
+from engine_pins.workspace.sources.uv_project import load_uv_project
 
 _Result = Finding | Unchecked
 _TOOL_UV = ("tool", "uv")
@@ -35,8 +38,11 @@ _TOOL_UV = ("tool", "uv")
 def uv_lock_staleness(lock: Lock, files: Files) -> Report:
     against = Comparison(lock, files.parsed(lock.path, parse_uv_record), files)
     file = files.parsed(lock.path.with_name("pyproject.toml"), parse_pyproject)
-    settings = read_uv_settings(lock.path.parent, files)
-    root = Project(file, file, members_of(file, files), settings, files)
+    uv = UvLock(load_uv_project(lock.path.parent, files), CompileCommand(), files, os.environ)
+    root = load_project(file, uv, against.record)
+    if root.root is not file:
+        why = f"uv ignores it, since {files.name(root.root.path)} has the project as a member"
+        return Report(unchecked=(Unchecked(against.name, why),))
     results = [
         *find_damage(lock, against.record, files.text(lock.path), against.name),
         *_members(root, against),
@@ -44,7 +50,7 @@ def uv_lock_staleness(lock: Lock, files: Files) -> Report:
         *compare_manifest(root, against),
         *_settings(root, against),
         *_python(root, against),
-        *compare_indexes(settings, against),
+        *compare_indexes(uv, against),
     ]
     findings = [result for result in results if isinstance(result, Finding)]
     unchecked = [result for result in results if isinstance(result, Unchecked)]
@@ -63,7 +69,7 @@ def _members(root: Project, against: Comparison) -> Iterator[_Result]:
             message = f"{name} is not a workspace member in {against.name}"
             yield against.at_key(file.path, ("project", "name"), message)
             continue
-        member = Project(file, root.file, root.members, root.settings, root.files)
+        member = replace(root, file=file)
         yield from compare_package(member, package, against)
         yield from compare_group_settings(member, package, against)
         now = member_mode(file, [root.file, *root.members.values()])
@@ -74,7 +80,7 @@ def _members(root: Project, against: Comparison) -> Iterator[_Result]:
 
 def _other_folders(root: Project, against: Comparison) -> Iterator[_Result]:
     """The `path` dependencies, and the members that are gone."""
-    files, record = root.files, against.record
+    files, record = against.files, against.record
     members = {file.path for file in root.members.values()}
     for path, package in record.projects.items():
         if path in members:
@@ -90,7 +96,7 @@ def _other_folders(root: Project, against: Comparison) -> Iterator[_Result]:
         else:
             # A folder with a setup.py alone has nothing to say to uv.
             file = files.parsed(path, parse_pyproject) if is_here else Pyproject(path, {}, ())
-            yield from compare_package(load_project(file, root.settings, files), package, against)
+            yield from compare_package(load_project(file, root.uv, record), package, against)
 
 
 def _is_in_a_submodule(path: Path, files: Files) -> bool:
@@ -106,8 +112,8 @@ def _settings(root: Project, against: Comparison) -> Iterator[Finding]:
     record, locked = against.record, against.lock.by_name
     for difference in changed_scope(root.file, root.members.values(), record, locked):
         yield against.setting(root.file.path, _TOOL_UV, difference)
-    for difference in changed_options(root.settings, record, locked):
-        yield against.outside_setting(root.settings, difference)
+    for difference in changed_options(root.uv, record, locked):
+        yield against.outside_setting(root.uv, difference)
 
 
 def _python(root: Project, against: Comparison) -> Iterator[_Result]:
@@ -115,6 +121,8 @@ def _python(root: Project, against: Comparison) -> Iterator[_Result]:
     ranges = [file.table("project").get("requires-python") for file in root.members.values()]
     now = ",".join(dict.fromkeys(str(text).replace(" ", "") for text in ranges if text))
     then = against.record.requires_python
+    if set(against.record.manifest.get("members", ())).difference(root.members):
+        return  # The range may come from a member that is not here, which has its own result.
     if not now and re.fullmatch(r">=3\.\d+", then):
         why = "without `requires-python`, uv locks for whichever Python it finds"
         yield Unchecked(f"whether {against.name} is for this machine's Python", why)
