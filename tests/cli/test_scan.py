@@ -34,12 +34,12 @@ def locked(project, first, second):
 
 
 def test_without_a_workspace_and_past_an_unreadable_file(project):
-    project.write({"a.py": b"\0engine", "b.py": "from engine.api import dropped"})
+    project.write({"a.py": "import engine as", "b.py": "from engine.api import dropped"})
     run = project.pins("scan", "--with", "engine==2.0")
     assert run.code == 1
     assert run.stdout.splitlines() == [
         "b.py:1: error[broken-import] `engine.api` has no `dropped` in engine 2.0",
-        "not checked: a.py: this is not text: it has a NUL byte",
+        "not checked: a.py: this Python can't parse it: line 1: invalid syntax",
         "",
         "Scanned 2 files against engine 2.0: 1 error, 0 warnings.",
     ]
@@ -143,13 +143,12 @@ def test_a_namesake_that_wraps_the_package_hides_nothing(project):
     assert scanned(project, files) == ([name for name, text in files.items() if text], [])
 
 
-def test_scripts_without_a_suffix_are_read_and_notebooks_are_listed(project):
+def test_scripts_without_a_suffix_are_read_and_notebooks_too(project):
     notebook = '{"cells": [{"cell_type": "code", "source": ["import os, %s"]}]}'
     files = {
         "serve": "#!/usr/bin/env python3\nfrom engine import gone",
         "NOTES": "from engine import gone",
-        "demo.ipynb": notebook % "engine",
+        "demo.ipynb": notebook % "engine.gone",
         "other.ipynb": notebook % "sys",
     }
-    unchecked = [{"what": "demo.ipynb", "why": "notebooks are not read"}]
-    assert scanned(project, files) == (["serve"], unchecked)
+    assert scanned(project, files) == (["demo.ipynb", "serve"], [])

@@ -321,7 +321,7 @@ SAMPLES = {
         import functools, lib
         from lib import kept as alias
         alias(1, b=1, c=2)
-        alias(a=1)  # broken-call
+        alias(1, a=1)  # broken-call
         again = lib.kept
         again(1, d=1)  # broken-call
         functools.partial(alias, d=1)  # broken-call
@@ -403,7 +403,7 @@ SAMPLES = {
                 self.generate(tokens=1)  # broken-call
         class Answer(lib.Message):
             def text(self):
-                return self.reasoning_text  # removed-field
+                return self.reasoning_text  # broken-subclass
     """,
     "guards in classes and tests": """
         import lib, pytest
@@ -514,25 +514,25 @@ SAMPLES = {
         import lib
         from lib import Engine
         engine = Engine()
-        engine.generate(), engine.never_there(), lib.Mode.FAST, untyped().beam_search()
+        engine.generate(1), engine.never_there(), lib.Mode.FAST, untyped().beam_search()
         engine.beam_search()  # removed-field
         Engine.LIMIT  # removed-field
         lib.Mode.SLOW  # removed-field
         lib.Generated.get, lib.Decorated.get, lib.Made.get
         lib.Late.get, lib.Proxy().get, lib.Foreign.get
-        Engine.replaced = print
+        Engine.replaced = print  # stale-patch
         engine.replaced()
         if hasattr(engine, "beam_search"):
             engine.beam_search()
         class Mine(Engine):
-            def beam_search(self): ...
+            def beam_search(self): ...  # broken-subclass
         Mine().beam_search()
     """,
     "fields": """
         import argparse
         from lib import Message, Reply
         Message(reasoning="", tool_name="", never_there="")
-        Message(reasoning_text="")  # removed-field
+        Message(reasoning="", reasoning_text="")  # removed-field
         def read(message: "Message | None", reply: Reply, untyped):
             message.reasoning, message.tool_name
             message.reasoning_text  # removed-field
@@ -554,7 +554,7 @@ def scan(index, project):
     moved["lib/serve/__init__.py"] = "from ._errors import Busy"
     moved["lib/serve/_errors.py"] = "class Busy: ..."
     moved["lib/testing.py"] = "def start():\n    from lib import tools\n    tools.outbox = []"
-    moved["lib/_packaging/version.py"] = "class Version: ..."
+    moved["lib/_packaging/version.py"] = "class Version:\n    def __init__(self, text): ..."
     moved["lib/retired.py"] = "raise ImportError('use lib.tools')"
     index.add("lib", "2.0", files={"lib/__init__.py": LIBRARY, **LAZY, **moved})
     return lambda text: scan_text(project, text, {"lib": "2.0"}, {"lib": "1.0"})
@@ -612,8 +612,14 @@ def test_a_field_of_the_users_own_class_is_not_taken_for_a_lost_one(scan, projec
     assert [(f["path"], f["code"]) for f in report.findings] == [("theirs.py", "removed-field")]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_files_as_people_save_them(scan, encoding, newline):
-    text = newline.join(["# café", "import lib", "lib.gone"])
+    text = newline.join([f"# coding: {encoding}", "import lib  # café", "lib.gone"])
     assert [finding.line for finding in scan(text.encode(encoding)).findings] == [3]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_a_file_that_python_would_not_decode_is_listed(scan, encoding):
+    [unchecked] = scan("import lib  # café".encode(encoding)).unchecked
+    assert (unchecked.what, "save it as UTF-8" in unchecked.why) == ("app.py", True)

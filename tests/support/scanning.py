@@ -6,7 +6,7 @@ from engine_pins.formats.target import Target
 from engine_pins.index.access import load_access
 from engine_pins.index.client import Index
 from engine_pins.progress import no_progress
-from engine_pins.scan.code.user_code import scan_code
+from engine_pins.scan.code.user_code import UserCode
 from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.view.modules import View
 from engine_pins.workspace.files import Files
@@ -29,4 +29,4 @@ def scan_text(project, text, versions, earlier=None):
     project.write({"app.py": text})
     installation = Installation(client(), versions, versions)
     paths, files = [project.root / "app.py"], Files(project.root)
-    return scan_code(paths, files, installation, earlier or {}, no_progress).report
+    return UserCode(paths, files).scan(installation, earlier or {}, no_progress)

@@ -16,16 +16,25 @@ _ALLOCATIONS_PER_COLLECTION = 200_000
 
 
 def remembered(
-    installation: Installation, kind: str, about: object, compute: Callable[[], Any]
+    installation: Installation,
+    kind: str,
+    about: object,
+    compute: Callable[[], Any],
+    is_current: Callable[[Any], bool] = lambda kept: True,
 ) -> Any:
-    """`compute` gives JSON data, and the result always comes back as JSON would give it."""
+    """`compute` gives JSON data, and the result always comes back as JSON would give it.
+
+    `is_current` is for a result that also depends on things which only computing it shows.
+    """
     store, key = installation.index.cache, json.dumps([_rules(), about])
-    if (data := store.get(kind, key)) is None:
-        with fewer_collections():
-            data = json.dumps(compute()).encode()
-        # An answer given while a package was out of reach may be a different one next time.
-        if not any(failure.could_not_look for failure in installation.failures.values()):
-            store.put(kind, key, data)
+    data = store.get(kind, key)
+    if data is not None and is_current(kept := json.loads(data)):
+        return kept
+    with fewer_collections():
+        data = json.dumps(compute()).encode()
+    # An answer given while a package was out of reach may be a different one next time.
+    if not any(failure.could_not_look for failure in installation.failures.values()):
+        store.put(kind, key, data)
     return json.loads(data)
 
 

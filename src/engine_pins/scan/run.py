@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from engine_pins.checks.ignores import apply_ignores
+from engine_pins.engines import known_engines
 from engine_pins.findings import Finding, Report, Unchecked
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress, no_progress
-from engine_pins.scan.code.user_code import scan_code
-from engine_pins.scan.code.user_files import is_python
+from engine_pins.scan.code.user_code import UserCode
 from engine_pins.scan.fixing import Fixed, stage_verified_fixes
 from engine_pins.scan.launch import LaunchScan
 from engine_pins.scan.supported import withhold_fixes
@@ -19,6 +19,45 @@ from engine_pins.workspace.model import Workspace
 from engine_pins.workspace.walk import walk
 
 
+class UpgradeScanner:
+    """Lists the user's files and finds their launches once, for any number of upgrades."""
+
+    def __init__(
+        self, workspace: Workspace, files: Files, progress: Progress = no_progress
+    ) -> None:
+        self._workspace = workspace
+        self._files = files
+        self._progress = progress
+        paths = walk(workspace.root)
+        self._code = UserCode(paths, files)
+        self._launches = LaunchScan(paths, files, progress)
+
+    def scan(self, index: Index, old: Mapping[str, str], new: Mapping[str, str]) -> Report:
+        """What the user's code and launches gain in problems as these versions move.
+
+        A package that `new` lacks has left the lock. Where only the engine's new version is
+        known, `new` is `old` with that one changed.
+        """
+        workspace, files = self._workspace, self._files
+        earlier = {name: version for name, version in old.items() if new.get(name) != version}
+        engines = [n for n in engine_names(workspace) if n in new and old.get(n) != new[n]]
+
+        installation = Installation(index, new, dict.fromkeys((*engines, *earlier)))
+        report = self._code.scan(installation, earlier, self._progress, arrived=new.keys() - old)
+        before = Report()
+        if affected := {finding.path for finding in report.findings if finding.path}:
+            installation = Installation(index, old, earlier)
+            before = self._code.scan(installation, {}, self._progress, only=affected)
+        for engine in engines:
+            launches = self._launches.check(index, engine, new[engine], old.get(engine))
+            report += launches
+            if launches.findings and engine in old:
+                before += self._launches.check_before(index, engine, new[engine], old[engine])
+
+        report = _only_new(apply_ignores(report, workspace, files), before)
+        return withhold_fixes(report, workspace, files, earlier, new)
+
+
 def scan_upgrade(
     workspace: Workspace,
     files: Files,
@@ -27,36 +66,7 @@ def scan_upgrade(
     new: Mapping[str, str],
     progress: Progress = no_progress,
 ) -> Report:
-    """What the user's code and launches gain in problems as these versions move."""
-    moved = {name: old[name] for name in new if name in old and old[name] != new[name]}
-    engines = [name for name in workspace.engines if name in new and old.get(name) != new[name]]
-    paths = walk(workspace.root)
-    code = [path for path in paths if is_python(path)]
-
-    installation = Installation(index, new, dict.fromkeys((*engines, *moved)))
-    scan = scan_code(code, files, installation, moved, progress)
-    inherited: list[Finding] = []
-    if affected := sorted({path for path, *_ in scan.findings}):
-        before = scan_code(affected, files, Installation(index, old, moved), {}, progress)
-        inherited += (scan.findings.pop(c) for c in before.findings if c in scan.findings)
-
-    reports = [scan.report]
-    launches = LaunchScan(paths, files, progress)
-    for engine in engines:
-        report = launches.check(index, engine, new[engine], old.get(engine))
-        if report.findings and engine in old:
-            known = launches.check_before(index, engine, new[engine], old[engine])
-            seen = {launch_cause(finding) for finding in known.findings}
-            inherited += (f for f in report.findings if launch_cause(f) in seen)
-            fresh = (f for f in report.findings if launch_cause(f) not in seen)
-            report = replace(report, findings=tuple(fresh))
-        reports.append(report)
-    left = apply_ignores(Report(tuple(inherited)), workspace, files).findings
-    if errors := sum(finding.severity == "error" for finding in left):
-        what = f"{counted(errors, 'error')} that your files had before this bump"
-        reports.append(Report(unchecked=(Unchecked(what, "`pins scan` lists them"),)))
-    report = apply_ignores(Report.merge(reports), workspace, files)
-    return withhold_fixes(report, workspace, files, moved, new)
+    return UpgradeScanner(workspace, files, progress).scan(index, old, new)
 
 
 def fix_upgrade(
@@ -75,7 +85,28 @@ def fix_upgrade(
     return stage_verified_fixes(scan, files)
 
 
-def launch_cause(finding: Finding) -> tuple[object, ...]:
-    """What a launch finding has in common with itself in another release."""
-    subject = finding.message.split("`")[1:2]
-    return finding.code, finding.path, finding.line, *subject
+def engine_names(workspace: Workspace) -> list[str]:
+    """Those whose launches are checked when they move or are named."""
+    return list(dict.fromkeys((*workspace.engines, *known_engines())))
+
+
+def cause_of(finding: Finding) -> tuple[object, ...]:
+    """What a finding has in common with itself in another release."""
+    return finding.code, finding.path, finding.line, finding.subject
+
+
+def _only_new(report: Report, before: Report) -> Report:
+    """The errors that are left out are counted. What was a warning and is now an error is new."""
+    known = {(cause_of(finding), finding.severity) for finding in before.findings}
+    new, inherited_errors = [], 0
+    for finding in report.findings:
+        cause = cause_of(finding)
+        if (cause, finding.severity) not in known and (cause, "error") not in known:
+            new.append(finding)
+        elif finding.severity == "error":
+            inherited_errors += 1
+    unchecked = list(report.unchecked)
+    if inherited_errors:
+        what = f"{counted(inherited_errors, 'error')} that your files had before this bump"
+        unchecked.append(Unchecked(what, "`pins scan` lists them"))
+    return replace(report, findings=tuple(new), unchecked=tuple(unchecked))

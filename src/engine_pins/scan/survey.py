@@ -5,25 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine_pins.checks.ignores import apply_ignores
-from engine_pins.findings import Finding, InputError, Report, Unchecked
-from engine_pins.index.client import UnknownPackage
+from engine_pins.findings import Finding, Report, Unchecked
 from engine_pins.progress import Progress
-from engine_pins.scan.code.user_code import imported_modules, scan_code
-from engine_pins.scan.code.user_files import is_python
+from engine_pins.scan.code.user_code import UserCode, imported_modules
 from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.dependencies.whole_lock import scan_lock, with_newest_dependencies
 from engine_pins.scan.launch import LaunchScan
-from engine_pins.scan.request import Setting
-from engine_pins.scan.run import launch_cause
+from engine_pins.scan.request import Setting, Settings
+from engine_pins.scan.run import cause_of, engine_names
+from engine_pins.scan.supported import withhold_fixes
 from engine_pins.scan.view.installation import Installation
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
+from engine_pins.workspace.walk import walk
 
 
 def survey(
     workspace: Workspace,
     files: Files,
-    settings: Sequence[Setting],
+    settings: Settings,
     paths: Sequence[Path],
     progress: Progress,
     *,
@@ -31,8 +31,8 @@ def survey(
 ) -> Report:
     """One cause is one finding, however many of the settings show it."""
     run = _Survey(workspace, files, paths, progress)
-    for setting in settings:
-        _require_named(setting)
+    run.unchecked += settings.unchecked
+    for setting in settings.readable:
         run.user_files(setting)
         if dependencies:
             run.dependencies(setting)
@@ -41,11 +41,17 @@ def survey(
 
 
 class _Survey:
+    """Gathers the findings of one setting after another, and does no work twice."""
+
     def __init__(
         self, workspace: Workspace, files: Files, paths: Sequence[Path], progress: Progress
     ) -> None:
-        self.engines, self.files, self.paths = workspace.engines, files, paths
+        self.workspace = workspace
+        self.files = files
+        self.paths = paths
         self.progress = progress
+        importable = walk(workspace.root, named=lambda name: name.endswith(".py"))
+        self.code = UserCode(paths, files, importable)
         self.launches = LaunchScan(paths, files, progress)
         self.findings: dict[object, Finding] = {}
         self.unchecked: list[Unchecked] = []
@@ -55,26 +61,21 @@ class _Survey:
         subjects = {name: setting.versions[name] for name in setting.subjects}
         if not self._is_new(*subjects.items(), *setting.earlier.items(), setting.index.target):
             return
-        code = [path for path in self.paths if is_python(path)]
         installation = Installation(setting.index, setting.versions, subjects)
-        scan = scan_code(code, self.files, installation, setting.earlier, self.progress)
-        for place, finding in scan.findings.items():
-            self.findings.setdefault(place, finding)
-        self.unchecked += scan.unchecked
-        for engine in (name for name in self.engines if name in subjects):
+        report = self.code.scan(installation, setting.earlier, self.progress)
+        for engine in filter(subjects.get, engine_names(self.workspace)):
             releases = engine, subjects[engine], setting.earlier.get(engine)
             if self._is_new(*releases):
-                report = self.launches.check(setting.index, *releases)
-                self.unchecked += report.unchecked
-                known = set(self.findings)
-                for position, finding in enumerate(report.findings):
-                    if (cause := launch_cause(finding)) not in known:
-                        self.findings[(cause, position) if cause in self.findings else cause] = (
-                            finding
-                        )
+                report += self.launches.check(setting.index, *releases)
+        report = withhold_fixes(report, self.workspace, self.files, setting.earlier, subjects)
+        self.unchecked += report.unchecked
+        known = {cause_of(finding) for finding in self.findings.values()}
+        for finding in report.findings:
+            if cause_of(finding) not in known:
+                self.findings[finding] = finding
 
     def dependencies(self, setting: Setting) -> None:
-        engines = [name for name in self.engines if name in setting.versions]
+        engines = [name for name in self.workspace.engines if name in setting.versions]
         named = {**setting.inputs, **setting.subjects}
         user_modules = imported_modules(self.paths, self.files)
         lock = ScannedLock(setting.index, setting.versions, engines, named, user_modules)
@@ -90,16 +91,6 @@ class _Survey:
         is_new = work not in self._done
         self._done.add(work)
         return is_new
-
-
-def _require_named(setting: Setting) -> None:
-    """Asking by name for a release that the index lacks is bad usage."""
-    asked = [*((name, setting.versions[name]) for name in setting.named), *setting.earlier.items()]
-    for name, version in asked:
-        try:
-            setting.index.open(name, version)
-        except UnknownPackage as error:
-            raise InputError.at(None, None, str(error)) from error
 
 
 def _at_the_lock(finding: Finding, setting: Setting) -> Finding:

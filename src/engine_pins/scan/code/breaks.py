@@ -1,9 +1,10 @@
 """The imports, and attributes of imported modules, that fail in one source file."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from engine_pins.python.evaluate import Evaluator
 from engine_pins.python.scopes import Scope
 from engine_pins.python.source import Source, dotted_name, last_name, strings_in
 from engine_pins.python.values import Module, identity, options
@@ -16,6 +17,8 @@ _IMPORTERS = {"import_module": "importlib", "__import__": "builtins"}
 
 
 class Symbol(NamedTuple):
+    """A module, or a name in one."""
+
     module: str
     name: str = ""
     """Empty for the module itself."""
@@ -39,52 +42,62 @@ class Verdict(NamedTuple):
 
 
 class Judge:
-    def __init__(self, view: View, guards: Guards, vanished: Iterable[str] = ()) -> None:
+    """Says of each use of a scanned package's name whether it fails."""
+
+    def __init__(
+        self,
+        view: View,
+        guards: Guards,
+        vanished: Iterable[str] = (),
+        evaluator: Evaluator | None = None,
+    ) -> None:
         """The `vanished` top-level modules were a scanned package's, and are now nobody's."""
-        self._view, self._guards = view, guards
+        self._view = view
+        self._guards = guards
         self._vanished = frozenset(vanished)
+        self._evaluator = evaluator or view.evaluator
 
     def exists(self, symbol: Symbol) -> Answer:
         return NO if symbol.top_level in self._vanished else self._view.can_import(*symbol)
 
-    def verdicts(self, source: Source, uses: list[Import | Expression]) -> Iterator[Verdict]:
-        patched = patched_names(source, uses)
-        for use in uses:
-            if isinstance(use, Import):
-                symbol = Symbol(use.module, use.name)
-                if self.is_scanned(symbol):
-                    yield self._verdict(symbol, use.line, use.context, MISSING_NAME, patched)
-            elif isinstance(node := use.node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-                yield from self._attribute(node, use.context, patched)
-            elif isinstance(node, ast.Call) and node.args and last_name(node.func) in _IMPORTERS:
-                yield from self._by_string(node, use.context, patched)
-
-    def _by_string(self, call: ast.Call, context: Context, patched: set[str]) -> Iterator[Verdict]:
-        value, scope = self._view.evaluator.value, context.scope
-        package, function = identity(value(call.func, scope))
-        if _IMPORTERS.get(function) == package:
-            module = value(call.args[0], scope)
-            if isinstance(module, str) and self.is_scanned(Symbol(module)):
-                yield self._verdict(Symbol(module), call.lineno, context, MISSING_MODULE, patched)
-
-    def _attribute(
-        self, node: ast.Attribute, context: Context, patched: set[str]
-    ) -> Iterator[Verdict]:
-        root = dotted_name(node).partition(".")[0]
-        kinds = {binding.kind for binding in context.scope.bindings_of(root)}
-        if not kinds & {"import", "assign"}:
-            return
-        values = options(self._view.evaluator.value(node.value, context.scope))
-        modules = [value for value in values if value is not None]
-        if len(modules) == 1 and isinstance(modules[0], Module):
-            symbol = Symbol(modules[0].name, node.attr)
-            if self.is_scanned(symbol):
-                line = node.end_lineno or node.lineno
-                yield self._verdict(symbol, line, context, MISSING_ATTRIBUTE, patched)
-
     def is_scanned(self, symbol: Symbol) -> bool:
         owner = self._view.installation.owner(str(symbol))
         return bool(owner) or symbol.top_level in self._vanished
+
+    def verdicts(self, source: Source, uses: list[Import | Expression]) -> Iterator[Verdict]:
+        patched = patched_names(source, uses)
+        return filter(None, (self.verdict(use, patched) for use in uses))
+
+    def verdict(self, use: Import | Expression, patched: set[str]) -> Verdict | None:
+        """None for a use of something else."""
+        node, symbol = use.node, None
+        line, errors = node.lineno, MISSING_MODULE
+        if isinstance(use, Import):
+            symbol, errors = Symbol(use.module, use.name), MISSING_NAME
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+            symbol = self._module_attribute(node, use.context.scope)
+            line, errors = node.end_lineno or line, MISSING_ATTRIBUTE
+        elif isinstance(node, ast.Call) and node.args and last_name(node.func) in _IMPORTERS:
+            symbol = self._imported_by_string(node, use.context.scope)
+        if symbol and self.is_scanned(symbol):
+            return self._verdict(symbol, line, use.context, errors, patched)
+        return None
+
+    def _imported_by_string(self, call: ast.Call, scope: Scope) -> Symbol | None:
+        package, function = identity(self._evaluator.value(call.func, scope))
+        module = self._evaluator.value(call.args[0], scope)
+        is_import = _IMPORTERS.get(function) == package
+        return Symbol(module) if is_import and isinstance(module, str) else None
+
+    def _module_attribute(self, node: ast.Attribute, scope: Scope) -> Symbol | None:
+        root = dotted_name(node).partition(".")[0]
+        if not {binding.kind for binding in scope.bindings_of(root)} & {"import", "assign"}:
+            return None
+        values = options(self._evaluator.value(node.value, scope))
+        modules = [value for value in values if value is not None]
+        if len(modules) == 1 and isinstance(modules[0], Module):
+            return Symbol(modules[0].name, node.attr)
+        return None
 
     def _verdict(
         self, symbol: Symbol, line: int, context: Context, errors: frozenset[str], patched: set[str]
@@ -109,7 +122,7 @@ def spelled(node: ast.expr, scope: Scope) -> list[str]:
     return [f"{Symbol(binding.module, binding.name)}{dot}{rest}" for binding in imports]
 
 
-def patched_names(source: Source, uses: list[Import | Expression]) -> set[str]:
+def patched_names(source: Source, uses: Sequence[Import | Expression]) -> set[str]:
     """What a file may add to other modules: attributes that it sets, and `sys.modules` entries."""
     names: set[str] = set()
     for use in uses:
@@ -118,7 +131,8 @@ def patched_names(source: Source, uses: list[Import | Expression]) -> set[str]:
             roots = use.context.scope.bindings_of(dotted_name(node).partition(".")[0])
             names.update(node.attr for binding in roots if binding.kind == "import")
         elif isinstance(node, ast.Call) and (
-            last_name(node.func) == "setattr" or any(w.arg == "create" for w in node.keywords)
+            dotted_name(node.func) == "setattr"
+            or any(word.arg in ("create", "raising") for word in node.keywords)
         ):
             names.update(text.rpartition(".")[2] for text in strings_in(node))
     if source.mentions("sys.modules"):

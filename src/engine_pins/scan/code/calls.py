@@ -1,13 +1,11 @@
-"""Keywords that a release no longer takes, and fields and methods that its classes have lost."""
+"""Calls of a release's functions and classes, bound as Python binds them."""
 
 import ast
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cached_property
 
-from engine_pins.findings import did_you_mean
-from engine_pins.python.classes import is_readable
-from engine_pins.python.evaluate import Evaluator
-from engine_pins.python.scopes import Scope
+from engine_pins.findings import Severity, did_you_mean
 from engine_pins.python.source import last_name
 from engine_pins.python.values import (
     UNKNOWN,
@@ -15,238 +13,264 @@ from engine_pins.python.values import (
     External,
     Function,
     Instance,
+    Super,
+    Truth,
     Value,
     identity,
+    negated,
 )
-from engine_pins.scan.code.guards import MISSING_ATTRIBUTE, WRONG_FIELD, WRONG_KEYWORD, Guards
-from engine_pins.scan.code.receivers import sole_value
-from engine_pins.scan.code.uses import Context, Expression
+from engine_pins.scan.code.arguments import Keyword, KeywordFinder, Keywords
+from engine_pins.scan.code.attributes import report_lost_keyword
+from engine_pins.scan.code.call import Call
+from engine_pins.scan.code.environment import Environment
+from engine_pins.scan.code.guards import WRONG_ARGUMENTS, WRONG_FIELD
+from engine_pins.scan.code.module import CheckedModule
+from engine_pins.scan.code.overrides import overriding_methods
+from engine_pins.scan.code.problems import Span, span_of
+from engine_pins.scan.code.results import check_result
+from engine_pins.scan.code.uses import Context
 from engine_pins.scan.view.answers import GATED, PATCHED
 from engine_pins.scan.view.layout import Layout
-from engine_pins.scan.view.members import Members
-from engine_pins.scan.view.modules import View
-from engine_pins.scan.view.signatures import Acceptance, Signatures, is_super_call
+from engine_pins.scan.view.parameters import Arguments, Mismatch, Signature
+from engine_pins.scan.wording import counted, label_of, old_and_new, some
 
-_FIELD = "field"
-_PARTIAL = "functools", "partial"
 _NO_SIGNATURE = "its source doesn't show which keywords it takes"
+_MAY_BE_SUBCLASS = "a subclass takes these arguments, and the object may be one"
+_MAY_NOT_BE_PASSED = "the keyword is added under a condition that the call is not under"
 
 
-class Misuse(NamedTuple):
-    code: str
-    """Empty for one that couldn't be judged; then the hint says why."""
-    subject: str
-    line: int
-    layout: Layout
-    message: str = ""
-    hint: str | None = None
-    is_guess: bool = False
-    """The object's class is taken from the file's imports."""
+def check_calls(module: CheckedModule) -> None:
+    finder = KeywordFinder(module)
+    for node, context in module.nodes(ast.Call):
+        call = Call(module, node, context, finder)
+        if layout := call.provider():
+            _CallCheck(module, call, layout).run()
+        elif node.keywords:
+            _note_unread(module, call)
 
 
-class Calls:
-    def __init__(self, view: View, guards: Guards, earlier: View | None) -> None:
-        self._view, self._guards, self._earlier = view, guards, earlier
-        self._lost: dict[Class, dict[str, str]] = {}
+class _CallCheck:
+    """Compares one call with the signature that it meets now, and with the one that it met."""
 
-    @property
-    def _evaluator(self) -> Evaluator:
-        return self._view.evaluator
+    def __init__(self, module: CheckedModule, call: Call, layout: Layout) -> None:
+        self._module = module
+        self._call = call
+        self._layout = layout
+        self._callee = call.callee(module.now)
+        self._label = label_of(self._callee)
+        self._new = call.signature(module.now)
+        self._old = None
+        if module.before and module.releases.old_version(layout.name):
+            self._old = call.signature(module.before)
 
-    @property
-    def _members(self) -> Members:
-        return Members(self._evaluator)
+    def run(self) -> None:
+        module, call, old, new = self._module, self._call, self._old, self._new
+        rejected = [keyword for keyword in call.keywords.known if self._is_rejected(keyword)]
+        for keyword in rejected:
+            self._report_keyword(keyword)
+        if new and module.now.layout_of(new.definition):
+            mismatches = new.mismatches(call.arguments)
+            missing = [each for each in mismatches if each.kind == "missing"]
+            misplaced = [each for each in mismatches if each.kind in ("too many", "twice")]
+            if misplaced:
+                self._report_binding(new, misplaced[:1])
+            elif len(missing) > len(rejected):  # A parameter that is renamed is one fault.
+                self._report_binding(new, missing)
+            elif old:
+                self._check_order(old, new)
+                self._check_open_dictionary(old, new)
+        if isinstance(self._callee, Function) and call.is_complete:
+            check_result(module, call.node, call.context, self._layout, call.callee)
 
-    def misuses(self, use: Expression, patched: Collection[str]) -> Iterator[Misuse]:
-        """`patched` are the attributes that the file sets on what it imports."""
-        if isinstance(use.node, ast.Call):
-            yield from self._call(use.node, use.context, patched)
-        elif self._earlier and isinstance(use.node, ast.Attribute):
-            yield from self._field(use.node, use.context, patched)
+    def _is_rejected(self, keyword: Keyword) -> bool:
+        module, name = self._module, keyword.name
+        acceptance = module.now.signatures.accepts(self._callee, name)
+        if acceptance.holds is False:
+            return module.now.layout_of(acceptance.by) is not None
+        is_function = self._new and isinstance(self._new.definition, Function)
+        if is_function and self._is_new_under_same_wrappers(Mismatch("unknown", name)):
+            return True
+        # A parameter may outlive the attribute that it was kept in.
+        if name in acceptance.keywords or report_lost_keyword(module, self._call.callee, keyword):
+            return False
+        if acceptance.holds is None:
+            self._doubt(f"{name}=", keyword.node.lineno, _NO_SIGNATURE)
+        return False
 
-    def _call(self, call: ast.Call, context: Context, patched: Collection[str]) -> Iterator[Misuse]:
-        if not call.keywords:
+    def _report_keyword(self, keyword: Keyword) -> None:
+        module, call, name = self._module, self._call, keyword.name
+
+        def is_broken(environment: Environment) -> Truth:
+            takes = environment.signatures.accepts(call.callee(environment), name).holds
+            if takes is None and (signature := call.signature(environment)):
+                return None if signature.takes_any_keyword else name not in signature.keywords
+            return negated(takes)
+
+        acceptance = module.now.signatures.accepts(self._callee, name)
+        errors = WRONG_FIELD if acceptance.validates else WRONG_ARGUMENTS
+        about, span = f"{name}=", span_of(keyword.node, module.source)
+        worked = module.worked(is_broken)
+        if not self._is_sure(about, span, errors, worked, Arguments(0, (name,), True, True)):
             return
-        scope, function = context.scope, call.func
-        if call.args and identity(self._evaluator.value(function, scope)) == _PARTIAL:
-            function = call.args[0]
-        if isinstance(function, ast.Subscript) and isinstance(
-            self._evaluator.value(function.value, scope), Class
-        ):
-            function = function.value
-        lineage = self._inherited_by_super(call, scope)
-        callee = lineage[0] if lineage else sole_value(self._evaluator, function, scope)
-        layout = self._provider(callee, lineage)
-        if isinstance(callee, External):
-            yield from self._unread(callee, call.lineno)
-        if not layout:
+        if set(keyword.context.guards) - set(call.context.guards):
+            is_added = module.guards.fails(keyword.context._replace(caught=frozenset()), errors)
+            if is_added is not False and not (is_added and worked):
+                self._doubt(about, span.line, _MAY_NOT_BE_PASSED)
+            if not (is_added and worked):
+                return
+        message = f"`{self._label}` takes no keyword `{name}` in {self._layout}"
+        message += module.since(self._layout, is_broken)
+        advice = did_you_mean(name, set(acceptance.keywords) - set(call.arguments.keywords))
+        self._report("error", about, span, message, [name], advice)
+
+    def _report_binding(self, new: Signature, mismatches: list[Mismatch]) -> None:
+        """They are all of one kind."""
+        module, call, layout = self._module, self._call, self._layout
+        if new.wrappers and not all(map(self._is_new_under_same_wrappers, mismatches)):
             return
-        is_patched = callee.node.name in patched or (
-            isinstance(callee, Class) and "__init__" in patched
-        )
-        label = callee.node.name + (f".{last_name(function)}" if lineage else "")
-        signatures = Signatures(self._evaluator)
-        for keyword, line in self._keywords(call, scope):
-            if lineage:
-                acceptance = signatures.method_accepts(lineage, last_name(function), keyword)
-            else:
-                acceptance = signatures.accepts(callee, keyword)
-            unjudged = Misuse("", f"{label}({keyword}=)", line, layout)
-            if acceptance.holds is False and is_patched:
-                yield unjudged._replace(hint=PATCHED)
-            elif acceptance.holds is False:
-                yield from self._rejected(unjudged, label, keyword, acceptance, context)
-            elif keyword in acceptance.keywords:
-                continue  # A parameter may outlive the attribute that it was kept in.
-            elif isinstance(callee, Class) and self._lost_as(callee, keyword) == _FIELD:
-                yield from self._removed(callee, keyword, line, context)
-            elif acceptance.holds is None:
-                yield unjudged._replace(hint=_NO_SIGNATURE)
 
-    def _unread(self, callee: External, line: int) -> Iterator[Misuse]:
-        """For a release's name that no `def` or `class` is found for."""
-        module, _, name = callee.dotted.rpartition(".")
-        installation = self._view.installation
-        if (owner := installation.owner(module)) and self._view.name_exists(module, name):
-            yield Misuse("", f"{name}()", line, installation.require(owner), hint=_NO_SIGNATURE)
+        def is_broken(environment: Environment) -> Truth:
+            signature = call.signature(environment)
+            if not signature:
+                return None
+            return not set(mismatches).isdisjoint(signature.mismatches(call.arguments))
 
-    def _rejected(
-        self, misuse: Misuse, label: str, keyword: str, acceptance: Acceptance, context: Context
-    ) -> Iterator[Misuse]:
-        layout = self._layout(acceptance.by)
-        fails = self._guards.fails(context, WRONG_FIELD if acceptance.validates else WRONG_KEYWORD)
-        if layout and fails:
-            message = f"`{label}` takes no keyword `{keyword}` in {layout}"
-            hint = did_you_mean(keyword, acceptance.keywords)
-            yield Misuse("broken-call", misuse.subject, misuse.line, layout, message, hint)
-        elif layout and fails is None:
-            yield misuse._replace(hint=GATED)
-
-    def _keywords(self, call: ast.Call, scope: Scope) -> Iterator[tuple[str, int]]:
-        for word in call.keywords:
-            if word.arg:
-                yield word.arg, word.lineno
-                continue
-            table = _untouched_value(word.value, scope)
-            if isinstance(table, ast.Dict):
-                keys = (key for key in table.keys if isinstance(key, ast.Constant))
-                yield from ((str(key.value), key.lineno) for key in keys)
-            elif isinstance(table, ast.Call) and last_name(table.func) == "dict":
-                yield from ((entry.arg, entry.lineno) for entry in table.keywords if entry.arg)
-
-    def _field(
-        self, node: ast.Attribute, context: Context, patched: Collection[str]
-    ) -> Iterator[Misuse]:
-        line = node.end_lineno or node.lineno
-        owner = sole_value(self._evaluator, node.value, context.scope)
-        if isinstance(owner, Instance | Class):
-            classes = [owner.of if isinstance(owner, Instance) else owner]
-        elif owner is UNKNOWN and "_" in node.attr and last_name(node.value) not in ("self", "cls"):
-            # Most objects have no annotation. A name of several words is seldom another class's.
-            classes = self._imported_classes(context.scope, node.attr)
+        kind, names = mismatches[0].kind, [each.parameter for each in mismatches]
+        about = ", ".join(names) or "*"
+        errors = WRONG_ARGUMENTS | (WRONG_FIELD if isinstance(new.definition, Class) else set())
+        if not self._is_sure(about, call.span, errors, module.worked(is_broken), call.arguments):
+            return
+        listed = some(f"`{name}`" for name in names)
+        if kind == "too many":
+            takes = counted(len(new.positional), "positional argument")
+            fault = f"takes {takes} in {layout}, and this call gives {call.arguments.positional}"
+        elif kind == "twice":
+            fault = f"gets {listed} both by position and by keyword in {layout}"
         else:
+            fault = f"requires {listed} in {layout}, which this call doesn't give"
+        message = f"`{self._label}` {fault}{module.since(layout, is_broken)}"
+        self._report("error", about, call.span, message, names)
+
+    def _check_order(self, old: Signature, new: Signature) -> None:
+        """A parameter that was only renamed still means the same. One that has shifted doesn't."""
+        module, call = self._module, self._call
+        position = _first_shift(old, new, call.positional)
+        if position is None or old.mismatches(call.arguments):
             return
-        for cls in classes:
-            kind = self._lost_as(cls, node.attr)
-            if kind == _FIELD or (kind and node.attr not in patched):
-                found = self._removed(cls, node.attr, line, context)
-                yield from (misuse._replace(is_guess=owner is UNKNOWN) for misuse in found)
-                break
+        node = call.positional[position]
+        was, now = old.positional[position], new.positional[position]
+        if _is_named_after(node, now) and not _is_named_after(node, was):
+            return
 
-    def _removed(self, cls: Class, name: str, line: int, context: Context) -> Iterator[Misuse]:
-        owner = self._provided_ancestor(cls)
-        layout = self._layout(owner)
-        if owner and layout and self._earlier and self._guards.fails(context, MISSING_ATTRIBUTE):
-            label, before = owner.node.name, self._earlier.installed_version(layout.name)
-            kind = self._lost[owner][name]
-            message = f"`{label}` has no {kind} `{name}` in {layout}; it had in {before}"
-            others = self._members.fields if kind == _FIELD else self._members.attributes
-            hint = did_you_mean(name, others(cls))
-            yield Misuse("removed-field", f"{label}.{name}", line, layout, message, hint)
+        def is_broken(environment: Environment) -> Truth:
+            signature = call.signature(environment)
+            return signature.positional[position : position + 1] != [was] if signature else None
 
-    def _imported_classes(self, scope: Scope, field: str) -> list[Class]:
-        """Those that lost the field. None, if the file or another class has one of that name."""
-        if scope.source.assigns(f"self.{field}") or scope.source.mentions(f"  {field}: "):
-            return []
-        values = (
-            self._evaluator.imported(binding.module, binding.name)
-            for outer in scope.outward()
-            for bindings in outer.bindings.values()
-            for binding in bindings
-            if binding.kind == "import" and self._view.installation.owner(binding.module)
-        )
-        classes = [value for value in values if isinstance(value, Class)]
-        losers = [cls for cls in classes if self._lost_as(cls, field) == _FIELD]
-        return [] if losers and any(field in self._members.fields(c) for c in classes) else losers
-
-    def _lost_as(self, cls: Class, name: str) -> str | None:
-        """What the name was in the earlier release, if the class is sure to have lost it."""
-        owner = self._provided_ancestor(cls)
-        if not owner or not self._earlier:
-            return None
-        if owner not in self._lost:
-            self._lost[owner] = {}
-            if former := self._former(owner):
-                before = Members(self._earlier.evaluator)
-                fields, gone = before.fields(former), before.attributes(former)
-                gone -= self._members.attributes(owner)
-                if self._members.may_gain_members(owner):
-                    gone &= fields
-                self._lost[owner] = {n: _FIELD if n in fields else "attribute" for n in gone}
-        kind = self._lost[owner].get(name)
-        return kind if kind and self._members.has(cls, name) is False else None
-
-    def _former(self, cls: Class) -> Class | None:
-        """The class in the earlier release: at the same place, or else its only namesake."""
-        layout = self._layout(cls)
-        if not self._earlier or not layout or layout.name not in self._earlier.installation.scanned:
-            return None
-        old = self._earlier.installation.require(layout.name)
-        name, homes = cls.node.name, [cls.scope.source.name]
-        if not self._earlier.name_exists(homes[0], name):
-            pattern = (f"\nclass {name}(".encode(), f"\nclass {name}:".encode())
-            texts = (
-                (module, b"\n" + old.archive.read(path)) for module, path in old.sources().items()
+        span = span_of(node, module.source)
+        if self._is_sure(was, span, frozenset(), True, call.arguments):
+            message = (
+                f"argument {position + 1} of `{self._label}` is `{now}` in {self._layout}, "
+                f"where it was `{was}`{module.since(self._layout, is_broken)}"
             )
-            homes = [module for module, text in texts if pattern[0] in text or pattern[1] in text]
-        former = self._earlier.value_of(homes[0], name) if len(homes) == 1 else None
-        return former if isinstance(former, Class) else None
+            self._report("warning", was, span, message, [was, now])
 
-    def _inherited_by_super(self, call: ast.Call, scope: Scope) -> list[Value]:
-        owner = scope.parent
-        if is_super_call(call) and owner and owner.parent and isinstance(owner.node, ast.ClassDef):
-            lineage = self._evaluator.classes.lineage(Class(owner.node, owner.parent))[1:]
-            return lineage if lineage and is_readable(lineage[0]) else []
-        return []
+    def _check_open_dictionary(self, old: Signature, new: Signature) -> None:
+        """Where some keys come from elsewhere, they are unlikely to hold one that is new."""
+        module, call = self._module, self._call
+        if not call.is_complete or call.is_relayed or not call.keywords.known:
+            return
+        closed = call.arguments._replace(has_more_keywords=False)
+        names = []
+        for kind, name in new.mismatches(closed) if call.keywords.is_open else ():
+            if kind == "missing" and name not in old.names and not module.source.mentions(name):
+                names.append(name)
 
-    def _provider(self, callee: Value, lineage: list[Value]) -> Layout | None:
-        if lineage:
-            return next(filter(None, map(self._layout, lineage)), None)
-        return self._layout(
-            self._provided_ancestor(callee) if isinstance(callee, Class) else callee
-        )
+        def is_broken(environment: Environment) -> Truth:
+            signature = call.signature(environment)
+            return not set(names).isdisjoint(signature.required) if signature else None
 
-    def _provided_ancestor(self, cls: Class) -> Class | None:
-        lineage = self._evaluator.classes.lineage(cls)
-        return next((ancestor for ancestor in lineage if self._layout(ancestor)), None)
+        about = ", ".join(names)
+        if names and self._is_sure(about, call.span, WRONG_ARGUMENTS, True, closed):
+            message = (
+                f"`{self._label}` requires {some(f'`{name}`' for name in names)} in {self._layout}, "
+                f"which nothing in this file gives{module.since(self._layout, is_broken)}"
+            )
+            self._report("warning", about, call.span, message, names)
 
-    def _layout(self, definition: Value) -> Layout | None:
-        """The scanned release that it is defined in."""
-        if not isinstance(definition, Class | Function):
-            return None
-        installation = self._view.installation
-        owner = installation.owner(definition.scope.source.name)
-        return installation.require(owner) if owner else None
+    def _is_new_under_same_wrappers(self, mismatch: Mismatch) -> bool:
+        """Whatever a decorator does to the arguments, it did in the old release too."""
+        old, new, arguments = self._old, self._new, self._call.arguments
+        if not old or not new or old.wrappers != new.wrappers:
+            return False
+        was_declared = mismatch.kind != "unknown" or mismatch.parameter in old.keywords
+        is_new = mismatch in new.mismatches(arguments) and mismatch not in old.mismatches(arguments)
+        return was_declared and is_new
+
+    def _is_sure(
+        self, about: str, span: Span, errors: frozenset[str], worked: bool, arguments: Arguments
+    ) -> bool:
+        """Whether the call is reached, and reaches this very definition. If not, it is a doubt."""
+        fails = self._module.guards.fails(self._call.context, errors)
+        if fails is None:
+            self._doubt(about, span.line, GATED)
+        elif fails and self._call.is_patched:
+            self._doubt(about, span.line, PATCHED)
+        elif fails and not worked and self._subclass_takes(arguments):
+            self._doubt(about, span.line, _MAY_BE_SUBCLASS)
+        else:
+            return fails
+        return False
+
+    def _subclass_takes(self, arguments: Arguments) -> bool:
+        now, owner = self._module.now, self._call.owner(self._module.now)
+        if not isinstance(owner, Instance) or not isinstance(self._callee, Function):
+            return False
+        for method in overriding_methods(now, self._layout, owner.of, self._callee.node.name):
+            signature = now.signatures.signature(replace(method, is_bound=self._callee.is_bound))
+            if not signature or not signature.mismatches(arguments):
+                return True
+        return False
+
+    def _doubt(self, about: str, line: int, why: str) -> None:
+        self._module.doubt(f"{self._label}({about})", self._layout, line, why)
+
+    def _report(
+        self,
+        severity: Severity,
+        about: str,
+        span: Span,
+        message: str,
+        parameters: Collection[str],
+        advice: str | None = None,
+    ) -> None:
+        module, layout, context = self._module, self._layout, self._call.context
+        versions = module.releases.old_version(layout.name), layout.version
+        signatures = old_and_new(self._label, (self._old, self._new), versions, parameters)
+        hint = "\n".join(filter(None, (advice, signatures))) or None
+        subject = f"{self._label}({about})"
+        module.report("broken-call", severity, subject, layout, span, context, message, hint)
 
 
-def _untouched_value(node: ast.expr, scope: Scope) -> ast.AST | None:
-    """What `**node` spreads; for a variable, only where nothing but this one use names it."""
-    if not isinstance(node, ast.Name):
-        return node
-    home = next((outer for outer in scope.outward() if node.id in outer.bindings), None)
-    if not home or [binding.kind for binding in home.bindings[node.id]] != ["assign"]:
-        return None
-    everything = ast.walk(home.node or home.source.tree)
-    uses = sum(isinstance(part, ast.Name) and part.id == node.id for part in everything)
-    value = home.bindings[node.id][0].node if uses == 2 else None
-    return value.value if isinstance(value, ast.AnnAssign) else value
+def _note_unread(module: CheckedModule, call: Call) -> None:
+    """For a release's name that no `def` or `class` is found for."""
+    callee, view = call.callee(module.now), module.now.view
+    if not isinstance(callee, External) or identity(callee)[0] not in module.releases.top_levels:
+        return
+    home, _, name = callee.dotted.rpartition(".")
+    owner = view.installation.owner(home)
+    if owner and view.name_exists(home, name):
+        module.doubt(f"{name}()", view.installation.require(owner), call.node.lineno, _NO_SIGNATURE)
+
+
+def _first_shift(old: Signature, new: Signature, given: list[ast.expr]) -> int | None:
+    places = zip(given, old.positional, new.positional, strict=False)
+    for position, (node, was, now) in enumerate(places):
+        if isinstance(node, ast.Starred):
+            break
+        if was != now and (was in new.names or now in old.names):
+            return position
+    return None
+
+
+def _is_named_after(argument: ast.expr, parameter: str) -> bool:
+    return parameter.strip("_") in ast.unparse(argument)

@@ -1,54 +1,56 @@
 """One module, the user's or a library's, against the releases that it uses."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
-from engine_pins.python.scopes import module_scope
+from engine_pins.python.scopes import Scope, module_scope
 from engine_pins.python.source import Source
-from engine_pins.scan.code.breaks import patched_names
-from engine_pins.scan.code.calls import Calls
-from engine_pins.scan.code.guards import Guards
-from engine_pins.scan.code.problems import Doubt, Problem, Results, Span
-from engine_pins.scan.code.uses import Expression, find_uses
+from engine_pins.scan.code.attributes import check_attributes
+from engine_pins.scan.code.calls import check_calls
+from engine_pins.scan.code.environment import Importer
+from engine_pins.scan.code.imports import check_imports
+from engine_pins.scan.code.module import CheckedModule
+from engine_pins.scan.code.patches import check_patches
+from engine_pins.scan.code.problems import Results
+from engine_pins.scan.code.releases import Releases
+from engine_pins.scan.code.source_edits import check_source_edits
+from engine_pins.scan.code.subclasses import check_subclasses, mixins
+from engine_pins.scan.code.user_files import OwnModules
+from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
 
 
 class ModuleCheck:
-    """Judges the uses of the packages that `now` scans. `before` has their earlier releases."""
+    """Judges the uses of the packages that `now` scans. `before` has their earlier releases.
+
+    In a library only calls, attributes and subclasses are judged, and no history is searched.
+    """
 
     def __init__(
         self,
         now: View,
         before: View | None = None,
-        vanished: Collection[str] = (),
+        vanished: Mapping[str, Layout] = {},
         *,
         is_library: bool = False,
     ) -> None:
-        self._calls = Calls(now, Guards(now, every_condition_gates=is_library), before)
+        self.releases = Releases(now, before, vanished)
+        self._is_library = is_library
 
     def run(self, source: Source) -> Results:
-        results = Results([], [])
-        uses = list(find_uses(module_scope(source)))
-        patched = patched_names(source, uses)
-        for use in uses:
-            if not isinstance(use, Expression):
-                continue
-            for code, subject, line, layout, message, hint, guess in self._calls.misuses(
-                use, patched
-            ):
-                if not code:
-                    results.doubts.append(Doubt(subject, layout.name, line, hint or ""))
-                    continue
-                problem = Problem(
-                    code,
-                    "error",
-                    subject,
-                    layout.name,
-                    source.name,
-                    Span(line, 1, line, 1),
-                    message,
-                )
-                problem = problem._replace(hint=hint, in_function=use.context.in_function)
-                if code == "removed-field":
-                    problem = problem._replace(severity="warning", is_guess=guess)
-                results.problems.append(problem)
-        return results
+        return self.run_in(module_scope(source), None)
+
+    def run_in(self, scope: Scope, own: OwnModules | None) -> Results:
+        """`own` are the user's other modules, as this one would import them."""
+        importer = Importer(scope.source, self.releases.top_levels, own)
+        module = CheckedModule(scope, self.releases, importer, is_library=self._is_library)
+        parts = [module]
+        if not self._is_library:
+            check_imports(module)
+            check_source_edits(module)
+            parts += [*mixins(module), *check_patches(module)]
+        for part in parts:
+            check_calls(part)
+            check_attributes(part)
+            check_subclasses(part)
+        module.results.supplied.extend(sorted(module.additions.symbols | module.additions.modules))
+        return module.results

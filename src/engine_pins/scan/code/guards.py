@@ -1,18 +1,15 @@
 """Whether code that would fail is ever reached, and whether its failure is handled."""
 
 import ast
-import re
 
-from engine_pins.python.scopes import Binding, Scope
+from engine_pins.python.evaluate import Evaluator
+from engine_pins.python.scopes import Scope
 from engine_pins.python.source import (
-    FunctionNode,
-    dotted_name,
     last_name,
-    statements,
     strings_in,
 )
 from engine_pins.python.values import Truth, negated
-from engine_pins.scan.code.receivers import assignments
+from engine_pins.scan.code.probes import is_probe
 from engine_pins.scan.code.uses import (
     Attempt,
     Condition,
@@ -28,30 +25,26 @@ _ANY_ERROR = frozenset({"Exception", "BaseException"})
 MISSING_NAME = _ANY_ERROR | {"ImportError"}
 MISSING_MODULE = MISSING_NAME | {"ModuleNotFoundError"}
 MISSING_ATTRIBUTE = _ANY_ERROR | {"AttributeError"}
-WRONG_KEYWORD = _ANY_ERROR | {"TypeError"}
+WRONG_ARGUMENTS = _ANY_ERROR | {"TypeError"}
 WRONG_FIELD = _ANY_ERROR | {"ValueError", "ValidationError"}
 """Each is the set of errors whose handler catches that failure."""
 
 _MAX_CALLERS = 3
-_MAX_DEFINITIONS = 3
-_PROBE = re.compile(
-    r"(?i:version|available|installed|supports|^_*has_|(^|_)(ver|major|minor|legacy)(_|$))"
-    r"|^(hasattr|getattr|dir|find_spec|signature|getfullargspec|co_varnames)$"
-    r"|^(__dict__|__all__|__annotations__|__members__|model_fields|_fields|__\w*fields__)$"
-)
-_PROBING_CALLS = ("vars", "fields")
-"""As the names of variables, these mean nothing."""
-_PLATFORM = frozenset({"sys.platform", "os.name", "platform.system", "platform.machine"})
-_FLAG = re.compile(r"_*(is_\w+|[A-Z0-9_]+)")
+_PRESENCE_TESTS = ("_available", "_installed", "type_checking")
 
 
 class Guards:
-    def __init__(self, view: View, *, every_condition_gates: bool) -> None:
+    """Evaluates the conditions and the `try` statements around a use."""
+
+    def __init__(
+        self, view: View, *, every_condition_gates: bool, evaluator: Evaluator | None = None
+    ) -> None:
         """At the top of a library's module, nearly every condition tests the installation.
 
         In a script it is as likely `if args.serve:`, which protects nothing.
         """
         self._view = view
+        self.evaluator = evaluator or view.evaluator
         self._every_condition_gates = every_condition_gates
         self._mentions: dict[Scope, dict[str, list[Context]]] = {}
 
@@ -61,6 +54,16 @@ class Guards:
         here = self._surfaces(context, handled_by, line, always_gates)
         # A catch-all around a caller reports a failure; it doesn't provide for one.
         return here and self._is_called(context, handled_by - _ANY_ERROR, _MAX_CALLERS)
+
+    def tells_releases_apart(self, context: Context) -> bool:
+        """Whether the code here may be one of several ways, each for other releases."""
+        for guard in context.guards:
+            if isinstance(guard, Attempt):
+                return True
+            asked = last_name(getattr(guard.test, "func", guard.test)).lower()
+            if not asked.endswith(_PRESENCE_TESTS) and self._is_probe(guard):
+                return True
+        return bool(context.caught & (MISSING_MODULE | MISSING_ATTRIBUTE))
 
     def import_failure(self, use: Import) -> frozenset[str] | None:
         """The errors that catch this import's failure: empty if it works, None if unknown."""
@@ -117,10 +120,13 @@ class Guards:
             return self._view.can_import(module).holds is not False
         if _is_main_test(guard.test):
             return None if always_gates else True
-        holds = self._view.evaluator.truth(guard.test, guard.scope)
+        holds = self.evaluator.truth(guard.test, guard.scope)
         if holds is not None:
             return holds == guard.holds
-        return None if always_gates or is_probe(guard.test, guard.scope) else True
+        return None if always_gates or self._is_probe(guard) else True
+
+    def _is_probe(self, condition: Condition) -> bool:
+        return is_probe(condition.test, condition.scope, self.evaluator.classes)
 
     def _attempt_fails(self, attempt: Attempt, line: int) -> Truth:
         body, context = attempt.statement.body, Context(attempt.scope)
@@ -150,53 +156,6 @@ class Guards:
             if fallback.line == line
             for first in tried
         )
-
-
-def is_probe(test: ast.AST, scope: Scope, depth: int = _MAX_DEFINITIONS) -> bool:
-    """Whether a condition looks like a test of what is installed, here or where it is defined."""
-    parts = list(ast.walk(test))
-    words = (*map(last_name, parts), *(text for text in strings_in(test) if text == "__version__"))
-    if any(map(_PROBE.search, words)) or not _PLATFORM.isdisjoint(map(dotted_name, parts)):
-        return True
-    if any(isinstance(part, ast.Call) and last_name(part.func) in _PROBING_CALLS for part in parts):
-        return True
-    # In `options.serve`, how `options` was made is beside the point.
-    owners = {part.value for part in parts if isinstance(part, ast.Attribute)}
-    names = {part.id for part in parts if isinstance(part, ast.Name) and part not in owners}
-    whole = (dotted_name(part) for part in parts if part not in owners)
-    stored = (place for dotted in whole for place in assignments(dotted, scope))
-    if depth and any(is_probe(node, method, 0) for node, method in stored):
-        return True
-    flags = (part for part in parts if _FLAG.fullmatch(last_name(part)))
-    return any(_is_imported(flag, scope) for flag in flags) or any(
-        _is_set_by_probe(binding, scope, depth - 1)
-        for name in (names if depth else ())
-        for binding in scope.bindings_of(name)
-    )
-
-
-def _is_imported(flag: ast.AST, scope: Scope) -> bool:
-    """A flag from another file, such as `compat.IS_OLD`, may be a test of anything."""
-    bindings = scope.bindings_of(dotted_name(flag).partition(".")[0])
-    return any(binding.kind == "import" for binding in bindings)
-
-
-def _is_set_by_probe(binding: Binding, scope: Scope, depth: int) -> bool:
-    around = [branch.statement for branch in binding.branches]
-    inside = statements([binding.node]) if isinstance(binding.node, FunctionNode) else ()
-    attempts = (node for node in (*around, *inside) if isinstance(node, ast.Try))
-    if any(map(_tests_the_installation, attempts)):
-        return True
-    tests: list[ast.AST] = [node.test for node in around if isinstance(node, ast.If)]
-    tests += [binding.node] if binding.node and binding.kind in ("assign", "define") else []
-    return any(is_probe(test, scope, depth) for test in tests)
-
-
-def _tests_the_installation(attempt: ast.Try) -> bool:
-    types = (part for h in attempt.handlers for part in getattr(h.type, "elts", [h.type]))
-    expects_a_gap = set(map(last_name, types)) & (MISSING_MODULE | MISSING_ATTRIBUTE) - _ANY_ERROR
-    imports = (isinstance(node, ast.Import | ast.ImportFrom) for node in attempt.body)
-    return bool(expects_a_gap) or any(imports)
 
 
 def _enclosing(scope: Scope) -> list[Scope]:

@@ -1,84 +1,128 @@
-"""Where a missing name or module may have gone, within the same release."""
+"""Where a missing name or module has gone, within the same release."""
 
-import re
+import ast
 from collections.abc import Collection
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from engine_pins.findings import did_you_mean
-from engine_pins.python.values import External
+from engine_pins.python.values import Class, External, Function
 from engine_pins.scan.code.breaks import Symbol
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
 from engine_pins.scan.view.readings import ancestors_of
+from engine_pins.scan.view.search import definitions
 
-_DEFINITION = re.compile(rb"\n(?:(?:class|def|async def) (\w+)|(\w+)(?::[^=\n]+)? ?=)")
+
+class Home(NamedTuple):
+    """A module that defines a name which another has lost."""
+
+    module: str
+    is_new: bool
+    """False where the other release had this one too, as a different thing."""
+    is_only: bool
+    """No other module is as likely."""
+    is_certain: bool
+    """It is the only one, and the same kind of thing. Only then may an import be rewritten."""
 
 
 class Moves:
-    def __init__(self, view: View, earlier: View | None) -> None:
-        self._view, self._earlier = view, earlier
-        self._definitions: dict[Layout, dict[str, list[str]]] = {}
+    """Finds names in `view`. `other` has the release in which they were where the code looks."""
 
-    def hint(self, layout: Layout, missing: Symbol, wanted: Collection[str]) -> str | None:
+    def __init__(self, view: View, other: View | None) -> None:
+        self._view = view
+        self._other = other
+        self._homes: dict[Symbol, list[Home]] = {}
+
+    def home(self, missing: Symbol, company: Collection[str] = ()) -> Home | None:
+        """The likeliest: the one with most of the names that are imported beside it."""
+        if missing not in self._homes:
+            self._homes[missing] = self._find_homes(missing)
+
+        def likelihood(home: Home) -> tuple[bool, int, float]:
+            together = sum(self._view.name_exists(home.module, name) is True for name in company)
+            return home.is_new, together, _likeness(missing.module, home.module)
+
+        return max(self._homes[missing], key=likelihood, default=None)
+
+    def hint(self, missing: Symbol, wanted: Collection[str] = ()) -> str | None:
         """`wanted` are the names that the user takes from it, where a whole module is missing."""
         names = [missing.name] if missing.name else sorted(wanted)
-        homes: dict[tuple[str, bool], list[str]] = {}
+        by_home: dict[tuple[str, bool], list[str]] = {}
         for name in names:
-            if home := self._home(layout, name, missing.module, names):
-                is_sure = not self._was_another(name, missing.module, home)
-                homes.setdefault((self._public(home, name), is_sure), []).append(f"`{name}`")
-        if homes:
-            return "; ".join(
-                f"{', '.join(found)} {'is' if len(found) == 1 else 'are'} now in `{home}`"
-                if is_sure
-                else f"`{home}` still has its own {', '.join(found)}, which may differ"
-                for (home, is_sure), found in homes.items()
-            )
-        if namesake := self._namesake(layout, str(missing)):
+            if home := self.home(Symbol(missing.module, name), names):
+                by_home.setdefault((home.module, home.is_new), []).append(f"`{name}`")
+        sentences = []
+        for (module, is_new), found in by_home.items():
+            listed = ", ".join(found)
+            if is_new:
+                sentences.append(f"{listed} {'is' if len(found) == 1 else 'are'} now in `{module}`")
+            else:
+                sentences.append(f"`{module}` still has its own {listed}, which may differ")
+        if sentences:
+            return "; ".join(sentences)
+        if namesake := self._namesake(missing):
             return f"it may have moved to `{namesake}`"
         scope = self._view.scope(missing.module)
         return did_you_mean(missing.name, scope.bindings) if scope and missing.name else None
 
-    def _home(self, layout: Layout, name: str, old: str, company: Collection[str]) -> str | None:
-        """Of the modules that define it: the one with most of its company, then the most alike."""
-        defined = self._defined_in(layout)
-        return max(
-            (home for home in defined.get(name, ()) if self._view.name_exists(home, name)),
-            key=lambda home: (
-                sum(home in defined.get(other, ()) for other in company),
-                _likeness(old, home),
-            ),
-            default=None,
-        )
+    def _layout(self, symbol: Symbol) -> Layout | None:
+        installation = self._view.installation
+        owner = installation.owner(str(symbol))
+        return installation.require(owner) if owner else None
 
-    def _was_another(self, name: str, old: str, home: str) -> bool:
-        """Whether the earlier release had that one too, and not as the same thing."""
-        earlier = self._earlier
-        if not earlier or not earlier.name_exists(home, name):
+    def _find_homes(self, missing: Symbol) -> list[Home]:
+        layout, name = self._layout(missing), missing.name
+        defining = definitions(layout).get(name, ()) if layout else ()
+        modules = [module for module in defining if self._view.can_import(module, name).holds]
+        new = [module for module in modules if not self._was_another(missing, module)]
+        homes = []
+        for module in modules:
+            is_only = new == [module]
+            is_certain = is_only and self._is_same_kind(missing, module)
+            homes.append(Home(self._public(module, name), module in new, is_only, is_certain))
+        return homes
+
+    def _was_another(self, missing: Symbol, home: str) -> bool:
+        other, name = self._other, missing.name
+        if not other or not other.name_exists(home, name) or not other.name_exists(*missing):
             return False
-        former = earlier.value_of(old, name)
+        former = other.value_of(*missing)
         # A name that a module's hook serves is an alias, as a rule.
-        is_alias = earlier.name_exists(old, name) and former == External(f"{old}.{name}")
-        return not is_alias and former != earlier.value_of(home, name)
+        return former not in (External(str(missing)), other.value_of(home, name))
+
+    def _is_same_kind(self, missing: Symbol, home: str) -> bool:
+        """With nothing to compare with, a variable may be any module's `logger`."""
+        found = self._view.value_of(home, missing.name)
+        if not self._other:
+            return isinstance(found, Class | Function)
+        if not self._other.name_exists(*missing):
+            return False
+        former = self._other.value_of(*missing)
+        if isinstance(former, Class | Function):
+            return type(found) is type(former)
+        is_alias = former == External(str(missing)) and not _assigns(self._other, missing)
+        return is_alias or not isinstance(found, Class | Function)
 
     def _public(self, home: str, name: str) -> str:
         """For a private module, the package above it that offers the same thing."""
-        above = reversed(ancestors_of(home)) if "._" in home else ()
-        value = self._view.value_of
-        return next((p for p in above if value(p, name) == value(home, name)), home)
+        if "._" in home:
+            for package in reversed(ancestors_of(home)):
+                if self._view.value_of(package, name) == self._view.value_of(home, name):
+                    return package
+        return home
 
-    def _namesake(self, layout: Layout, old: str) -> str | None:
+    def _namesake(self, missing: Symbol) -> str | None:
+        layout, old = self._layout(missing), str(missing)
         last = "." + old.rpartition(".")[2]
-        namesakes = (module for module in layout.modules if module.endswith(last))
+        namesakes = [module for module in layout.modules if module.endswith(last)] if layout else []
         return max(namesakes, key=lambda module: _likeness(old, module), default=None)
 
-    def _defined_in(self, layout: Layout) -> dict[str, list[str]]:
-        if layout not in self._definitions:
-            homes = self._definitions[layout] = {}
-            for module, path in layout.sources().items():
-                for definition, variable in _DEFINITION.findall(b"\n" + layout.archive.read(path)):
-                    homes.setdefault((definition or variable).decode(), []).append(module)
-        return self._definitions[layout]
+
+def _assigns(view: View, symbol: Symbol) -> bool:
+    scope = view.scope(symbol.module)
+    bindings = scope.bindings.get(symbol.name, ()) if scope else ()
+    return any(isinstance(binding.node, ast.expr | ast.AnnAssign) for binding in bindings)
 
 
 def _likeness(old: str, new: str) -> float:

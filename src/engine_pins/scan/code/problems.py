@@ -4,7 +4,7 @@ import ast
 from typing import Any, NamedTuple
 
 from engine_pins.findings import Severity
-from engine_pins.python.source import Source
+from engine_pins.python.source import FunctionNode, Source
 
 
 class Span(NamedTuple):
@@ -36,8 +36,6 @@ class Problem(NamedTuple):
     message: str
     hint: str | None = None
     in_function: bool = False
-    is_guess: bool = False
-    """The source doesn't show the object's class, so it was inferred from names."""
     fix: tuple[Rewrite, ...] = ()
 
 
@@ -55,6 +53,8 @@ class Results(NamedTuple):
 
     problems: list[Problem]
     doubts: list[Doubt]
+    supplied: list[str]
+    """The dotted names that it adds to other modules, or to `sys.modules`."""
 
     @classmethod
     def from_json(cls, data: Any) -> "Results":
@@ -64,7 +64,7 @@ class Results(NamedTuple):
             problem = Problem(*fields)
             fix = tuple(Rewrite(Span(*span), text) for span, text in problem.fix)
             problems.append(problem._replace(span=Span(*problem.span), fix=fix))
-        return cls(problems, [Doubt(*fields) for fields in data[1]])
+        return cls(problems, [Doubt(*fields) for fields in data[1]], data[2])
 
 
 Placed = ast.expr | ast.stmt | ast.alias | ast.keyword | ast.arg
@@ -74,3 +74,16 @@ def span_of(node: Placed, source: Source) -> Span:
     end_line = node.end_lineno or node.lineno
     column = source.column(node.lineno, node.col_offset)
     return Span(node.lineno, column, end_line, source.column(end_line, node.end_col_offset or 0))
+
+
+def name_span(node: ast.Attribute, source: Source) -> Span:
+    """The attribute's own name, which in a chain of calls is not on the first line."""
+    end = span_of(node, source)
+    return end._replace(line=end.end_line, column=max(1, end.end_column - len(node.attr)))
+
+
+def header_span(node: FunctionNode | ast.ClassDef, source: Source) -> Span:
+    """From `def` or `class` to the last line before the body."""
+    start = span_of(node, source)
+    end_line = max(node.lineno, node.body[0].lineno - 1) if node.body else node.lineno
+    return start._replace(end_line=end_line, end_column=len(source.lines[end_line - 1]) + 1)

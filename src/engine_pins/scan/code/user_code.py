@@ -1,249 +1,245 @@
-"""The user's Python files against the releases that they import."""
+"""The user's Python files, notebooks and patch files against the releases that they use."""
 
-import ast
-import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from engine_pins.findings import CouldNotLook, Finding, InputError, Report, Unchecked
+from engine_pins.findings import CouldNotLook, Finding, InputError, Replacement, Report, Unchecked
 from engine_pins.progress import Progress
-from engine_pins.python.scopes import module_scope
-from engine_pins.python.source import Unparsable, parse_source
-from engine_pins.scan.code.breaks import Judge, Symbol, Verdict, patched_names, spelled
-from engine_pins.scan.code.calls import Calls
-from engine_pins.scan.code.guards import Guards
-from engine_pins.scan.code.moved import Moves
-from engine_pins.scan.code.user_files import (
-    _imports,
-    imports_own_field,
-    is_notebook,
-    is_python,
-    local_names,
-    read_code,
-    shadow,
-)
-from engine_pins.scan.code.uses import Expression, Import, find_uses
+from engine_pins.python.source import Unparsable
+from engine_pins.scan.code.check import ModuleCheck
+from engine_pins.scan.code.outlines import Outlines, read_outline
+from engine_pins.scan.code.patch_files import check_patch_files, is_patch_file
+from engine_pins.scan.code.problems import Doubt, Problem, Results
+from engine_pins.scan.code.releases import vanished_modules
+from engine_pins.scan.code.user_files import OWN, OwnModules, UserFiles, is_notebook, is_python
 from engine_pins.scan.memory import fewer_collections, fingerprint, remembered
-from engine_pins.scan.view.answers import NO
 from engine_pins.scan.view.installation import Installation, blind_spot
 from engine_pins.scan.view.modules import View
-from engine_pins.scan.view.neighbours import assigned_anywhere
 from engine_pins.scan.wording import counted, some
 from engine_pins.workspace.files import Files
 
-_SET_ELSEWHERE = "another module of the package puts it there"
-_USER_MODULE = "<user>.<file>"
-"""No release has such a name, so a relative import leads nowhere."""
+_SUPPLIED = "another file of yours puts it there"
+_TEST_FILE = re.compile(r"(^|/)(tests?/|test_|conftest\.py)|_test\.py")
 
 
-class Problem(NamedTuple):
-    code: str
-    """Empty for a use that couldn't be judged; then the message says why."""
-    subject: str
-    line: int
-    package: str
-    message: str
-    hint: str | None = None
-    is_guess: bool = False
+class UserCode:
+    """The files to scan, sorted by kind once for any number of releases."""
 
+    def __init__(
+        self, paths: Sequence[Path], files: Files, importable: Sequence[Path] = ()
+    ) -> None:
+        """The `importable` files are read where a scanned one imports them."""
+        self.files = files
+        self.python = list(filter(is_python, paths))
+        python = set(self.python)
+        self.patches = [path for path in paths if is_patch_file(path) and path not in python]
+        self.user_files = UserFiles([*importable, *self.python], files)
 
-Cause = tuple[Path, int, str, str]
-"""A finding's file, line, code and subject, which are the same in every release."""
+    @fewer_collections()
+    def scan(
+        self,
+        installation: Installation,
+        earlier: Mapping[str, str],
+        progress: Progress,
+        *,
+        arrived: Collection[str] = (),
+        only: Collection[Path] | None = None,
+    ) -> Report:
+        """`earlier` has the versions that the code worked with, for packages that moved or left.
 
-
-@dataclass
-class CodeScan:
-    findings: dict[Cause, Finding] = field(default_factory=dict)
-    unchecked: list[Unchecked] = field(default_factory=list)
-
-    @property
-    def report(self) -> Report:
-        return Report(tuple(self.findings.values()), tuple(self.unchecked))
-
-
-@fewer_collections()
-def scan_code(
-    paths: Sequence[Path],
-    files: Files,
-    installation: Installation,
-    earlier: Mapping[str, str],
-    progress: Progress,
-) -> CodeScan:
-    """`earlier` has the versions that the code worked with, for the packages that have moved."""
-    scan = CodeScan()
-    if not paths or not installation.scanned:
-        return scan
-    installation.open_scanned(progress)
-    checker = _Checker(installation, earlier, local_names(paths, files.root), progress)
-    unjudged: dict[tuple[str, str], list[str]] = {}
-    unread: dict[str, list[str]] = {}
-    for done, path in enumerate(paths, 1):
-        progress("Scanning code", done, len(paths))
+        The `arrived` packages are new to the lock.
+        """
+        python = [path for path in self.python if only is None or path in only]
+        patches = [path for path in self.patches if only is None or path in only]
+        if not (python or patches) or not (installation.scanned or earlier):
+            return Report()
+        scan = _Scan(self.user_files, installation, earlier, arrived, progress)
+        for done, path in enumerate(python, 1):
+            progress("Scanning code", done, len(python))
+            scan.add(path)
         try:
-            text = read_code(path, files)
-            if is_notebook(path):
-                if checker.is_imported_in(text):
-                    unread.setdefault("notebooks are not read", []).append(files.name(path))
-                continue
-            problems = [
-                problem
-                for problem in checker.problems(text)
-                if not problem.is_guess
-                or not imports_own_field(text, problem.subject.partition(".")[2], paths)
-            ]
-            for package in sorted({problem.package for problem in problems}):
-                if own := shadow(path, text, installation.require(package).top_levels, files.root):
-                    why = f"your own {files.name(own)} hides the package {package}"
-                    unread.setdefault(why, []).append(files.name(path))
-                    problems = [problem for problem in problems if problem.package != package]
-        except (InputError, Unparsable) as error:
-            prefix = "this Python can't parse it: " if isinstance(error, Unparsable) else ""
-            scan.unchecked.append(Unchecked(files.name(path), f"{prefix}{error}"))
-            continue
+            patched = check_patch_files(patches, self.files, scan.releases)
         except CouldNotLook as error:
-            scan.unchecked.append(blind_spot(error))
-            continue
-        for code, subject, line, package, message, hint, _ in problems:
-            if code:
-                severity: Any = "warning" if code == "removed-field" else "error"
-                finding = Finding(code, severity, message, package, path, line, hint)
-                scan.findings.setdefault((path, line, code, subject), finding)
-            else:
-                place = f"{subject} ({files.name(path)}:{line})"
-                unjudged.setdefault((package, message), []).append(place)
-    for (package, why), places in unjudged.items():
-        what = f"{counted(len(places), 'use')} of {package} {installation.versions[package]}"
-        scan.unchecked.append(Unchecked(f"{what}, {some(places)}", why))
-    scan.unchecked += (Unchecked(some(names), why) for why, names in unread.items())
-    scan.unchecked += checker.failures
-    return scan
+            patched = Report(unchecked=(blind_spot(error),))
+        return scan.report() + patched
 
 
 def imported_modules(paths: Sequence[Path], files: Files) -> set[str]:
     """The absolute dotted names that these files import: `from a.b import c` gives `a.b.c`."""
+    user_files = UserFiles(filter(is_python, paths), files)
     names: set[str] = set()
-    for path in filter(is_python, paths):
-        with suppress(InputError, Unparsable):
-            names.update(map(str, _imports(read_code(path, files))))
+    for path in user_files.modules:
+        imports = read_outline(user_files, path).imports
+        names.update(str(symbol) for symbol in imports if symbol.top_level != OWN)
     return names
 
 
-class _Checker:
+class _Scan:
+    """Checks file after file, or recalls what an earlier run found in it."""
+
     def __init__(
         self,
-        installation: Installation,
+        user_files: UserFiles,
+        now: Installation,
         earlier: Mapping[str, str],
-        own: set[str],
+        arrived: Collection[str],
         progress: Progress,
     ) -> None:
-        self._now = installation
-        self._before = installation.with_versions(earlier, earlier)
-        self._before.open_scanned(progress)
-        self._former_owners = {
-            top_level: layout.name
-            for layout in filter(None, map(self._before.layout, self._before.scanned))
-            for top_level in layout.top_levels
-            if installation.layout(layout.name) and top_level not in own
-            if installation.has_lost(layout.name, top_level)
-        }
-        layouts = filter(None, map(installation.layout, installation.scanned))
-        names = {*self._former_owners, *(top for layout in layouts for top in layout.top_levels)}
-        any_name = rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b"
-        self._mentions_any = re.compile(any_name).search
-        self.is_imported_in = re.compile(rf"(?:from|import(?: [\w. ]+,)*) +{any_name}").search
-        self._key = [
-            fingerprint(installation),
-            fingerprint(self._before),
-            sorted(self._former_owners),
-        ]
+        self._user_files = user_files
+        self._name = user_files.files.name
+        self._now = now
+        self._before = before = now.with_versions(earlier, earlier)
+        now.open_scanned(progress)
+        before.open_scanned(progress)
+        vanished = vanished_modules(now, before, arrived)
+        vanished = {top: layout for top, layout in vanished.items() if not user_files.has_name(top)}
+        self._check = ModuleCheck(View(now), View(before) if earlier else None, vanished)
+        self.releases = self._check.releases
+        top_levels = self.releases.top_levels
+        names = "|".join(map(re.escape, sorted(top_levels))) or "(?!)"
+        self._names_a_package = re.compile(
+            rf"(?:from|import|,|['\"/]) *(?:{names})\b".encode()
+        ).search
+        self._outlines = Outlines(user_files, now, top_levels)
+        self._key = [fingerprint(now), fingerprint(before), sorted(vanished)]
 
-        view = self._view = View(installation)
-        guards = Guards(view, every_condition_gates=False)
-        self._judge = Judge(view, guards, self._former_owners)
-        former_view = View(self._before) if earlier else None
-        self._calls = Calls(view, guards, former_view)
-        self._moves = Moves(view, former_view)
+        self._problems: list[Problem] = []
+        self._doubts: list[tuple[Path, Doubt]] = []
+        self._supplied: set[str] = set()
+        self._hidden: dict[str, list[str]] = defaultdict(list)
+        self._unchecked: list[Unchecked] = []
 
-    @property
-    def failures(self) -> list[Unchecked]:
-        return [*self._now.failures.values(), *self._before.failures.values()]
-
-    def problems(self, text: str) -> list[Problem]:
-        """Raises Unparsable."""
-        if not self._mentions_any(text):
-            return []
-        about = [*self._key, hashlib.sha256(text.encode()).hexdigest()]
+    def add(self, path: Path) -> None:
         try:
-            found = remembered(self._now, "code", about, lambda: list(self._problems(text)))
+            if self._is_concerned(path):
+                self._keep(path, self._results(path))
+        except InputError as error:
+            self._unchecked.append(Unchecked(self._name(path), str(error)))
+        except Unparsable as error:
+            why = f"this Python can't parse it: {error}"
+            self._unchecked.append(Unchecked(self._name(path), why))
+        except CouldNotLook as error:
+            self._unchecked.append(blind_spot(error))
+
+    def report(self) -> Report:
+        findings: dict[object, Finding] = {}
+        for problem in self._problems:
+            path, line = self._user_files.paths[problem.module], problem.span.line
+            if problem.severity == "error" and self._is_supplied(problem.subject):
+                self._doubts.append(
+                    (path, Doubt(problem.subject, problem.package, line, _SUPPLIED))
+                )
+            else:
+                findings.setdefault(
+                    (path, line, problem.code, problem.subject), self._finding(problem)
+                )
+        ordered = sorted(findings.values(), key=lambda found: (str(found.path), found.line or 0))
+        hidden = [Unchecked(some(names), why) for why, names in self._hidden.items()]
+        unchecked = [*self._unchecked, *self._counted_doubts(), *hidden, *self._failures()]
+        return Report(tuple(ordered), tuple(unchecked))
+
+    def _is_concerned(self, path: Path) -> bool:
+        data = self._user_files.data(path)
+        # In UTF-16 no name would be found. Checking it says why Python can't read it either.
+        if self._names_a_package(data) or b"\0" in data:
+            return True
+        return self._outlines.reaches_through_own_modules(path)
+
+    def _results(self, path: Path) -> Results:
+        user_files = self._user_files
+        own = OwnModules(user_files, path, self.releases.top_levels)
+
+        def check() -> list[Any]:
+            self.releases.forget_expressions()
+            results = self._check.run_in(own.importer_scope(), own)
+            return [results, own.state(sorted(own.consulted))]
+
+        def is_current(kept: list[Any]) -> bool:
+            return bool(own.state(kept[1]) == kept[1])
+
+        about = [*self._key, user_files.modules[path], path.name, user_files.digest(path)]
+        try:
+            return Results.from_json(remembered(self._now, "code", about, check, is_current)[0])
         except RecursionError as error:
             raise Unparsable("it is nested too deeply") from error
-        return sorted((Problem(*fields) for fields in found), key=lambda problem: problem.line)
 
-    def _problems(self, text: str) -> Iterator[Problem]:
-        self._view.forget_expressions()
-        source = parse_source(_USER_MODULE, False, text)
-        uses = list(find_uses(module_scope(source)))
-        missing: dict[tuple[Symbol, int], list[Verdict]] = {}
-        statements = _import_statements(source.tree)
-        for verdict in self._judge.verdicts(source, uses):
-            symbol, line = verdict.symbol, verdict.line
-            if verdict.answer is NO:
-                # A missing module is one finding, however many lines the names run over.
-                whole = Symbol(symbol.module), statements.get(line, line)
-                missing.setdefault(whole if verdict.lacks_module else (symbol, line), []).append(
-                    verdict
-                )
-            elif verdict.answer.holds is None:
-                yield Problem("", str(symbol), line, self._owner(symbol), verdict.answer.why)
-        gone = {symbol.module for symbol, _ in missing if not symbol.name}
-        for (symbol, line), verdicts in missing.items():
-            if symbol.name and str(symbol) in gone and line not in statements:
-                continue  # `a.b.c()` after a broken `import a.b` is the same fault.
-            if symbol.name and line not in statements and self._is_set_elsewhere(symbol):
-                yield Problem("", str(symbol), line, self._owner(symbol), _SET_ELSEWHERE)
-                continue
-            wanted = {v.symbol.name for v in verdicts if v.symbol.name} or _attributes(symbol, uses)
-            yield self._broken_import(symbol, line, wanted)
-        patched = patched_names(source, uses)
-        for use in (use for use in uses if isinstance(use, Expression)):
-            for misuse in self._calls.misuses(use, patched):
-                code, subject, line, layout, message, hint, is_guess = misuse
-                message, hint = (message, hint) if code else (hint or "", None)
-                yield Problem(code, subject, line, layout.name, message, hint, is_guess)
+    def _keep(self, path: Path, results: Results) -> None:
+        packages = {problem.package for problem in results.problems}
+        packages.update(doubt.package for doubt in results.doubts)
+        hidden = {package for package in packages if self._is_hidden(package, path)}
+        self._problems += [each for each in results.problems if each.package not in hidden]
+        self._doubts += [(path, each) for each in results.doubts if each.package not in hidden]
+        if not _TEST_FILE.search(self._name(path)):
+            self._supplied.update(results.supplied)
+        for line, cell in self._user_files.notebook(path).unparsable if is_notebook(path) else ():
+            if any(name in cell for name in self.releases.top_levels):
+                place = f"{self._name(path)}:{line}"
+                self._unchecked.append(Unchecked(place, "this Python can't parse the cell"))
 
-    def _owner(self, symbol: Symbol) -> str:
-        return self._now.owner(str(symbol)) or self._former_owners[symbol.top_level]
+    def _is_hidden(self, package: str, path: Path) -> bool:
+        """Whether the file gets a module of the user's when it imports this package."""
+        layout = self._now.layout(package) if package in self._now.versions else None
+        for top_level in sorted(layout.top_levels) if layout else ():
+            taken = [
+                each for each in self._outlines.of(path).imports if each.top_level == top_level
+            ]
+            if own := self._user_files.hiding(top_level, path, taken):
+                why = f"your own {self._name(own)} hides the package {package}"
+                self._hidden[why].append(self._name(path))
+                return True
+        return False
 
-    def _is_set_elsewhere(self, symbol: Symbol) -> bool:
-        assigned = assigned_anywhere(self._now.require(self._owner(symbol)))
-        return (symbol.module.rpartition(".")[2], symbol.name) in assigned
+    def _is_supplied(self, subject: str) -> bool:
+        """A stand-in for a whole package is for when that isn't installed."""
+        below_top = (name for name in self._supplied if "." in name)
+        return any(f"{subject}.".startswith(f"{name}.") for name in below_top)
 
-    def _broken_import(self, symbol: Symbol, line: int, wanted: set[str]) -> Problem:
-        layout = self._now.require(self._owner(symbol))
-        if symbol.name:
-            message = f"`{symbol.module}` has no `{symbol.name}` in {layout}"
-        else:
-            taken = f" (for {some(sorted(wanted))})" if wanted else ""
-            message = f"{layout} has no module `{symbol.module}`{taken}"
-        hint = self._moves.hint(layout, symbol, wanted)
-        return Problem("broken-import", str(symbol), line, layout.name, message, hint)
+    def _finding(self, problem: Problem) -> Finding:
+        path, span = self._user_files.paths[problem.module], problem.span
+        finding = Finding(
+            problem.code,
+            problem.severity,
+            problem.message,
+            problem.package,
+            path,
+            self._file_line(path, span.line),
+            problem.hint,
+            end_line=self._file_line(path, span.end_line),
+            subject=problem.subject,
+        )
+        if is_notebook(path):
+            return finding
+        fix = tuple(Replacement(path, *rewrite.span, rewrite.text) for rewrite in problem.fix)
+        return replace(finding, column=span.column, end_column=span.end_column, fix=fix or None)
 
+    def _file_line(self, path: Path, line: int) -> int:
+        return self._user_files.notebook(path).file_lines[line - 1] if is_notebook(path) else line
 
-def _import_statements(tree: ast.Module) -> dict[int, int]:
-    """For each line of a `from` import, its first."""
-    imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
-    return {alias.lineno: node.lineno for node in imports for alias in node.names}
+    def _counted_doubts(self) -> list[Unchecked]:
+        places: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        for path, doubt in self._doubts:
+            place = f"{doubt.subject} ({self._name(path)}:{self._file_line(path, doubt.line)})"
+            places[doubt.package, doubt.why][place] = None
+        unchecked = []
+        for (package, why), listed in places.items():
+            release = f"{package} {self._before.versions[package]}"
+            with suppress(KeyError):
+                release = f"{package} {self._now.versions[package]}"
+            unchecked.append(
+                Unchecked(f"{counted(len(listed), 'use')} of {release}, {some(listed)}", why)
+            )
+        return unchecked
 
-
-def _attributes(module: Symbol, uses: Sequence[Import | Expression]) -> set[str]:
-    """The names that a file reads from a module that it imports whole."""
-    return {
-        use.node.attr
-        for use in uses
-        if isinstance(use, Expression) and isinstance(use.node, ast.Attribute)
-        if str(module) in spelled(use.node.value, use.context.scope)
-    }
+    def _failures(self) -> list[Unchecked]:
+        """A package that was only read to follow a lead is no reason for the run to fail."""
+        failures = []
+        for installation in (self._now, self._before):
+            for name, failure in installation.failures.items():
+                is_needed = failure.could_not_look and name in installation.scanned
+                failures.append(replace(failure, could_not_look=is_needed))
+        return failures

@@ -29,6 +29,8 @@ class Attempt(NamedTuple):
 
 
 class Context(NamedTuple):
+    """Where a use is, and what stands between the start of its module and it."""
+
     scope: Scope
     guards: tuple[Condition | Attempt, ...] = ()
     caught: frozenset[str] = frozenset()
@@ -43,15 +45,20 @@ class Context(NamedTuple):
 
 
 class Import(NamedTuple):
+    """One name in an import statement."""
+
     module: str
     name: str
     """Empty for the module itself."""
     line: int
     context: Context
+    node: ast.alias
 
 
 class Expression(NamedTuple):
-    node: ast.expr
+    """A node that may run. Only `find_every_use` gives any that is a statement."""
+
+    node: ast.expr | ast.stmt
     context: Context
 
 
@@ -60,6 +67,13 @@ def find_uses(scope: Scope, *, inside_functions: bool = True) -> Iterator[Import
     return _Walker(inside_functions, ast.Attribute, ast.Call).block(
         scope.source.tree.body, Context(scope)
     )
+
+
+def find_every_use(scope: Scope) -> Iterator[Import | Expression]:
+    """Also the names, constants, subscripts, classes and `return`s."""
+    expressions = ast.Attribute, ast.Call, ast.Name, ast.Constant, ast.Subscript
+    walker = _Walker(True, *expressions, ast.ClassDef, ast.Return)
+    return walker.block(scope.source.tree.body, Context(scope))
 
 
 def find_mentions(scope: Scope) -> dict[str, list[Context]]:
@@ -74,11 +88,11 @@ def find_mentions(scope: Scope) -> dict[str, list[Context]]:
 
 def imports_of(node: ast.stmt, context: Context) -> Iterator[Import]:
     if isinstance(node, ast.Import):
-        yield from (Import(alias.name, "", alias.lineno, context) for alias in node.names)
+        yield from (Import(alias.name, "", alias.lineno, context, alias) for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
         module = context.scope.source.imported_by(node)
         for alias in node.names:
-            yield Import(module, alias.name.strip("*"), alias.lineno, context)
+            yield Import(module, alias.name.strip("*"), alias.lineno, context, alias)
 
 
 def required_module(node: ast.AST | None) -> str | None:
@@ -110,7 +124,9 @@ def _error_names(types: Sequence[ast.expr | None], scope: Scope) -> frozenset[st
 
 
 class _Walker:
-    def __init__(self, inside_functions: bool, *wanted: type[ast.expr]) -> None:
+    """Goes through a module in order, and keeps track of the context."""
+
+    def __init__(self, inside_functions: bool, *wanted: type[ast.expr | ast.stmt]) -> None:
         self.inside_functions, self.wanted = inside_functions, wanted
 
     def block(self, block: Sequence[ast.stmt], context: Context) -> Iterator[Import | Expression]:
@@ -181,6 +197,8 @@ class _Walker:
             return
         for skip in _skip_marks(node, context.scope):
             context = context.given(skip.args[0], _RUNS_IF[last_name(skip.func)])
+        if isinstance(node, self.wanted):
+            yield Expression(node, context)
         inner = context._replace(scope=inner_scope(node, context.scope))
         if not isinstance(node, ast.ClassDef):
             # A `try` around the definition is long over when the function is called.

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
 from typing import TypeVar
 
 from engine_pins.findings import CouldNotLook, Unchecked
@@ -17,6 +18,8 @@ _Result = TypeVar("_Result")
 
 
 class Installation:
+    """Says which package has a module."""
+
     def __init__(self, index: Index, versions: Mapping[str, str], scanned: Collection[str]) -> None:
         """Only the `scanned` packages answer for a name. The others are read to follow a lead."""
         self.index = index
@@ -53,6 +56,11 @@ class Installation:
                 self.failures[name] = blind_spot(error)
         return None
 
+    @cached_property
+    def scanned_top_levels(self) -> frozenset[str]:
+        layouts = filter(None, map(self.layout, self.scanned))
+        return frozenset(top_level for layout in layouts for top_level in layout.top_levels)
+
     def providers(self, top_level: str) -> list[Layout]:
         """The packages that put files there: scanned ones, and others whose name suggests it."""
         if top_level in sys.stdlib_module_names:
@@ -80,6 +88,8 @@ class Installation:
 
     def owner(self, dotted: str) -> str | None:
         """The scanned package that answers for a module or a name in one."""
+        if dotted.partition(".")[0] not in self.scanned_top_levels:
+            return None
         while dotted and not (file := self.find(dotted)):
             dotted = dotted.rpartition(".")[0]
         return file.layout.name if dotted and file and file.layout.name in self.scanned else None

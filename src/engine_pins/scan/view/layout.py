@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from importlib.util import decode_source
 from typing import Literal, NamedTuple
 
 from engine_pins.index.client import Archive
@@ -83,6 +84,13 @@ class Layout:
     def prefetch(self, modules: Iterable[str]) -> None:
         files = (self.modules[name] for name in modules if name in self.modules)
         self.archive.prefetch(file.path for file in files if file.path.endswith(".py"))
+
+    def text(self, path: str) -> str:
+        """Of a Python file. Empty for one that Python can't decode."""
+        try:
+            return decode_source(self.archive.read(path))
+        except (SyntaxError, ValueError, LookupError):
+            return ""
 
     def outline(self, module: str) -> Source:
         """Raises Unparsable."""

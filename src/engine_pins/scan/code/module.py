@@ -1,0 +1,171 @@
+"""One module under check: what every rule asks of it, and where the rules report."""
+
+import ast
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TypeVar
+
+from engine_pins.findings import Severity
+from engine_pins.python.scopes import Scope
+from engine_pins.python.source import Source
+from engine_pins.python.values import Class, Truth, Value
+from engine_pins.scan.code.additions import Additions, find_additions
+from engine_pins.scan.code.breaks import Symbol
+from engine_pins.scan.code.environment import ConditionEvaluator, Environment, Importer
+from engine_pins.scan.code.guards import Guards
+from engine_pins.scan.code.problems import Doubt, Problem, Results, Rewrite, Span
+from engine_pins.scan.code.releases import Releases
+from engine_pins.scan.code.uses import Context, Expression, Import, find_every_use
+from engine_pins.scan.view.answers import GATED
+from engine_pins.scan.view.layout import Layout
+from engine_pins.scan.view.modules import View
+
+_Node = TypeVar("_Node", bound=ast.AST)
+
+Host = Callable[[Environment], Value]
+"""Gives the class that a mixin is mixed into, or that a function is patched into."""
+
+
+class CheckedModule:
+    """A rule reads `now`, and asks the same of `before` to learn what has changed."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        releases: Releases,
+        importer: Importer,
+        *,
+        is_library: bool,
+        hosts: Mapping[ast.AST, Host] = {},
+    ) -> None:
+        """With `hosts`, only the code inside those definitions is checked."""
+        self.scope = scope
+        self.source = scope.source
+        self.releases = releases
+        self.is_library = is_library
+        self.hosts = hosts
+        self.results = Results([], [], [])
+        self.uses: list[Import | Expression] = list(find_every_use(scope))
+        conditions = ConditionEvaluator(releases.now, importer)
+        self.guards = Guards(releases.now, every_condition_gates=is_library, evaluator=conditions)
+        self.additions: Additions = find_additions(self.source, self.uses, self.guards)
+        self.importer = replace(importer, stubs=self.additions.modules)
+        self._environments: dict[View, Environment] = {}
+        self._imported_classes: dict[Scope, list[tuple[Symbol, Class]]] = {}
+        self.now = self._environment(releases.now)
+        self.before = self._environment(releases.before) if releases.before else None
+
+    def nodes(self, kind: type[_Node]) -> Iterator[tuple[_Node, Context]]:
+        """Those of one kind that may run."""
+        for use in self.uses:
+            if not isinstance(use, Expression) or not isinstance(use.node, kind):
+                continue
+            if not self.hosts or any(_encloses(host, use.node) for host in self.hosts):
+                yield use.node, use.context
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        parents = {}
+        for parent in ast.walk(self.source.tree):
+            for child in ast.iter_child_nodes(parent):
+                parents[child] = parent
+        return parents
+
+    def hosted(self, definition: ast.AST, scope: Scope, host: Host) -> "CheckedModule":
+        """A mixin or a patched-in function, to be checked with `self` as the host's."""
+        module = scope
+        while module.parent:
+            module = module.parent
+        part = CheckedModule(
+            module, self.releases, self.importer, is_library=False, hosts={definition: host}
+        )
+        part.results = self.results
+        return part
+
+    def worked(self, is_broken: Callable[[Environment], Truth]) -> bool:
+        """Whether something that is broken now is known to have been right in the old release."""
+        return self.before is not None and is_broken(self.before) is False
+
+    def since(self, layout: Layout, is_broken: Callable[[Environment], Truth]) -> str:
+        """The end of a message on something that worked before: when it broke, if not just now."""
+        if self.is_library or not self.worked(is_broken):
+            return ""
+        return self.releases.since(layout, lambda view: is_broken(self._environment(view)))
+
+    def imported_classes(self, scope: Scope) -> list[tuple[Symbol, Class]]:
+        """The releases' classes that this scope imports or sees imported."""
+        if scope not in self._imported_classes:
+            found = self._imported_classes[scope] = []
+            for symbol in _imports_seen_from(scope):
+                is_scanned = symbol.top_level in self.releases.top_levels
+                if is_scanned and isinstance(cls := self.now.evaluator.imported(*symbol), Class):
+                    found.append((symbol, cls))
+        return self._imported_classes[scope]
+
+    def imported_sources(self) -> Iterator[Source]:
+        """The user's other modules that this one imports."""
+        own = self.importer.own
+        for use in self.uses:
+            if not own or not isinstance(use, Import):
+                continue
+            if scope := own.scope(f"{use.module}.{use.name}") or own.scope(use.module):
+                yield scope.source
+
+    def surfaces(
+        self, context: Context, errors: frozenset[str], subject: str, layout: Layout, line: int
+    ) -> bool:
+        """Whether a failure here is reached and not handled. If that is unknown, it is a doubt."""
+        fails = self.guards.fails(context, errors)
+        if fails is None:
+            self.doubt(subject, layout, line, GATED)
+        return bool(fails)
+
+    def doubt(self, subject: str, layout: Layout, line: int, why: str) -> None:
+        if not self.hosts:
+            self.results.doubts.append(Doubt(subject, layout.name, line, why))
+
+    def report(
+        self,
+        code: str,
+        severity: Severity,
+        subject: str,
+        layout: Layout,
+        span: Span,
+        context: Context,
+        message: str,
+        hint: str | None = None,
+        *,
+        fix: Sequence[Rewrite] = (),
+    ) -> None:
+        problem = Problem(code, severity, subject, layout.name, self.source.name, span, message)
+        problem = problem._replace(hint=hint, in_function=context.in_function, fix=tuple(fix))
+        self.results.problems.append(problem)
+
+    def _environment(self, view: View) -> Environment:
+        if view not in self._environments:
+            find_home = partial(self.releases.find_home, view)
+            # A library whose import fails is broken already, and the search is costly.
+            environment = Environment(
+                view, self.importer, _nowhere if self.is_library else find_home
+            )
+            for definition, host in self.hosts.items():
+                if isinstance(cls := host(environment), Class):
+                    environment.evaluator.classes.hosts[definition] = cls
+            self._environments[view] = environment
+        return self._environments[view]
+
+
+def _imports_seen_from(scope: Scope) -> Iterator[Symbol]:
+    for outer in scope.outward():
+        for bindings in outer.bindings.values():
+            yield from (Symbol(b.module, b.name) for b in bindings if b.kind == "import")
+
+
+def _nowhere(_: object) -> None:
+    return None
+
+
+def _encloses(outer: ast.AST, inner: ast.AST) -> bool:
+    first, last = getattr(outer, "lineno", 0), getattr(outer, "end_lineno", 0)
+    return first <= getattr(inner, "lineno", 0) <= last
