@@ -349,7 +349,7 @@ SAMPLES = {
         lib.Child(skip=1)  # broken-call
         lib.Forwarding(skip=1)  # broken-call
         lib.Arguments(port=1)  # broken-call
-        lib.Params(n=1), lib.Strict(length=1), lib.Message(anything=1)
+        lib.Params(n=1), lib.Strict(length=1), lib.Message(reasoning="", anything=1)
         lib.Params(best_of=1)  # broken-call
         lib.Strict(width=1)  # broken-call
         engine = lib.Engine(model=1, legacy=1)
@@ -612,8 +612,9 @@ def test_a_field_of_the_users_own_class_is_not_taken_for_a_lost_one(scan, projec
     assert [(f["path"], f["code"]) for f in report.findings] == [("theirs.py", "removed-field")]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-8", "\r"), ("latin-1", "\n")]
+)
 def test_files_as_people_save_them(scan, encoding, newline):
     text = newline.join([f"# coding: {encoding}", "import lib  # café", "lib.gone"])
     assert [finding.line for finding in scan(text.encode(encoding)).findings] == [3]

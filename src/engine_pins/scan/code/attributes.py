@@ -60,7 +60,7 @@ def find_loss(module: CheckedModule, find_owner: FindOwner, name: str) -> Loss |
     released = now.released_ancestors(owner)
     if not released or now.members.definer(owner, name):
         return None
-    former = find_owner(before)
+    former = _owner_in(before, find_owner, released[0])
     definer = before.members.definer(former, name) if isinstance(former, Owner) else None
     layout = now.layout_of(released[0])
     old_layout = before.layout_of(definer)
@@ -76,7 +76,7 @@ def find_loss(module: CheckedModule, find_owner: FindOwner, name: str) -> Loss |
         openings = {"setattr"}
 
     def is_broken(environment: Environment) -> Truth:
-        found = find_owner(environment)
+        found = _owner_in(environment, find_owner, released[0])
         return not environment.members.definer(found, name) if isinstance(found, Owner) else None
 
     message = (
@@ -86,6 +86,14 @@ def find_loss(module: CheckedModule, find_owner: FindOwner, name: str) -> Loss |
     others = now.members.fields if was_field else now.members.attributes
     hint = did_you_mean(name, sorted(others(released[0])))
     return Loss(released[0], name, layout, was_field, not openings, message, hint)
+
+
+def _owner_in(environment: Environment, find_owner: FindOwner, cls: Class) -> Value:
+    """Where that release doesn't show the object's class, its namesake of today's stands in."""
+    owner = find_owner(environment)
+    if isinstance(owner, Owner):
+        return owner
+    return environment.evaluator.imported(cls.scope.source.name, cls.node.name)
 
 
 def report_lost_keyword(module: CheckedModule, callee: FindOwner, keyword: Keyword) -> bool:

@@ -1,36 +1,26 @@
 """What one call in the checked code calls, in any release, and what it passes."""
 
 import ast
-from collections.abc import Collection
-from dataclasses import replace
 from functools import cached_property
 
-from engine_pins.findings import Severity, did_you_mean
 from engine_pins.python.source import dotted_name, last_name
 from engine_pins.python.values import (
     UNKNOWN,
     Class,
-    External,
     Function,
     Instance,
     Super,
-    Truth,
     Value,
     identity,
-    negated,
 )
-from engine_pins.scan.code.arguments import Keyword, KeywordFinder, Keywords
+from engine_pins.scan.code.arguments import KeywordFinder, Keywords
 from engine_pins.scan.code.environment import Environment
-from engine_pins.scan.code.guards import WRONG_ARGUMENTS, WRONG_FIELD
 from engine_pins.scan.code.module import CheckedModule
-from engine_pins.scan.code.overrides import overriding_methods
 from engine_pins.scan.code.problems import Span, name_span, span_of
-from engine_pins.scan.code.results import check_result
 from engine_pins.scan.code.uses import Context
-from engine_pins.scan.view.answers import PATCHED
 from engine_pins.scan.view.layout import Layout
-from engine_pins.scan.view.parameters import Arguments, Mismatch, Signature
-from engine_pins.scan.wording import counted, label_of, old_and_new
+from engine_pins.scan.view.parameters import Arguments, Signature
+from engine_pins.scan.wording import label_of
 
 _PARTIAL = "functools", "partial"
 _REPLACE = {("dataclasses", "replace"), ("copy", "replace")}

@@ -3,23 +3,18 @@
 import ast
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cached_property
 
 from engine_pins.findings import Severity, did_you_mean
-from engine_pins.python.source import last_name
 from engine_pins.python.values import (
-    UNKNOWN,
     Class,
     External,
     Function,
     Instance,
-    Super,
     Truth,
-    Value,
     identity,
     negated,
 )
-from engine_pins.scan.code.arguments import Keyword, KeywordFinder, Keywords
+from engine_pins.scan.code.arguments import Keyword, KeywordFinder
 from engine_pins.scan.code.attributes import report_lost_keyword
 from engine_pins.scan.code.call import Call
 from engine_pins.scan.code.environment import Environment
@@ -28,7 +23,6 @@ from engine_pins.scan.code.module import CheckedModule
 from engine_pins.scan.code.overrides import overriding_methods
 from engine_pins.scan.code.problems import Span, span_of
 from engine_pins.scan.code.results import check_result
-from engine_pins.scan.code.uses import Context
 from engine_pins.scan.view.answers import GATED, PATCHED
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.parameters import Arguments, Mismatch, Signature
@@ -191,8 +185,9 @@ class _CallCheck:
 
         about = ", ".join(names)
         if names and self._is_sure(about, call.span, WRONG_ARGUMENTS, True, closed):
+            listed = some(f"`{name}`" for name in names)
             message = (
-                f"`{self._label}` requires {some(f'`{name}`' for name in names)} in {self._layout}, "
+                f"`{self._label}` requires {listed} in {self._layout}, "
                 f"which nothing in this file gives{module.since(self._layout, is_broken)}"
             )
             self._report("warning", about, call.span, message, names)

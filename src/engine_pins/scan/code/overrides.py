@@ -12,7 +12,7 @@ from engine_pins.scan.code.environment import Environment
 from engine_pins.scan.code.guards import WRONG_ARGUMENTS
 from engine_pins.scan.code.module import CheckedModule
 from engine_pins.scan.code.problems import Span
-from engine_pins.scan.code.uses import Context, Expression, find_uses
+from engine_pins.scan.code.uses import Context, find_uses
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.parameters import Arguments, Mismatch, Signature
 from engine_pins.scan.view.search import modules_with
