@@ -49,10 +49,10 @@ class UpgradeScanner:
             installation = Installation(index, old, earlier)
             before = self._code.scan(installation, {}, self._progress, only=affected)
         for engine in engines:
-            launches = self._launches.check(index, engine, new[engine], old.get(engine))
+            launches = self._launches.check(index, engine, new[engine], old.get(engine), new)
             report += launches
             if launches.findings and engine in old:
-                before += self._launches.check_before(index, engine, new[engine], old[engine])
+                before += self._launches.check_before(index, engine, new[engine], old[engine], old)
 
         report = _only_new(apply_ignores(report, workspace, files), before)
         return withhold_fixes(report, workspace, files, earlier, new)

@@ -66,7 +66,7 @@ class _Survey:
         for engine in filter(subjects.get, engine_names(self.workspace)):
             releases = engine, subjects[engine], setting.earlier.get(engine)
             if self._is_new(*releases):
-                report += self.launches.check(setting.index, *releases)
+                report += self.launches.check(setting.index, *releases, setting.versions)
         report = withhold_fixes(report, self.workspace, self.files, setting.earlier, subjects)
         self.unchecked += report.unchecked
         known = {cause_of(finding) for finding in self.findings.values()}
