@@ -66,7 +66,8 @@ class Members:
     def has(self, owner: Owner, name: str) -> Truth:
         if self.definer(owner, name):
             return True
-        return None if self.openings(owner) or self.may_be_given(owner, name) else False
+        is_closed = all(map(is_readable, self.lineage(owner))) and not self.openings(owner)
+        return False if is_closed and not self.may_be_given(owner, name) else None
 
     def openings(self, owner: Owner) -> set[str]:
         """The hooks, and the ancestors that can't be read, by which it may have any attribute."""
