@@ -131,13 +131,12 @@ class _Scan:
         for problem in self._problems:
             path, line = self._user_files.paths[problem.module], problem.span.line
             if problem.severity == "error" and self._is_supplied(problem.subject):
-                self._doubts.append(
-                    (path, Doubt(problem.subject, problem.package, line, _SUPPLIED))
-                )
+                doubt = Doubt(problem.subject, problem.package, line, _SUPPLIED)
+                self._doubts.append((path, doubt))
             else:
-                findings.setdefault(
-                    (path, line, problem.code, problem.subject), self._finding(problem)
-                )
+                # A mixin's fault is one, however many classes it is mixed into.
+                cause = path, line, problem.code, problem.subject.rpartition(".")[2]
+                findings.setdefault(cause, self._finding(problem))
         ordered = sorted(findings.values(), key=lambda found: (str(found.path), found.line or 0))
         hidden = [Unchecked(some(names), why) for why, names in self._hidden.items()]
         unchecked = [*self._unchecked, *self._counted_doubts(), *hidden, *self._failures()]
