@@ -1,11 +1,12 @@
 """Small pieces of messages."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from engine_pins.python.values import Class, Function, Super, Value
 from engine_pins.scan.view.parameters import Signature
 
 _SHOWN = 4
+_LONGEST_SHOWN_WHOLE = 8
 
 
 def counted(number: int, noun: str) -> str:
@@ -29,19 +30,15 @@ def label_of(callee: Value) -> str:
     return callee.node.name if isinstance(callee, Class | Function) else "?"
 
 
-def old_and_new(
-    label: str,
-    signatures: tuple[Signature | None, Signature | None],
-    versions: tuple[str | None, str],
-    of_interest: Collection[str],
-) -> str:
-    """A line for each release's signature. Of a long one, what differs and what is of interest."""
-    old, new = signatures
-    names = {*of_interest, *(old.names ^ new.names if old and new else ())}
-    if len(names) > 2 * _SHOWN:
-        names = set(of_interest)
-    lines = []
-    for signature, version in zip(signatures, versions, strict=True):
-        if signature and version:
-            lines.append(f"{version}: {signature.shown(label, names)}")
-    return "\n".join(lines)
+def signature_lines(by_version: Mapping[str, Signature], of_interest: Collection[str]) -> str:
+    """A line for each that differs. Long ones show only those parameters, and what has changed."""
+    signatures = list(by_version.values())
+    shown = None
+    if any(len(signature.parameters) > _LONGEST_SHOWN_WHOLE for signature in signatures):
+        changed = signatures[0].names ^ signatures[-1].names
+        shown = {*of_interest, *(changed if len(changed) <= _LONGEST_SHOWN_WHOLE else ())}
+    versions: dict[str, str] = {}
+    for version, signature in by_version.items():
+        label = label_of(signature.definition).removesuffix(".__init__")
+        versions[signature.shown(label, shown)] = version
+    return "\n".join(f"{version}: {text}" for text, version in versions.items())

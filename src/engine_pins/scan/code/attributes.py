@@ -179,7 +179,7 @@ def _is_set_from_outside(module: CheckedModule, loss: Loss) -> bool:
     if any(name == loss.name for _, name in assigned_anywhere(loss.layout)):
         return True
     stores = (node for node, _ in module.nodes(ast.Attribute) if isinstance(node.ctx, ast.Store))
-    return any(node.attr == loss.name for node in stores)
+    return any(node.attr == loss.name and last_name(node.value) != "self" for node in stores)
 
 
 def _report(

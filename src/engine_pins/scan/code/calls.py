@@ -26,7 +26,7 @@ from engine_pins.scan.code.results import check_result
 from engine_pins.scan.view.answers import GATED, PATCHED
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.parameters import Arguments, Mismatch, Signature
-from engine_pins.scan.wording import counted, label_of, old_and_new, some
+from engine_pins.scan.wording import counted, label_of, some
 
 _NO_SIGNATURE = "its source doesn't show which keywords it takes"
 _MAY_BE_SUBCLASS = "a subclass takes these arguments, and the object may be one"
@@ -115,7 +115,7 @@ class _CallCheck:
         message = f"`{self._label}` takes no keyword `{name}` in {self._layout}"
         message += module.since(self._layout, is_broken)
         advice = did_you_mean(name, set(acceptance.keywords) - set(call.arguments.keywords))
-        self._report("error", about, span, message, [name], advice)
+        self._report("error", about, span, message, self._deciding(name), advice)
 
     def _report_binding(self, new: Signature, mismatches: list[Mismatch]) -> None:
         """They are all of one kind."""
@@ -143,7 +143,7 @@ class _CallCheck:
         else:
             fault = f"requires {listed} in {layout}, which this call doesn't give"
         message = f"`{self._label}` {fault}{module.since(layout, is_broken)}"
-        self._report("error", about, call.span, message, names)
+        self._report("error", about, call.span, message, self._shown(names))
 
     def _check_order(self, old: Signature, new: Signature) -> None:
         """A parameter that was only renamed still means the same. One that has shifted doesn't."""
@@ -166,7 +166,7 @@ class _CallCheck:
                 f"argument {position + 1} of `{self._label}` is `{now}` in {self._layout}, "
                 f"where it was `{was}`{module.since(self._layout, is_broken)}"
             )
-            self._report("warning", was, span, message, [was, now])
+            self._report("warning", was, span, message, self._shown([was, now]))
 
     def _check_open_dictionary(self, old: Signature, new: Signature) -> None:
         """Where some keys come from elsewhere, they are unlikely to hold one that is new."""
@@ -190,7 +190,7 @@ class _CallCheck:
                 f"`{self._label}` requires {listed} in {self._layout}, "
                 f"which nothing in this file gives{module.since(self._layout, is_broken)}"
             )
-            self._report("warning", about, call.span, message, names)
+            self._report("warning", about, call.span, message, self._shown(names))
 
     def _is_new_under_same_wrappers(self, mismatch: Mismatch) -> bool:
         """Whatever a decorator does to the arguments, it did in the old release too."""
@@ -210,6 +210,8 @@ class _CallCheck:
             self._doubt(about, span.line, GATED)
         elif fails and self._call.is_patched:
             self._doubt(about, span.line, PATCHED)
+        elif self._module.is_guess and not worked:
+            return False
         elif fails and not worked and self._subclass_takes(arguments):
             self._doubt(about, span.line, _MAY_BE_SUBCLASS)
         else:
@@ -229,21 +231,34 @@ class _CallCheck:
     def _doubt(self, about: str, line: int, why: str) -> None:
         self._module.doubt(f"{self._label}({about})", self._layout, line, why)
 
+    def _shown(self, parameters: Collection[str]) -> str:
+        return self._module.old_and_new(self._layout, self._old, self._new, parameters)
+
+    def _deciding(self, keyword: str) -> str:
+        """As `_shown`, for the definition at which a forwarded keyword ends up."""
+        signatures: list[Signature | None] = []
+        for environment in (self._module.before, self._module.now):
+            callee = environment and self._call.callee(environment)
+            end = environment and environment.signatures.accepts(callee, keyword).by
+            signatures.append(environment.signatures.signature(end) if environment else None)
+        old, new = signatures
+        if not new or (self._new and self._new.definition == new.definition):
+            return self._shown([keyword])
+        return self._module.old_and_new(self._layout, old, new, [keyword])
+
     def _report(
         self,
         severity: Severity,
         about: str,
         span: Span,
         message: str,
-        parameters: Collection[str],
+        signatures: str,
         advice: str | None = None,
     ) -> None:
-        module, layout, context = self._module, self._layout, self._call.context
-        versions = module.releases.old_version(layout.name), layout.version
-        signatures = old_and_new(self._label, (self._old, self._new), versions, parameters)
+        module, context = self._module, self._call.context
         hint = "\n".join(filter(None, (advice, signatures))) or None
         subject = f"{self._label}({about})"
-        module.report("broken-call", severity, subject, layout, span, context, message, hint)
+        module.report("broken-call", severity, subject, self._layout, span, context, message, hint)
 
 
 def _note_unread(module: CheckedModule, call: Call) -> None:

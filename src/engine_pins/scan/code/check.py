@@ -7,6 +7,7 @@ from engine_pins.python.source import Source
 from engine_pins.scan.code.attributes import check_attributes
 from engine_pins.scan.code.calls import check_calls
 from engine_pins.scan.code.environment import Importer
+from engine_pins.scan.code.extensions import extensions
 from engine_pins.scan.code.imports import check_imports
 from engine_pins.scan.code.module import CheckedModule
 from engine_pins.scan.code.patches import check_patches
@@ -47,7 +48,7 @@ class ModuleCheck:
         if not self._is_library:
             check_imports(module)
             check_source_edits(module)
-            parts += [*mixins(module), *check_patches(module)]
+            parts += [*mixins(module), *check_patches(module), *extensions(module)]
         for part in parts:
             check_calls(part)
             check_attributes(part)

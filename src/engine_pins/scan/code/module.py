@@ -1,7 +1,7 @@
 """One module under check: what every rule asks of it, and where the rules report."""
 
 import ast
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeVar
@@ -20,6 +20,8 @@ from engine_pins.scan.code.uses import Context, Expression, Import, find_every_u
 from engine_pins.scan.view.answers import GATED
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
+from engine_pins.scan.view.parameters import Signature
+from engine_pins.scan.wording import signature_lines
 
 _Node = TypeVar("_Node", bound=ast.AST)
 
@@ -45,6 +47,8 @@ class CheckedModule:
         self.releases = releases
         self.is_library = is_library
         self.hosts = hosts
+        self.is_guess = False
+        """Whether the host was inferred from names. Then nothing is an error."""
         self.results = Results([], [], [])
         self.uses: list[Import | Expression] = list(find_every_use(scope))
         conditions = ConditionEvaluator(releases.now, importer)
@@ -72,7 +76,9 @@ class CheckedModule:
                 parents[child] = parent
         return parents
 
-    def hosted(self, definition: ast.AST, scope: Scope, host: Host) -> "CheckedModule":
+    def hosted(
+        self, definition: ast.AST, scope: Scope, host: Host, *, is_guess: bool = False
+    ) -> "CheckedModule":
         """A mixin or a patched-in function, to be checked with `self` as the host's."""
         module = scope
         while module.parent:
@@ -81,6 +87,7 @@ class CheckedModule:
             module, self.releases, self.importer, is_library=False, hosts={definition: host}
         )
         part.results = self.results
+        part.is_guess = is_guess
         return part
 
     def worked(self, is_broken: Callable[[Environment], Truth]) -> bool:
@@ -92,6 +99,14 @@ class CheckedModule:
         if self.is_library or not self.worked(is_broken):
             return ""
         return self.releases.since(layout, lambda view: is_broken(self._environment(view)))
+
+    def old_and_new(
+        self, layout: Layout, old: Signature | None, new: Signature | None, names: Collection[str]
+    ) -> str:
+        """The signatures, for a hint. `names` are the parameters that the finding is about."""
+        version = self.releases.old_version(layout.name)
+        shown = {version: old, layout.version: new}
+        return signature_lines({v: each for v, each in shown.items() if v and each}, names)
 
     def imported_classes(self, scope: Scope) -> list[tuple[Symbol, Class]]:
         """The releases' classes that this scope imports or sees imported."""
@@ -138,6 +153,8 @@ class CheckedModule:
         *,
         fix: Sequence[Rewrite] = (),
     ) -> None:
+        if self.is_guess and severity == "error":
+            severity = "warning"
         problem = Problem(code, severity, subject, layout.name, self.source.name, span, message)
         problem = problem._replace(hint=hint, in_function=context.in_function, fix=tuple(fix))
         self.results.problems.append(problem)

@@ -16,7 +16,6 @@ from engine_pins.scan.code.uses import Context, find_uses
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.parameters import Arguments, Mismatch, Signature
 from engine_pins.scan.view.search import modules_with
-from engine_pins.scan.wording import label_of, old_and_new
 
 _MAX_CALLING_MODULES = 40
 
@@ -82,8 +81,7 @@ def check_override(module: CheckedModule, override: Override) -> None:
     }
     message = f"`{override.label}` {faults[kind]} {layout} passes ({caller.place})"
     message += module.since(layout, is_broken)
-    versions = module.releases.old_version(layout.name), layout.version
-    hint = old_and_new(label_of(original), (old, new), versions, [name])
+    hint = module.old_and_new(layout, old, new, [name])
     module.report(
         override.code,
         "error" if caller.is_sure and changed else "warning",

@@ -155,7 +155,7 @@ class _Subclass:
         now = self._module.now
         function = now.evaluator.attribute(Instance(self._cls), method)
         signature = now.signatures.signature(function) if isinstance(function, Function) else None
-        return signature.shown(label_of(function), signature.names) if signature else None
+        return signature.shown(label_of(function)) if signature else None
 
     def _is_instantiated(self) -> bool:
         module = self._module

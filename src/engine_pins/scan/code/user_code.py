@@ -213,8 +213,10 @@ class _Scan:
         )
         if is_notebook(path):
             return finding
+        finding = replace(finding, column=span.column, end_column=span.end_column)
         fix = tuple(Replacement(path, *rewrite.span, rewrite.text) for rewrite in problem.fix)
-        return replace(finding, column=span.column, end_column=span.end_column, fix=fix or None)
+        is_editable = all(self._user_files.is_utf8(path, each.line, each.end_line) for each in fix)
+        return replace(finding, fix=fix) if fix and is_editable else finding
 
     def _file_line(self, path: Path, line: int) -> int:
         return self._user_files.notebook(path).file_lines[line - 1] if is_notebook(path) else line

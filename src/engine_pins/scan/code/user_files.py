@@ -9,7 +9,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from engine_pins.findings import InputError
-from engine_pins.formats.text import read_bytes
+from engine_pins.formats.text import read_bytes, to_lf
 from engine_pins.python.scopes import Scope, module_scope
 from engine_pins.python.source import Unparsable, parse_source
 from engine_pins.scan.code.breaks import Symbol
@@ -81,6 +81,11 @@ class UserFiles:
             return decode_source(self.data(path))
         except (SyntaxError, ValueError, LookupError) as error:
             raise Unparsable(f"save it as UTF-8 ({error})") from error
+
+    def is_utf8(self, path: Path, first: int, last: int) -> bool:
+        """Whether Python reads these lines as an edit does, which knows no coding comment."""
+        edited = to_lf(self.files.text(path).content).split("\n")
+        return edited[first - 1 : last] == self.text(path).split("\n")[first - 1 : last]
 
     def scope(self, path: Path) -> Scope:
         """Raises InputError or Unparsable."""

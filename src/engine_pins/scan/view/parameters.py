@@ -9,7 +9,6 @@ from engine_pins.python.values import Class, Function
 
 _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _BY_KEYWORD = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
-_LONGEST_SHOWN_WHOLE = 8
 
 
 class Arguments(NamedTuple):
@@ -89,9 +88,8 @@ class Signature(NamedTuple):
                 found.append(Mismatch("missing", name))
         return found
 
-    def shown(self, label: str, of_interest: Collection[str] = ()) -> str:
-        """As it would be written. A long one keeps only the parameters of interest."""
-        is_long = len(self.parameters) > _LONGEST_SHOWN_WHOLE
+    def shown(self, label: str, only: Collection[str] | None = None) -> str:
+        """As it would be written. If `only` some parameters are shown, `...` stands for others."""
         words: list[str] = []
         previous = None
         for parameter in self.parameters:
@@ -100,7 +98,7 @@ class Signature(NamedTuple):
             if parameter.kind is Parameter.KEYWORD_ONLY and previous in (None, *_BY_POSITION):
                 words.append("*")
             previous = parameter.kind
-            if not is_long or parameter.name in of_interest:
+            if only is None or parameter.name in only:
                 words.append(str(parameter).replace("=Ellipsis", "=..."))
             elif words[-1:] != ["..."]:
                 words.append("...")
