@@ -58,7 +58,10 @@ def releases(index):
     old = {"core": kept + moved + twice, "old": CLASSES, "cli": "def parse(): ..."}
     new = {"core": kept, "new": CLASSES + moved + twice, "x": twice, "serve/cli": old["cli"]}
     for version, modules in (("1", old), ("2", new)):
-        files = {f"lib/{name}.py": text for name, text in {"__init__": "__version__ = get()", **modules}.items()}
+        files = {
+            f"lib/{name}.py": text
+            for name, text in {"__init__": "__version__ = get()", **modules}.items()
+        }
         index.add("lib", version, files=files)
 
 

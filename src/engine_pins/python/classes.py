@@ -137,7 +137,9 @@ class Classes:
                 returns = None if isinstance(owner, Class) else value.node.returns
                 return names.annotated(returns, ancestor.scope)
             if isinstance(owner, Instance) and (stores := self.stores(ancestor, name)):
-                stored = either(self._stored_value(*store) for store in stores)
+                # One annotation speaks for all the assignments, as it does to a type checker.
+                declared = [store for store in stores if isinstance(store[0], ast.AnnAssign)]
+                stored = either(self._stored_value(*store) for store in declared or stores)
                 return UNKNOWN if stored is None or isinstance(value, Function) else stored
             if isinstance(value, Function):
                 return _as_taken_from(owner, value)

@@ -22,6 +22,9 @@ from engine_pins.scan.view.neighbours import assigned_anywhere
 FindOwner = Callable[[Environment], Value]
 """Gives the object or class that an attribute is taken from, in any release."""
 
+_NOT_GUESSED = ("self", "cls", "args")
+"""Parsed arguments are named like the fields that they fill."""
+
 
 class Loss(NamedTuple):
     """A member that the old release had and the new one lacks."""
@@ -149,7 +152,7 @@ def _check_super(
 def _guess_owner(module: CheckedModule, node: ast.Attribute, context: Context) -> None:
     """Most objects have no annotation. A field named in several words is seldom another class's."""
     name = node.attr
-    if "_" not in name.strip("_") or last_name(node.value) in ("self", "cls"):
+    if "_" not in name.strip("_") or last_name(node.value) in _NOT_GUESSED:
         return
     losses = []
     for symbol, cls in module.imported_classes(context.scope):

@@ -65,16 +65,23 @@ class _CallCheck:
         if new and module.now.layout_of(new.definition):
             mismatches = new.mismatches(call.arguments)
             missing = [each for each in mismatches if each.kind == "missing"]
+            if len(missing) == len(rejected) == 1 and self._is_renamed(rejected[0], missing[0]):
+                missing = []
             misplaced = [each for each in mismatches if each.kind in ("too many", "twice")]
             if misplaced:
                 self._report_binding(new, misplaced[:1])
-            elif len(missing) > len(rejected):  # A parameter that is renamed is one fault.
+            elif missing:
                 self._report_binding(new, missing)
             elif old:
                 self._check_order(old, new)
                 self._check_open_dictionary(old, new)
         if isinstance(self._callee, Function) and call.is_complete:
             check_result(module, call.node, call.context, self._layout, call.callee)
+
+    def _is_renamed(self, rejected: Keyword, missing: Mismatch) -> bool:
+        """One fault and not two, unless the old release shows that the keyword was optional."""
+        was_optional = self._old and rejected.name not in self._old.required
+        return not was_optional or bool(did_you_mean(rejected.name, [missing.parameter]))
 
     def _is_rejected(self, keyword: Keyword) -> bool:
         module, name = self._module, keyword.name

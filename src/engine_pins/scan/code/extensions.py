@@ -7,7 +7,6 @@ import ast
 from collections.abc import Iterator
 
 from engine_pins.python.classes import is_readable
-from engine_pins.python.source import last_name
 from engine_pins.python.values import Class, Value
 from engine_pins.scan.code.environment import Environment
 from engine_pins.scan.code.module import CheckedModule, Host
@@ -23,7 +22,7 @@ def extensions(module: CheckedModule) -> Iterator[CheckedModule]:
             continue
         borrowed = {name for name in _read_from_self(node) if now.members.has(cls, name) is False}
         # Any object may have a `device` or a `config`.
-        if before and any("_" in name.strip("_") for name in borrowed):
+        if before and any("_" in name for name in borrowed):
             workers = list(_workers_with(borrowed, module, before))
             if worker := max(workers, key=_length, default=None):
                 yield module.hosted(node, context.scope, _namesake_of(worker), is_guess=True)
@@ -31,8 +30,9 @@ def extensions(module: CheckedModule) -> Iterator[CheckedModule]:
 
 def _read_from_self(cls: ast.ClassDef) -> Iterator[str]:
     for node in ast.walk(cls):
-        if isinstance(node, ast.Attribute) and last_name(node.value) == "self":
-            yield node.attr
+        match node:
+            case ast.Attribute(value=ast.Name(id="self"), attr=name) if not name.startswith("_"):
+                yield name
 
 
 def _workers_with(names: set[str], module: CheckedModule, before: Environment) -> Iterator[Class]:
