@@ -36,7 +36,7 @@ def survey(
         run.user_files(setting)
         if dependencies:
             run.dependencies(setting)
-    report = Report.merge([Report(tuple(run.findings.values()), tuple(run.unchecked))])
+    report = Report.merge([Report(tuple(run.findings), tuple(run.unchecked))])
     return apply_ignores(report, workspace, files)
 
 
@@ -53,7 +53,8 @@ class _Survey:
         importable = walk(workspace.root, named=lambda name: name.endswith(".py"))
         self.code = UserCode(paths, files, importable)
         self.launches = LaunchScan(paths, files, progress)
-        self.findings: dict[object, Finding] = {}
+        self.findings: list[Finding] = []
+        self._between_packages: list[Finding] = []
         self.unchecked: list[Unchecked] = []
         self._done: set[object] = set()
 
@@ -69,10 +70,8 @@ class _Survey:
                 report += self.launches.check(setting.index, *releases, setting.versions)
         report = withhold_fixes(report, self.workspace, self.files, setting.earlier, subjects)
         self.unchecked += report.unchecked
-        known = {cause_of(finding) for finding in self.findings.values()}
-        for finding in report.findings:
-            if cause_of(finding) not in known:
-                self.findings[finding] = finding
+        known = {cause_of(finding) for finding in self.findings}
+        self.findings += [each for each in report.findings if cause_of(each) not in known]
 
     def dependencies(self, setting: Setting) -> None:
         engines = [name for name in self.workspace.engines if name in setting.versions]
@@ -82,10 +81,11 @@ class _Survey:
         lock, report = with_newest_dependencies(lock, setting.subjects)
         report += scan_lock(lock, self.progress)
         self.unchecked += report.unchecked
-        told = {(it.code, it.package, it.subject) for it in self.findings.values()}
+        told = {(each.code, each.package, each.subject) for each in self._between_packages}
         for finding in report.findings:
             if (finding.code, finding.package, finding.subject) not in told:
-                self.findings[finding] = _at_the_lock(finding, setting)
+                self._between_packages.append(finding)
+                self.findings.append(_at_the_lock(finding, setting))
 
     def _is_new(self, *work: object) -> bool:
         is_new = work not in self._done
@@ -95,7 +95,7 @@ class _Survey:
 
 def _at_the_lock(finding: Finding, setting: Setting) -> Finding:
     """The importer's line is in a wheel. The user's nearest is the one that locks the provider."""
-    entries = setting.lock.by_name.get(finding.package or "", ()) if setting.lock else ()
-    locked = (e for e in entries if e.version == setting.versions.get(e.name))
-    entry = next(locked, None)
-    return replace(finding, path=entry.path, line=entry.line) if entry else finding
+    for entry in setting.lock.by_name.get(finding.package or "", ()) if setting.lock else ():
+        if entry.version == setting.versions.get(entry.name):
+            return replace(finding, path=entry.path, line=entry.line)
+    return finding
