@@ -80,7 +80,7 @@ class _CallCheck:
 
     def _is_renamed(self, rejected: Keyword, missing: Mismatch) -> bool:
         """One fault and not two, unless the old release shows that the keyword was optional."""
-        was_optional = self._old and rejected.name not in self._old.required
+        was_optional = self._old and rejected.name in self._old.names - set(self._old.required)
         return not was_optional or bool(did_you_mean(rejected.name, [missing.parameter]))
 
     def _is_rejected(self, keyword: Keyword) -> bool:

@@ -166,5 +166,5 @@ class Pair:
         return any(target in assigned_anywhere(layout) for layout in layouts)
 
 
-def _is_setattr(node: ast.expr) -> bool:
+def _is_setattr(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and last_name(node.func) == "setattr"
