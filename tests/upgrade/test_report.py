@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from engine_pins.findings import Change, Finding, Report, Unchecked
-from engine_pins.upgrade.plan import Plan, Record
+from engine_pins.upgrade.moves import AddBound, SetVersion
+from engine_pins.upgrade.plan import Plan
 from engine_pins.upgrade.report import render_report
 
 ROOT = Path("/repo")
@@ -23,15 +24,15 @@ def test_a_whole_report():
         for package, old, new in (("vllm", "0.27.1", "0.29.0"), ("lib", None, "1.0"))
     ]
     report = Report((FLAG,), (Unchecked("b.py", "it does not parse"),), tuple(changes), (LOCK,))
-    bound = Record("bound", "lib", ROOT / "bounds.txt", None, "lib<1.1", "1.1 lacks `some_name`")
-    assert render_report(replace(DONE, report=report, records=(bound,)), ROOT).split("\n\n") == [
+    bound = AddBound("lib", ROOT / "bounds.txt", "lib<1.1", "1.1 lacks `some_name`")
+    assert render_report(replace(DONE, report=report, moves=(bound,)), ROOT).split("\n\n") == [
         "# Bump vllm from 0.27.1 to 0.29.0",
         "**Needs work.** Fix 1 error before merging.",
         "## Version changes",
         "### cpu, cuda",
         "| package | from | to | why |\n| --- | --- | --- | --- |\n| vllm | 0.27.1 | 0.29.0 |  |",
         "Added: lib 1.0.",
-        "## Repins and bounds",
+        "## Edits",
         "| kind | file | was | now | reason |\n| --- | --- | --- | --- | --- |\n"
         "| bound | `bounds.txt` |  | `lib<1.1` | 1.1 lacks `some_name` |",
         "## Remaining work",
@@ -74,9 +75,9 @@ def test_long_lists_are_cut_to_fit_a_pull_request():
 def with_text(text):
     finding = Finding("blocker", "error", text, "a", ROOT / f"a{text}", 1, text, text)
     change = Change(text, f"1{text}", f"2{text}", LOCK, text, text)
-    record = Record("repin", "a", LOCK, text, text, text)
+    record = SetVersion("repin", "a", LOCK, 1, text, text, text)
     report = Report((finding,), (Unchecked(text, text),), (change,), (LOCK,))
-    return render_report(replace(DONE, report=report, records=(record,)), ROOT)
+    return render_report(replace(DONE, report=report, moves=(record,)), ROOT)
 
 
 def structure(markdown):

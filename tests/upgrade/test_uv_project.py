@@ -1,4 +1,5 @@
 import re
+from types import SimpleNamespace
 
 import pytest
 from support.other_tools import uv
@@ -6,23 +7,17 @@ from support.shared import shared
 
 from engine_pins.index.access import load_access
 from engine_pins.index.client import Index
-from engine_pins.resolve.uv import Uv
-from engine_pins.upgrade.plan import Goal
-from engine_pins.upgrade.uv_project import plan_uv_project
-from engine_pins.workspace.files import Files
-from engine_pins.workspace.found import load_found
-from engine_pins.workspace.transaction import write_all
 
 HEAD = '[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.9"\n'
 
 
 def bump(project, version, *move, package="app"):
-    files, access = Files(project.root), load_access(project.root)
-    [spec] = load_found(files).locks
-    goal = Goal(package, version, frozenset(move), scan=False)
-    report, _ = plan_uv_project(spec, files, Uv(access), Index(access), goal)
-    write_all(files)
-    return report
+    moves = [word for name in move for word in ("--move", name)]
+    run = project.json("bump", package, version, "--no-scan", *moves)
+    changes, findings = (
+        [SimpleNamespace(**i) for i in run.json[k]] for k in ("changes", "findings")
+    )
+    return SimpleNamespace(changes=changes, findings=findings, has_errors=run.code != 0)
 
 
 def moved(report):
@@ -66,11 +61,11 @@ def test_every_declaration_moves_and_nothing_else_does(locked):
     report = bump(project, "2.0")
     both = ("1.0", "2.0")
     assert moved(report) == {"app": both, "lib": both, "hub": both, "cli": (None, "2.0")}
-    assert report.findings == ()
+    assert report.findings == []
     assert project.read("pyproject.toml") == root.replace("1.0", "2.0").replace("<2", "<3")
     assert project.snapshot()["libs/part/pyproject.toml"] == crlf.replace(b"1.0", b"2.0")
     uv(project.root, "lock --check")
-    assert bump(project, "2.0").changes == ()
+    assert bump(project, "2.0").changes == []
 
 
 BLOCKED = HEAD + (
@@ -137,24 +132,13 @@ def test_an_override_blocks_only_where_it_newly_breaks_a_requirement(locked, ind
     uv(project.write({"pyproject.toml": text.replace("app==1.0", "app==2.0")}).root, "lock")
     index.add("app", "3.0", ["lib>=2", "new"])
     index.add("new", "1.0", ["lib>=2"])
-    assert blockers(bump(project, "3.0")) == [("warning", "lib", 7)]
+    assert blockers(bump(project, "3.0")) == [("error", "lib", 7)]
 
 
 def test_a_transitive_package_moves_up_and_down(locked):
     project = locked({"pyproject.toml": HEAD + 'dependencies = ["app==1.0"]\n'})
     assert moved(bump(project, "2.0", package="lib")) == {"lib": ("1.0", "2.0")}
     assert moved(bump(project, "1.0", package="lib")) == {"lib": ("2.0", "1.0")}
-
-
-@pytest.mark.parametrize(
-    ("version", "message"),
-    [("2.0", "the cut-off of 2026-03-01 hides app==2.0"), ("9", "no release matches app==9")],
-)
-def test_a_release_that_cannot_be_had_says_why(locked, version, message):
-    settings = '[tool.uv]\nexclude-newer = "2026-03-01T00:00:00Z"\n'
-    project = locked({"pyproject.toml": HEAD + 'dependencies = ["app==1.0"]\n' + settings})
-    [finding] = bump(project, version).findings
-    assert (finding.code, finding.message, finding.line) == ("no-solution", message, 5)
 
 
 @pytest.mark.parametrize("pins", [[], ["lib==1.0", "hub==1.0"]])

@@ -221,6 +221,8 @@ def _signals_sent_to(run: Invocation) -> Iterator[None]:
 
 
 def _exit_code(report: Report) -> int:
+    if any((item.code, item.severity) == ("bad-input", "error") for item in report.findings):
+        return EXIT_BAD_INPUT
     if report.could_not_look:
         return EXIT_COULD_NOT_LOOK
     return EXIT_FINDINGS if report.has_errors else EXIT_FINE

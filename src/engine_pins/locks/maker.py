@@ -8,6 +8,7 @@ from engine_pins.findings import Finding, Report
 
 if TYPE_CHECKING:
     from engine_pins.formats.entry import Entry
+    from engine_pins.locks.sets.lock_set import LockSet
     from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import Resolver
     from engine_pins.resolve.uv import NoSolution
@@ -58,6 +59,10 @@ class LockMaker(Protocol):
         from engine_pins.resolve.conflicts import explain_failure
 
         return explain_failure(failure, spec, files, resolver, request)
+
+    def lock_set(self, spec: LockSpec, files: Files, resolver: Resolver) -> LockSet | None:
+        """How a bump resolves this lock. None makes it a layer, which `uv pip compile` resolves."""
+        return None
 
     def can_stand_alone(self, spec: LockSpec, files: Files) -> bool:
         """Whether the lock was copied away from its inputs, and is to be judged without them."""

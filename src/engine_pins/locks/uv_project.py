@@ -8,6 +8,8 @@ from engine_pins.findings import Finding, Report
 from engine_pins.locks.maker import LockMaker
 
 if TYPE_CHECKING:
+    from engine_pins.findings import Finding
+    from engine_pins.locks.sets.lock_set import LockSet
     from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import Resolver
     from engine_pins.resolve.uv import NoSolution
@@ -46,3 +48,8 @@ class UvProjectMaker(LockMaker):
         from engine_pins.resolve.problem import Problem
 
         return [no_solution(resolver, Problem(spec), failure)]
+
+    def lock_set(self, spec: LockSpec, files: Files, resolver: Resolver) -> LockSet:
+        from engine_pins.locks.sets.uv_project import UvProject
+
+        return UvProject(spec, files, resolver)

@@ -1,6 +1,6 @@
 """Why a pin can't stay, from the metadata of a solution that moved it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from engine_pins.findings import CouldNotLook
 from engine_pins.formats.entry import Entry, normalise, specifier_set
 from engine_pins.formats.markers import applies
 from engine_pins.index.client import Index, UnknownPackage
-from engine_pins.resolve.problem import Problem, Solution, exact_pin
+from engine_pins.resolve.problem import Solution, exact_pin
 
 _MAX_DEPTH = 2
 
@@ -48,18 +48,18 @@ class Cause:
 
 
 class Chains:
-    """Chains start at `focus` where they can, and else at any direct requirement."""
+    """Chains start at `focus` where they can, and else at the direct requirements, `roots`."""
 
-    def __init__(self, index: Index, problem: Problem, solution: Solution, focus: str = "") -> None:
-        self.index, self.solution = index.for_lock(problem.spec), solution
-        self.target, self.focus = problem.spec.target, focus
-        self._roots = {entry.name for entry in problem.requirements}
+    def __init__(
+        self, index: Index, roots: Collection[str], solution: Solution, focus: str = ""
+    ) -> None:
+        self.index, self.solution, self.focus = index, solution, focus
         self._paths: dict[str, tuple[str, ...]] = {}
         dependencies: dict[str, list[str]] = {}
         for entry in solution.entries:
             for dependent in entry.via:
                 dependencies.setdefault(dependent, []).append(entry.name)
-        for starts in ([focus], sorted(self._roots)):
+        for starts in ([focus], sorted(roots)):
             self._walk([name for name in starts if name in solution.versions], dependencies)
 
     def path(self, name: str) -> tuple[str, ...]:
@@ -71,7 +71,7 @@ class Chains:
             declared = self.index.metadata(name, version).requires
         except UnknownPackage:
             return []
-        return [item for item in declared if applies(item.marker, self.target, extras)]
+        return [item for item in declared if applies(item.marker, self.index.target, extras)]
 
     def needs(self, dependent: str, version: str, name: str) -> list[Requirement]:
         """What a release of `dependent` asks of `name`, with the extras that the solution uses."""
@@ -147,8 +147,7 @@ class Chains:
         return str(allowed[-1].version) if allowed else None
 
     def _dependents(self, name: str) -> list[str]:
-        sources = {source for entry in self.solution.by_name.get(name, ()) for source in entry.via}
-        return sorted(sources.intersection(self.solution.versions), key=self._distance)
+        return sorted(self.solution.dependents(name), key=self._distance)
 
     def _distance(self, name: str) -> tuple[bool, int, str]:
         path = self.path(name)
@@ -162,6 +161,11 @@ class Chains:
                 if dependency not in self._paths and dependency in self.solution.versions:
                     self._paths[dependency] = (*self._paths[name], dependency)
                     queue.append(dependency)
+
+
+def disjoint(first: Entry, second: Entry) -> bool:
+    """Whether no version can meet both."""
+    return excludes(specifier_set(first.specifier), second.specifier)
 
 
 def excludes(needed: SpecifierSet, specifier: str) -> bool:

@@ -29,6 +29,27 @@ def explain_failure(
     return explain_conflict(resolver, problem, failure, movable)
 
 
+def explain_upgrade(
+    resolver: Resolver, problem: Problem, failure: NoSolution, wanted: Entry
+) -> list[Finding]:
+    """Why a package can't have this version, though every pin is lifted."""
+    requirements = []
+    for entry in problem.requirements:
+        # Stated as the workspace's own line, so that the finding points there.
+        is_wanted = entry.name == wanted.name and not entry.url
+        requirements.append(entry._replace(specifier=wanted.specifier) if is_wanted else entry)
+    problem = replace(problem, requirements=tuple(requirements))
+    if any(entry.name == wanted.name and not entry.url for entry in requirements):
+        problem = replace(problem, constraints=tuple(e for e in problem.constraints if e != wanted))
+    findings = explain_conflict(resolver, problem, failure)
+    # The wanted release is no pin to be lifted, so its chain goes with the conflict.
+    chains = {item.package: f": {item.message}" for item in findings if item.code == "blocker"}
+    conflicts = [item for item in findings if item.code != "blocker"]
+    return [
+        replace(item, message=item.message + chains.get(item.package, "")) for item in conflicts
+    ]
+
+
 def explain_conflict(
     resolver: Resolver, problem: Problem, failure: NoSolution, movable: Collection[Entry] = ()
 ) -> list[Finding]:
@@ -36,7 +57,8 @@ def explain_conflict(
     relaxed = replace(
         problem,
         requirements=tuple(map(without_version, problem.requirements)),
-        constraints=(),
+        # What a bump keeps uv from building stays out.
+        constraints=tuple(e for e in problem.constraints if not e.line and "!=" in e.specifier),
         overrides=tuple(map(without_version, problem.overrides)),
     )
     solution = resolver.attempt(relaxed, trial=False)
@@ -129,6 +151,8 @@ def _conflict(resolver: Resolver, problem: Problem, first: Entry, second: Entry)
 
 
 class _Explainer:
+    """Words the conflict of each pin that can't return to `forced`, the problem that resolves."""
+
     def __init__(
         self, resolver: Resolver, problem: Problem, forced: Problem, solution: Solution
     ) -> None:
@@ -156,7 +180,7 @@ class _Explainer:
     def _without_opponent(self, pin: Entry, failure: NoSolution) -> list[Finding]:
         """The pinned release needs what can't be had, or several lines rule it out together."""
         resolver, problem = self.resolver, self.problem
-        chains = Chains(resolver.index, problem, self.solution)
+        chains = self._chains()
         overridden = {entry.name for entry in problem.overrides}
         for need in chains.requirements(pin.name, pin.version, pin.extras) if pin.version else ():
             wanted = Entry(pin.path, pin.line, normalise(need.name), specifier=tidy(need.specifier))
@@ -174,6 +198,15 @@ class _Explainer:
         conflicts = (_conflict(resolver, problem, rival, pin) for rival in rivals)
         return [no_solution(resolver, problem, failure, pin), *conflicts]
 
+    def _chains(self, focus: str = "") -> Chains:
+        roots = {entry.name for entry in self.problem.requirements}
+        return Chains(
+            self.resolver.index.for_lock(self.problem.spec, self.problem.files),
+            roots,
+            self.solution,
+            focus,
+        )
+
     def _opponent(self, pin: Entry) -> tuple[Entry | None, str]:
         """The line that rules the pin out, and how."""
         in_force = self.forced.constraints
@@ -183,7 +216,7 @@ class _Explainer:
         # Of the requirements that could start a chain, one with a version is the likelier cause.
         roots = sorted(self.problem.requirements, key=lambda entry: not entry.version)
         for focus in [*(entry.name for entry in roots if entry.version), ""]:
-            cause = Chains(self.resolver.index, self.problem, self.solution, focus).cause(pin)
+            cause = self._chains(focus).cause(pin)
             if cause and focus in (cause.root, ""):
                 lines = [e for e in (*in_force, *roots) if e.name == cause.root]
                 return next(iter(lines), None), cause.blocked_by(pin)

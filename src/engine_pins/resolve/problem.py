@@ -60,6 +60,22 @@ class Solution:
     def versions(self) -> Mapping[str, str]:
         return {entry.name: entry.version for entry in self.entries if entry.version}
 
+    @cached_property
+    def unforked(self) -> dict[str, str]:
+        """The versions of the packages that have only one."""
+        return {name: v for name, v in self.versions.items() if len(self.by_name[name]) == 1}
+
+    def dependents(self, name: str) -> list[str]:
+        """The releases that need this package."""
+        sources = {source for entry in self.by_name.get(name, ()) for source in entry.via}
+        return sorted(sources.intersection(self.versions))
+
+    def with_pin(self, pin: Entry) -> "Solution":
+        """With one package at another version, which may leave no true solution."""
+        moved = [e._replace(specifier=pin.specifier) for e in self.by_name.get(pin.name, ())]
+        others = [entry for entry in self.entries if entry.name != pin.name]
+        return Solution((*others, *(moved[-1:] or [pin])))
+
     def meets(self, limit: Entry) -> bool:
         """A limit on a package that isn't needed is met."""
         return all(

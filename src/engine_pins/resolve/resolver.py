@@ -102,25 +102,6 @@ class Resolver:
         except NoSolution:
             return None
 
-    def draft(self, problem: Problem) -> Solution | None:
-        """Whether a variation on a solved problem resolves.
-
-        The solution is valid, but may hold older releases than uv would choose: `confirm` it.
-        """
-        try:
-            if self._cache_will_do(problem):
-                return self._solve(problem, False, offline=True)
-        except NoSolution:
-            return None
-        except (CouldNotLook, InputError):
-            pass
-        return self.attempt(problem)
-
-    def confirm(self, problem: Problem, draft: Solution) -> Solution:
-        if self._seen_for(problem).vouches_for(draft, problem, trial=True):
-            return draft
-        return self.attempt(problem) or draft
-
     def revalidate(self, problems: Sequence[Problem]) -> None:
         """Fetch the pages of all these problems' pins up front, so that none has to."""
         sharers = Counter(map(self._seen_for, problems))

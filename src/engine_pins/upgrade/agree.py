@@ -1,129 +1,163 @@
 """Bringing backends to one version of each pin that they share a file or a lock for."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
 from engine_pins.formats.entry import Entry, public
+from engine_pins.locks.sets.lock_set import LockSet
+from engine_pins.locks.sets.pin import Pin, Place
 from engine_pins.progress import Progress
-from engine_pins.resolve.problem import exact_pin
+from engine_pins.resolve.problem import Solution, exact_pin
 from engine_pins.resolve.resolver import Resolver
 from engine_pins.resolve.scheduler import side_by_side
-from engine_pins.upgrade.plan import Goal
-from engine_pins.upgrade.settle import Settled, Wishes, settle
-from engine_pins.upgrade.stacks import Place, Stack
+from engine_pins.upgrade.policy import Aim
+from engine_pins.upgrade.search import Result, Unsolvable, search
 
 
-@dataclass(frozen=True)
+@dataclass
 class Agreement:
-    settled: Mapping[Stack, Settled]
-    """The stacks that the bump reaches."""
-    split: frozenset[Place] = frozenset()
-    """Where no one version suits every stack."""
+    """What the searches of all the sets come to."""
 
-    @property
-    def is_blocked(self) -> bool:
-        return any(item.deliberate for item in self.settled.values())
+    aims: Mapping[LockSet, Aim] = field(default_factory=dict)
+    """Of every set, reached or not."""
+    results: dict[LockSet, Result] = field(default_factory=dict)
+    """Of the sets that the bump reaches."""
+    blockers: dict[Pin, Result] = field(default_factory=dict)
+    """Each with the search that found it."""
+    split: set[Place] = field(default_factory=set)
+    """Where no one version suits every set."""
 
-    def version(self, stack: Stack, name: str) -> str | None:
-        versions = self.settled[stack].solution.versions if stack in self.settled else stack.old
-        return public(versions[name]) if name in versions else None
+    def solution(self, lock_set: LockSet) -> Solution:
+        return self.results[lock_set].solution if lock_set in self.results else lock_set.locked
+
+    def version(self, lock_set: LockSet, package: str) -> str | None:
+        version = self.solution(lock_set).versions.get(package)
+        return version and public(version)
+
+    def versions_at(self, place: Place) -> dict[LockSet, str]:
+        """What each set that reads this place has."""
+        readers = (lock_set for lock_set in self.aims if lock_set.is_bound_by(place))
+        return {each: version for each in readers if (version := self.version(each, place.package))}
 
 
 def agree(
-    stacks: Sequence[Stack],
-    goal: Goal,
-    resolver: Resolver,
-    wishes: Mapping[Stack, Wishes],
-    progress: Progress,
+    aims: Mapping[LockSet, Aim], leaders: list[LockSet], resolver: Resolver, progress: Progress
 ) -> Agreement:
-    """Settle the stacks that hold the package, then those that their moves reach."""
-    settled: dict[Stack, Settled] = {}
-    given: dict[Stack, Wishes] = {}
-    agreed: dict[Place, str] = {}
-    offered: set[tuple[Place, str]] = set()
-    split: set[Place] = set()
-    label, done = f"Resolving {goal.package} {goal.version}", [0]
+    """Search the leaders, and then each set that their moves reach, until none has to change.
 
-    def wishes_for(stack: Stack) -> Wishes:
-        own = wishes.get(stack, Wishes())
-        pins = {exact_pin(place.name, v) for place, v in agreed.items() if stack.is_bound_by(place)}
-        return replace(own, limits=(*own.limits, *sorted(pins)))
+    A blocker doesn't stop this, so that one run names those of the backends that follow too.
+    """
+    agreement = Agreement(aims)
+    offers = _Offers(agreement)
+    asked: dict[LockSet, Aim] = {}
+    due = leaders
+    while due:
+        for lock_set in due:
+            dropped = aims[lock_set].dropped.union(agreement.blockers)
+            shared = offers.for_set(lock_set)
+            asked[lock_set] = replace(aims[lock_set], shared=shared, dropped=dropped)
+        for lock_set, result in _search_all(due, asked, resolver, progress).items():
+            agreement.results[lock_set] = result
+            for pin in result.blockers:
+                agreement.blockers.setdefault(pin, result)
+            offers.answer(result, asked[lock_set].shared)
+        due = [each for each in aims if offers.is_due(each, asked.get(each))]
+    return agreement
 
-    def is_due(stack: Stack) -> bool:
-        wanted = wishes_for(stack)
-        if stack not in settled and (stack.holds(goal.package) or not stack.locked):
-            return True
-        if given.get(stack) == wanted:
+
+def _search_all(
+    due: list[LockSet], aims: Mapping[LockSet, Aim], resolver: Resolver, progress: Progress
+) -> dict[LockSet, Result]:
+    label, done = f"Resolving {aims[due[0]].target}", []
+
+    def run(lock_set: LockSet) -> Result | Unsolvable:
+        try:
+            return search(lock_set, aims[lock_set])
+        except Unsolvable as error:
+            return error  # Raised in a job, it would end uv, which has yet to explain it.
+        finally:
+            done.append(lock_set)
+            progress(label, len(done), len(due))
+
+    progress(label, 0, len(due))
+    results = {}
+    for lock_set, outcome in side_by_side(
+        dict.fromkeys(due, ()), run, stop=resolver.uv.stop
+    ).items():
+        if isinstance(outcome, Unsolvable):
+            raise outcome
+        results[lock_set] = outcome
+    return results
+
+
+class _Offers:
+    """The version that stands at each shared place. A set that can't take it offers another."""
+
+    def __init__(self, agreement: Agreement) -> None:
+        self._agreement = agreement
+        self._standing: dict[Place, str] = {}
+        self._made: set[tuple[Place, str]] = set()
+
+    def for_set(self, lock_set: LockSet) -> tuple[Entry, ...]:
+        places = filter(lock_set.is_bound_by, self._standing)
+        return tuple(sorted({exact_pin(place.package, self._standing[place]) for place in places}))
+
+    def is_due(self, lock_set: LockSet, last: Aim | None) -> bool:
+        """Whether the set has yet to answer an offer, or took one that is withdrawn."""
+        offers, answered = self.for_set(lock_set), last.shared if last else ()
+        if offers == answered:
             return False
-        withdrawn = set(given[stack].limits) - set(wanted.limits) if stack in given else ()
-        versions = settled[stack].solution.versions if stack in settled else stack.old
-        return bool(withdrawn) or any(
-            pin.name in versions and not pin.allows(versions[pin.name]) for pin in wanted.limits
-        )
+        is_withdrawn = not set(answered) <= set(offers)
+        return is_withdrawn or not all(map(self._agreement.solution(lock_set).meets, offers))
 
-    def run(stack: Stack) -> Settled:
-        result = settle(stack, goal, resolver, given[stack])
-        done[0] += 1
-        progress(label, done[0], total)
-        return result
+    def answer(self, result: Result, asked: tuple[Entry, ...]) -> None:
+        lock_set = result.lock_set
+        for place, version in list(self._standing.items()):
+            offer = exact_pin(place.package, version)
+            if lock_set.is_bound_by(place) and offer in asked and not result.solution.meets(offer):
+                self._offer(place, _counter_offer(result, offer))
+        for place, version in self._moves(result):
+            is_open = place not in self._standing and place not in self._agreement.split
+            readers = sum(each.is_bound_by(place) for each in self._agreement.aims)
+            if is_open and readers > 1:
+                self._offer(place, version)
 
-    while due := [stack for stack in stacks if is_due(stack)]:
-        given.update({stack: wishes_for(stack) for stack in due})
-        total = done[0] + len(due)
-        progress(label, done[0], total)
-        settled.update(side_by_side(dict.fromkeys(due, ()), run, stop=resolver.uv.stop))
-        if any(item.deliberate for item in settled.values()):
-            break
-        for stack in due:
-            for place, version in list(agreed.items()):
-                refused = exact_pin(place.name, version)
-                was_asked = stack.is_bound_by(place) and refused in given[stack].limits
-                if was_asked and not settled[stack].solution.meets(refused):
-                    offer = _counter_offer(settled[stack], refused, resolver)
-                    if (place, offer) in offered:
-                        split.add(place)
-                        del agreed[place]
-                    else:
-                        agreed[place] = offer
-                        offered.add((place, offer))
-            for place, version in _moves(settled[stack], stacks):
-                if place not in agreed and place not in split:
-                    agreed[place] = version
-                    offered.add((place, version))
-    return Agreement(
-        {stack: settled[stack] for stack in stacks if stack in settled}, frozenset(split)
-    )
+    def _offer(self, place: Place, version: str) -> None:
+        if (place, version) in self._made:
+            self._agreement.split.add(place)
+            del self._standing[place]
+        else:
+            self._made.add((place, version))
+            self._standing[place] = version
 
-
-def _moves(settled: Settled, stacks: Sequence[Stack]) -> Iterator[tuple[Place, str]]:
-    """The new versions that this stack would write where another stack reads them."""
-    stack, versions = settled.stack, settled.solution.versions
-    for pin in settled.moved:
-        for home in stack.homes(pin, settled.solution):
-            if pin.version or home.path != pin.path:
-                yield home, public(versions[pin.name])
-    for repin in settled.needless:
-        # Where the package has left this stack, the others go back to the constraint.
-        replaced = (pin.version for pin in stack.replaced_by(repin))
-        if version := versions.get(repin.name) or next(replaced, None):
-            yield stack.place(repin), public(version)
-    for spec in stack.members:
-        if any(spec.output in other.locked for other in stacks if other is not stack):
-            old = stack.locked[spec.output]
-            for name in sorted(stack.reach(spec, settled.solution).intersection(versions)):
-                place = Place(spec.output, name)
-                if versions[name] != old.get(name) and stack.is_bound_by(place):
-                    yield place, public(versions[name])
+    def _moves(self, result: Result) -> Iterator[tuple[Place, str]]:
+        """The new versions that this set would write where another may read them."""
+        lock_set, versions = result.lock_set, result.solution.versions
+        for pin in (*result.moved, *result.blockers):
+            if pin.role == "derived" or pin.package not in versions:
+                continue
+            for home in lock_set.homes(pin, result.solution):
+                if pin.entry.version or home.path != pin.entry.path:
+                    yield home, public(versions[pin.package])
+        for repin in result.needless:
+            version = versions.get(repin.package)
+            if not version and self._agreement.aims[lock_set].is_downgrade:
+                # The package has left this set, so the others go back to the constraint.
+                version = repin.replaces[0].version
+            if version:
+                yield repin.place, public(version)
+        yield from lock_set.new_versions(result.solution).items()
 
 
-def _counter_offer(settled: Settled, refused: Entry, resolver: Resolver) -> str:
-    """A version that this stack can take instead: one part of the way, or else its own."""
-    name, own = refused.name, public(settled.solution.versions[refused.name])
-    if own != public(settled.stack.old.get(name, own)):
+def _counter_offer(result: Result, refused: Entry) -> str:
+    """A version that this set can take instead: one part of the way, or else its own."""
+    name = refused.name
+    own = public(result.solution.versions[name])
+    if own != public(result.lock_set.locked.versions.get(name, own)):
         return own
     low, high = sorted([Version(own), Version(refused.version or own)])
     between = refused._replace(specifier=f">{low},<{high}")
-    solution = resolver.attempt(settled.problem.limited([between]))
-    return public(solution.versions[name]) if solution and name in solution.versions else own
+    found = result.lock_set.attempt(replace(result.firm, limits=(*result.firm.limits, between)))
+    return public(found.versions.get(name, own)) if isinstance(found, Solution) else own

@@ -1,52 +1,76 @@
-"""Overrides that a bump turns from harmless into harmful."""
+"""Overrides that a bump turns from harmless into harmful. uv exits 0 on each."""
 
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 from engine_pins.formats.entry import Entry
-from engine_pins.resolve.chains import Chains, tidy
-from engine_pins.resolve.problem import Problem
-from engine_pins.resolve.resolver import Resolver
-from engine_pins.upgrade.stacks import Stack
+from engine_pins.formats.markers import always_applies, overlap
+from engine_pins.locks.sets.lock_set import LockSet
+from engine_pins.locks.sets.pin import Pin
+from engine_pins.resolve.chains import disjoint
+from engine_pins.resolve.problem import Solution
 
 
-def presumed_versions(stack: Stack, resolver: Resolver) -> dict[str, str]:
-    """With no lock to tell what the overrides met so far, resolve the inputs as they stand."""
-    if not stack.overrides or stack.top.output in stack.locked:
-        return {}
-    problem = Problem.of(stack.top, stack.inputs[stack.top.output])
-    solution = resolver.attempt(problem, trial=False)
-    return dict(solution.versions) if solution else {}
+def limits_for(
+    lock_set: LockSet, before: Solution, after: Solution, in_force: Sequence[Entry]
+) -> list[Entry]:
+    """The newly broken requirements, as far as they can be met beside the limits in force."""
+    limits: list[Entry] = []
+    for _, need in newly_broken(lock_set, before, after):
+        limit = need._replace(extras=(), marker=None)
+        others = [other for other in (*in_force, *limits) if other.name == limit.name]
+        if limit not in others and not any(disjoint(limit, other) for other in others):
+            limits.append(limit)
+    return limits
 
 
-def newly_broken(stack: Stack, chains: Chains) -> dict[str, tuple[Entry, ...]]:
-    """For each override that breaks a requirement it didn't break before, what to try in its place.
-
-    That is nothing, unless the override is there to break some other requirement.
-    """
-    before, found = stack.before, {}
-    for name in {entry.name for entry in stack.overrides} if before else ():
-        if not (version := chains.solution.versions.get(name)):
-            continue
-        unmet = [
-            (dependent, need)
-            for dependent, need in chains.needs_of(name)
-            if not need.specifier.contains(version, prereleases=True)
-        ]
+def newly_broken(
+    lock_set: LockSet, before: Solution, after: Solution
+) -> Iterator[tuple[str, Entry]]:
+    """Each package whose requirement an override breaks now, and didn't break before."""
+    overrides = [pin.entry for pin in lock_set.pins if pin.role == "override"]
+    if not overrides or not before.entries:
+        return
+    moved = [name for name in after.versions if after.versions[name] != before.versions.get(name)]
+    for override in filter(after.meets, overrides):
+        name = override.name
+        dependents = after.dependents(name) if name in moved else []
         # A stale lock may be older than the override.
-        was = before.get(name, version)
-        overrides = (e for e in stack.on_target(stack.overrides) if e.name == name)
-        was = was if all(entry.allows(was) for entry in overrides) else version
-        broken = {d for d, _ in unmet if d in before and _refuses(chains, d, before[d], name, was)}
-        # Where it is there to break a requirement, a newcomer's is no surprise.
-        new = [need for d, need in unmet if d not in broken and (d in before or not broken)]
-        if new:
-            asked = [entry for entry in stack.requirements if entry.name == name]
-            is_needed = broken or any(not entry.allows(version) for entry in asked)
-            stand_ins = (Entry(Path(), 0, name, specifier=tidy(need.specifier)) for need in new)
-            found[name] = tuple(stand_ins) if is_needed else ()
-    return found
+        then = before if before.meets(override) else after
+        for dependent in dict.fromkeys((*moved, *dependents)):
+            broken = _broken(lock_set, dependent, after, override, after)
+            if broken and not _broken(lock_set, dependent, before, override, then):
+                yield from ((dependent, need) for need in broken)
 
 
-def _refuses(chains: Chains, dependent: str, release: str, name: str, version: str) -> bool:
-    needs = chains.needs(dependent, release, name)
-    return any(not need.specifier.contains(version, prereleases=True) for need in needs)
+def not_breaking(lock_set: LockSet, before: Solution, limits: Sequence[Entry]) -> frozenset[Pin]:
+    """The overrides in the way of these limits that broke no requirement so far."""
+    harmless = set()
+    for pin in lock_set.pins:
+        own = [limit for limit in limits if limit.name == pin.package]
+        if pin.role != "override" or not any(disjoint(pin.entry, limit) for limit in own):
+            continue
+        needs = [need for _, need in lock_set.needs_of(pin.package, before)]
+        needs += [other.entry for other in lock_set.pins if other.package == pin.package]
+        if all(map(before.meets, needs)):
+            harmless.add(pin)
+    return frozenset(harmless)
+
+
+def _broken(
+    lock_set: LockSet, dependent: str, source: Solution, override: Entry, chosen: Solution
+) -> list[Entry]:
+    """What the dependent, as `source` has it, needs in vain of the overridden package."""
+    if dependent not in source.versions:
+        return []
+    extras = source.by_name[dependent][-1].extras
+    is_used = dependent in source.dependents(override.name)
+    needs = []
+    for need in lock_set.needs(dependent, source.versions[dependent], extras):
+        counts = is_used or always_applies(need.marker, lock_set.index.target, extras)
+        if need.name == override.name and counts and overlap(need.marker, override.marker):
+            needs.append(need)
+    versions = [entry.version for entry in chosen.by_name.get(override.name, ()) if entry.version]
+    # Of requirements under different markers, a universal lock may use only one.
+    if not versions or any(need.allows(version) for need in needs for version in versions):
+        return []
+    return needs

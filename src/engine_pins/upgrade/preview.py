@@ -7,8 +7,7 @@ from engine_pins.formats.entry import normalise
 from engine_pins.index.access import Access
 from engine_pins.progress import Progress, no_progress
 from engine_pins.resolve.resolver import open_resolver
-from engine_pins.upgrade.bump import Bump
-from engine_pins.upgrade.edits import Edits
+from engine_pins.upgrade.pipeline import Bump
 from engine_pins.upgrade.plan import Goal
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
@@ -22,18 +21,18 @@ def preview(
     version: str,
     progress: Progress = no_progress,
 ) -> Report:
+    """A pin that the bump would move by itself is a warning here."""
     goal = Goal(normalise(package), version, scan=False)
     with open_resolver(access) as resolver:
         bump = Bump(workspace, files.fork(), resolver, goal, progress)
-        bump.resolve()
-        if not bump.blocked:
-            # Backends that can't share a repin show only when it is recorded.
-            bump.record(Edits(bump.files))
+        with bump.until_an_obstacle():
+            bump.set_version()
+            bump.search()
+            # Backends that can't share a repin show only when it is staged.
+            bump.stage_pins()
         report = bump.plan().report
-    findings = (
-        replace(item, severity="warning")
-        if (item.code, item.severity) == ("blocker", "note")
-        else item
-        for item in report.findings
-    )
+    findings = []
+    for finding in report.findings:
+        is_movable = (finding.code, finding.severity) == ("blocker", "note")
+        findings.append(replace(finding, severity="warning") if is_movable else finding)
     return Report(tuple(findings), report.unchecked)

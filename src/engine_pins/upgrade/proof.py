@@ -1,64 +1,159 @@
-"""Pins that the new version's metadata rules out, which need no resolve to prove."""
+"""Pins that metadata rules out. It only spares trials: where it can't tell, uv decides."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
-from packaging.requirements import Requirement
-
 from engine_pins.findings import CouldNotLook
-from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.entry import Entry, by_name
 from engine_pins.formats.markers import always_applies
-from engine_pins.index.client import Index
-from engine_pins.resolve.chains import excludes
-from engine_pins.resolve.problem import Problem, exact_pin
+from engine_pins.locks.sets.lock_set import LockSet
+from engine_pins.locks.sets.pin import Pin
+from engine_pins.resolve.chains import disjoint
+from engine_pins.resolve.problem import Solution
+
+_MAX_RELEASES = 60
+"""Of one package. Reading more would cost more than a trial."""
+_MAX_DEPTH = 4
+
+
+class _CannotTell(Exception):
+    """There are too many releases to read."""
 
 
 class Proof:
-    def __init__(self, index: Index, problem: Problem, package: str, version: str) -> None:
-        self._index, self._problem = index.for_lock(problem.spec), problem
-        self._package, self._version = package, version
+    """`required` are the limits of every trial, of which the first is the target."""
 
-    def rules_out(self, pin: Entry) -> bool:
-        needs = self._needs.get(pin.name, ())
-        return any(excludes(need.specifier, pin.specifier) for need in needs)
+    def __init__(self, lock_set: LockSet, required: Sequence[Entry]) -> None:
+        self.lock_set, self._required = lock_set, required
+        target = required[0]
+        pins = lock_set.pins
+        self._asking = [
+            pin
+            for pin in pins
+            if pin.role == "requirement" and pin.package == target.name
+            if pin.entry.allows(target.version or "")
+        ]
+        self._scopes = {"", *(pin.scope for pin in self._asking)}
+        self.opaque = {pin.package for pin in pins if pin.role == "override" or pin.entry.url}
+        """What packages require of these doesn't count."""
+        self.needed = {
+            p.package for p in pins if p.role == "requirement" and p.scope in self._scopes
+        }
+
+    def contradicts(self, pin: Pin) -> bool:
+        """Whether the target's own requirements exclude the pin."""
+        limits = self._certain.get(pin.package, ())
+        return self._counts(pin) and any(disjoint(limit, pin.entry) for limit in limits)
+
+    def rules_out(self, pin: Pin, kept: Iterable[Pin], solution: Solution) -> bool:
+        """Whether the pin can't hold beside those kept. The solution shows where to look."""
+        if self.contradicts(pin):
+            return True
+        if not self._counts(pin):
+            return False
+        limits = [limit for group in self._certain.values() for limit in group]
+        limits += [other.entry for other in kept if self._counts(other)]
+        try:
+            return _Case(self, limits, solution).is_impossible(pin.entry, _MAX_DEPTH)
+        except (CouldNotLook, _CannotTell):
+            return False
+
+    def _counts(self, pin: Pin) -> bool:
+        """Whether it holds wherever the target is installed."""
+        everywhere = always_applies(pin.entry.marker, self.lock_set.index.target)
+        return everywhere and pin.scope in self._scopes
 
     @cached_property
-    def _needs(self) -> dict[str, list[Requirement]]:
-        """What the package requires, and what those that it pins exactly require in turn."""
-        problem = self._problem
-        asked = [entry for entry in problem.requirements if entry.name == self._package]
-        # The index's metadata says nothing of a package that is overridden or comes from a URL.
-        opaque = {entry.name for entry in problem.overrides}
-        opaque |= {
-            entry.name for entry in (*problem.requirements, *problem.constraints) if entry.url
-        }
-        extras = tuple(extra for entry in asked for extra in entry.extras)
-        is_certain = asked and self._package not in opaque
-        level = (
-            [exact_pin(self._package, self._version)._replace(extras=extras)] if is_certain else []
-        )
-        needs: dict[str, list[Requirement]] = {}
+    def _certain(self) -> dict[str, list[Entry]]:
+        """The limits, what the target requires, and what its exact pins require in turn."""
+        certain = defaultdict(list, {n: list(g) for n, g in by_name(self._required).items()})
+        extras = tuple(extra for pin in self._asking for extra in pin.entry.extras)
+        level = [self._required[0]._replace(extras=extras)] if self._asking else []
         with ThreadPoolExecutor(8) as pool:
             while level:
-                found = [need for group in pool.map(self._requirements, level) for need in group]
-                level = []
-                for need in found:
-                    name = normalise(need.name)
-                    pin = exact_pin(name, "")._replace(specifier=str(need.specifier))
-                    if name not in opaque and not need.url:
-                        level += [pin] if pin.version and name not in needs else []
-                        needs.setdefault(name, []).append(need)
-        return needs
+                needs = [need for group in pool.map(self._sure_needs, level) for need in group]
+                level = [need for need in needs if need.version and need.name not in certain]
+                for need in needs:
+                    certain[need.name].append(need)
+        return certain
 
-    def _requirements(self, pin: Entry) -> list[Requirement]:
-        target = self._problem.spec.target
+    def _sure_needs(self, pin: Entry) -> list[Entry]:
         try:
-            # `==2.6.0` also matches local builds, whose requirements differ.
-            matches = [item for item in self._index.releases(pin.name) if pin.allows(item.version)]
-            if len(matches) != 1:
-                return []
-            metadata = self._index.metadata(pin.name, str(matches[0].version))
+            needs = self.lock_set.needs(pin.name, pin.version or "", pin.extras)
         except CouldNotLook:
-            return []  # Only a shortcut: uv decides instead.
-        declared = metadata.requires if metadata.reliable else ()
-        return [need for need in declared if always_applies(need.marker, target, pin.extras)]
+            return []
+        target = self.lock_set.index.target
+        sure = (need for need in needs if always_applies(need.marker, target, pin.extras))
+        return [need for need in sure if need.name not in self.opaque]
+
+
+class _Case:
+    """Follows one pin down to what it needs, and up to what needs it, under the known limits."""
+
+    def __init__(self, proof: Proof, limits: Sequence[Entry], solution: Solution) -> None:
+        self._proof, self._limits, self._solution = proof, by_name(limits), solution
+
+    def is_impossible(self, wanted: Entry, depth: int) -> bool:
+        """Whether no solution meets this limit."""
+        if self._is_excluded(wanted):
+            return self._is_refused(wanted.name, [], _MAX_DEPTH)
+        versions = self._candidates(wanted.name, wanted)
+        if self._is_refused(wanted.name, versions, _MAX_DEPTH):
+            return True
+        workable = [v for v in versions if not self._needs_too_much(wanted.name, v, depth)]
+        return workable != versions and self._is_refused(wanted.name, workable, _MAX_DEPTH)
+
+    def _needs_too_much(self, name: str, version: str, depth: int) -> bool:
+        needs = self._needs(name, version)
+        if any(map(self._is_excluded, needs)):
+            return True
+        unmet = (need for need in needs if not self._solution.meets(need))
+        return depth > 0 and any(self.is_impossible(need, depth - 1) for need in unmet)
+
+    def _is_refused(self, name: str, versions: Sequence[str], depth: int) -> bool:
+        """Whether the inputs can do neither with one of these versions nor without the package."""
+        if not versions and name in self._proof.needed:
+            return True
+
+        def accepts(dependent: str, release: str) -> bool:
+            needs = [need for need in self._needs(dependent, release) if need.name == name]
+            return not needs or any(all(n.allows(v) for n in needs) for v in versions)
+
+        for dependent in self._solution.dependents(name) if depth else ():
+            if accepts(dependent, self._solution.versions[dependent]):
+                continue
+            releases = [r for r in self._candidates(dependent) if accepts(dependent, r)]
+            if self._is_refused(dependent, releases, depth - 1):
+                return True
+        return False
+
+    def _is_excluded(self, wanted: Entry) -> bool:
+        return any(disjoint(limit, wanted) for limit in self._limits.get(wanted.name, ()))
+
+    def _candidates(self, name: str, *further: Entry) -> list[str]:
+        """The releases within the limits, with their metadata read side by side."""
+        limits = [*self._limits.get(name, ()), *further]
+        versions = [limit.version for limit in limits if limit.version][:1]
+        if not versions:
+            versions = [str(release.version) for release in self._proof.lock_set.releases(name)]
+        versions = [v for v in versions if all(limit.allows(v) for limit in limits)]
+        if len(versions) > _MAX_RELEASES:
+            raise _CannotTell
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda version: self._needs(name, version), versions))
+        return versions
+
+    def _needs(self, name: str, version: str) -> list[Entry]:
+        """One under a marker counts where the solution shows that the marker is met."""
+        lock_set, solution = self._proof.lock_set, self._solution
+        extras = [extra for entry in solution.by_name.get(name, ()) for extra in entry.extras]
+        needs = []
+        for need in lock_set.needs(name, version, extras):
+            is_sure = always_applies(need.marker, lock_set.index.target, extras)
+            is_shown = not is_sure and name in solution.dependents(need.name)
+            counts = is_sure or (is_shown and solution.meets(need._replace(marker=None)))
+            if counts and need.name not in self._proof.opaque:
+                needs.append(need)
+        return needs

@@ -7,10 +7,12 @@ from pathlib import Path
 from engine_pins.findings import Change, Finding
 from engine_pins.formats.markdown import code, escape, prose, table
 from engine_pins.formats.text import relative
-from engine_pins.upgrade.plan import Plan, Record
+from engine_pins.upgrade.moves import Move
+from engine_pins.upgrade.plan import Plan
 
 # GitHub refuses a description of over 65,536 characters.
-MAX_LIST_CHARACTERS = 15_000
+MAX_LIST_CHARACTERS = 12_000
+_SAID_BY_EDITS = ("blocker", "bound-added")
 
 
 def render_report(plan: Plan, root: Path) -> str:
@@ -19,16 +21,18 @@ def render_report(plan: Plan, root: Path) -> str:
         [finding for finding in plan.report.findings if finding.severity == severity]
         for severity in ("error", "warning", "note")
     )
-    records = () if plan.blocked else plan.records
-    explained = {record.package for record in records if record.reason}
-    notes = [note for note in notes if note.package not in explained]
+    explained = {move.package for move in plan.moves if move.reason}
+    notes = [n for n in notes if n.code not in _SAID_BY_EDITS or n.package not in explained]
+    defaults = [note for note in notes if note.code == "default-changed"]
     sections = {
         "Version changes": "" if plan.blocked else _version_changes(plan.report.changes),
-        "Repins and bounds": _records(records, root),
+        "Edits that it would make" if plan.blocked else "Edits": _edits(plan.moves, root),
+        "Fixed": _findings(plan.fixed, root, bullet="- [x]"),
         "What stands in the way" if plan.blocked else "Remaining work": _findings(
             [*_by_place(errors), *_by_place(warnings)], root, bullet="- [ ]"
         ),
-        "Notes": _findings(notes, root, bullet="-"),
+        "Defaults that changed": _findings(defaults, root, bullet="-"),
+        "Notes": _findings([note for note in notes if note not in defaults], root, bullet="-"),
         "Not checked": _listed(list(_unchecked(plan))),
         "Files": ""
         if plan.blocked
@@ -96,19 +100,20 @@ def _moves(changes: list[Change]) -> str:
     return "\n\n".join(parts)
 
 
-def _records(records: Iterable[Record], root: Path) -> str:
-    rows = dict.fromkeys(
-        (
-            record.kind,
-            code(relative(record.path, root)),
-            code(record.old) if record.old else "",
-            code(record.new) if record.new else "dropped",
-            prose(record.reason or ""),
+def _edits(moves: Iterable[Move], root: Path) -> str:
+    rows = []
+    for move in moves:
+        old, new = code(move.old) if move.old else "", code(move.new) if move.new else "dropped"
+        rows.append(
+            (move.kind, _place(move.path, move.line, root), old, new, prose(move.reason or ""))
         )
-        for record in records
-        if record.kind != "declared"
-    )
-    return table(("kind", "file", "was", "now", "reason"), rows) if rows else ""
+    if not rows:
+        return ""
+    return _listed(table(("kind", "file", "was", "now", "reason"), dict.fromkeys(rows)).split("\n"))
+
+
+def _place(path: Path, line: int | None, root: Path) -> str:
+    return code(relative(path, root) + (f":{line}" if line else ""))
 
 
 def _by_place(findings: Iterable[Finding]) -> list[Finding]:
@@ -118,10 +123,7 @@ def _by_place(findings: Iterable[Finding]) -> list[Finding]:
 def _findings(findings: Iterable[Finding], root: Path, *, bullet: str) -> str:
     items = []
     for finding in findings:
-        place = ""
-        if finding.path:
-            line = f":{finding.line}" if finding.line else ""
-            place = f"{code(relative(finding.path, root) + line)} "
+        place = f"{_place(finding.path, finding.line, root)} " if finding.path else ""
         label = f"**{finding.severity}** {code(finding.code)}"
         details = (("Reason", finding.reason), ("Hint", finding.hint))
         lines = [f"  - {title}: {prose(text)}" for title, text in details if text]

@@ -1,105 +1,122 @@
 """Checking a bump's package and version against the workspace and the index."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from packaging.version import InvalidVersion, Version
 
-from engine_pins.findings import InputError, Report, Unchecked, did_you_mean
-from engine_pins.formats.entry import Entry, public
+from engine_pins.findings import CouldNotLook, InputError, Report, Unchecked, did_you_mean
+from engine_pins.formats.entry import public
 from engine_pins.index.client import Index, Release
+from engine_pins.locks.sets.lock_set import LockSet
 from engine_pins.resolve.problem import exact_pin
 from engine_pins.resolve.unavailable import first_visible_day, nearest_releases
-from engine_pins.upgrade.stacks import Stack
+from engine_pins.upgrade.backends import versions_of
+from engine_pins.upgrade.plan import Goal
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.inputs import read_all_inputs
 from engine_pins.workspace.model import Workspace
 
 _ADD_IT = "add it to a requirements file and run `pins compile`"
 
 
 def old_versions(
-    package: str, workspace: Workspace, stacks: Sequence[Stack], files: Files
+    package: str, workspace: Workspace, lock_sets: Sequence[LockSet], files: Files
 ) -> tuple[str, ...]:
     """The locked versions, or else the declared ones. Refuses a package that nothing names."""
-    locked = _locked(workspace, files)
-    declared = [e for s in stacks for e in (*s.requirements, *s.overrides, *s.limits)]
-    is_held = any(entry.name == package for entry in locked) or package in workspace.engines
-    if not is_held and all(s.top.output in s.locked and not s.holds(package) for s in stacks):
-        for entry in (entry for entry in declared if entry.name == package):
-            message = f"no lock holds `{package}`, so there is nothing to move"
-            raise InputError.at(entry.path, entry.line, message, _ADD_IT)
-    for entries in (locked, declared):
-        if versions := {public(e.version) for e in entries if e.name == package and e.version}:
-            return tuple(sorted(versions, key=Version))
-    known = {entry.name for entry in (*locked, *declared)}.union(*(s.old for s in stacks))
-    if package in known:
-        return ()
-    if package in workspace.engines or not locked:
+    is_engine = package in workspace.engines
+    holders = [each for each in lock_sets if each.holds(package) or not each.locked.entries]
+    pins = [pin.entry for each in lock_sets for pin in each.pins if pin.package == package]
+    if pins and not holders and not is_engine:
+        message = f"no lock holds `{package}`, so there is nothing to move"
+        raise InputError.at(pins[0].path, pins[0].line, message, _ADD_IT)
+    versions = {version for each in holders or lock_sets for version in versions_of(package, each)}
+    if versions:
+        return tuple(map(str, sorted(versions)))
+    known = _known_names(lock_sets)
+    if is_engine or package in known or not any(each.locked.entries for each in lock_sets):
         from engine_pins.workspace.sites import declared_versions
 
         if named := declared_versions(workspace, files, package):
             return named
-    nearest = did_you_mean(package, known | {*workspace.engines} - {package})
-    hint = nearest or _ADD_IT
+    if package in known:
+        return ()
+    hint = did_you_mean(package, known | {*workspace.engines} - {package}) or _ADD_IT
     raise InputError.at(None, None, f"nothing in this workspace names `{package}`", hint)
 
 
-def check_moves(names: Collection[str], workspace: Workspace, files: Files) -> None:
+def check_moves(names: Collection[str], workspace: Workspace, lock_sets: Sequence[LockSet]) -> None:
     """A misspelt `--move` would lift nothing, and say nothing."""
-    if not names:
-        return
-    known = {entry.name for entry in _locked(workspace, files)}
-    for inputs in read_all_inputs(workspace.locks, files).values():
-        known.update(e.name for e in (*inputs.requirements, *inputs.overrides, *inputs.limits))
-    for name in sorted(set(names) - known - {*workspace.engines}):
+    known = _known_names(lock_sets)
+    for name in sorted(set(names) - known - {*workspace.engines}) if lock_sets else ():
         message = f"--move: nothing in this workspace names `{name}`"
         raise InputError.at(None, None, message, did_you_mean(name, known))
 
 
-def _locked(workspace: Workspace, files: Files) -> list[Entry]:
-    locks = (files.lock(spec.output) for spec in workspace.locks)
-    return [entry for lock in locks if lock for entry in lock.entries]
+def _known_names(lock_sets: Sequence[LockSet]) -> set[str]:
+    names: set[str] = set()
+    for lock_set in lock_sets:
+        names.update(lock_set.locked.by_name, (pin.package for pin in lock_set.pins))
+    return names
 
 
-def choose_version(package: str, asked: str, views: Mapping[str, Index]) -> tuple[str, Report]:
-    """The version as the index spells it. `views` are by the name of their lock."""
-    if asked == "latest":
-        return _latest(package, list(views.values()))
+def indexes_for(goal: Goal, lock_sets: Sequence[LockSet], index: Index) -> dict[str, Index]:
+    """The index as each set that holds the package sees it, by the set's name."""
+    holders = [each for each in lock_sets if each.holds(goal.package)] or lock_sets[:1]
+    views = {each.name: each.index for each in holders}
+    return views or {"": index.with_options(exclude_newer=goal.exclude_newer)}
+
+
+def choose_version(goal: Goal, old: Sequence[str], views: Collection[Index]) -> tuple[str, Report]:
+    """The version as the index spells it."""
+    if goal.version == "latest":
+        return _latest(goal.package, old, views)
     try:
-        pin = exact_pin(package, str(Version(asked)))
+        pin = exact_pin(goal.package, str(Version(goal.version)))
     except InvalidVersion:
         hint = "give one such as 0.29.0, or `latest`"
-        raise InputError.at(None, None, f"`{asked}` is not a version", hint) from None
-    for lock, view in views.items():
+        raise InputError.at(None, None, f"`{goal.version}` is not a version", hint) from None
+    try:
+        releases = next(iter(views)).releases(goal.package, ignore_cutoff=True)
+    except CouldNotLook:
+        releases = ()  # `require_release` reports it, once a partial result is worth showing.
+    spellings = [str(item.version) for item in releases if pin.allows(item.version)]
+    spelled = spellings[0] if spellings else pin.version or ""
+    return spelled if "+" in goal.version else public(spelled), Report()
+
+
+class NoSuchRelease(InputError):
+    """The command names a version that can't be had, so there is no partial result to show."""
+
+
+def require_release(package: str, version: str, views: dict[str, Index]) -> None:
+    pin = exact_pin(package, version)
+    for name, view in views.items():
         every = view.releases(package, ignore_cutoff=True)
         matches = [release for release in every if pin.allows(release.version)]
         if not matches:
-            nearest = nearest_releases(every, asked)
-            is_alone = any(
-                other.releases(package) != view.releases(package) for other in views.values()
-            )
-            message = f"{package} has no release {asked}" + f" on the index of {lock}" * is_alone
-            raise InputError.at(
-                None, None, message, f"the nearest releases are {nearest or 'yanked'}"
-            )
+            is_alone = any(v.releases(package) != view.releases(package) for v in views.values())
+            message = f"{package} has no release {version}" + f" on the index of {name}" * is_alone
+            nearest = nearest_releases(every, version) or "yanked"
+            raise NoSuchRelease.at(None, None, message, f"the nearest releases are {nearest}")
         if not any(pin.allows(release.version) for release in view.releases(package)):
-            message = f"the cut-off of {(view.exclude_newer or '')[:10]} hides {package} {asked}"
+            message = f"the cut-off of {(view.exclude_newer or '')[:10]} hides {package} {version}"
             day = first_visible_day(matches)
-            raise InputError.at(None, None, message, day and f"add `--exclude-newer {day}`")
-    spelled = str(matches[0].version)
-    return spelled if "+" in asked else public(spelled), Report()
+            raise NoSuchRelease.at(None, None, message, day and f"add `--exclude-newer {day}`")
 
 
-def _latest(package: str, views: Sequence[Index]) -> tuple[str, Report]:
-    """The newest final release that every lock can see."""
-    visible = set.intersection(*(_finals(view.releases(package)) for view in views))
-    if not visible:
+def final_versions(package: str, views: Collection[Index], ignore_cutoff: bool) -> list[Version]:
+    """The final releases that every lock can see, ascending."""
+    each = (_finals(view.releases(package, ignore_cutoff=ignore_cutoff)) for view in views)
+    return sorted(set.intersection(*each))
+
+
+def _latest(package: str, old: Sequence[str], views: Collection[Index]) -> tuple[str, Report]:
+    """It never goes down, as from a pre-release or from a release that is now yanked."""
+    candidates = [*final_versions(package, views, ignore_cutoff=False), *map(Version, old[-1:])]
+    if not candidates:
         raise InputError.at(None, None, f"{package} has no final release before the cut-off")
-    latest = max(visible)
-    newest = max(
-        set.intersection(*(_finals(v.releases(package, ignore_cutoff=True)) for v in views))
-    )
-    if newest == latest:
+    latest = max(candidates)
+    newest = max(final_versions(package, views, ignore_cutoff=True), default=latest)
+    if newest <= latest:
         return str(latest), Report()
     hidden = Unchecked(f"{package} {newest}", "the cut-off hides it; `--exclude-newer` moves that")
     return str(latest), Report(unchecked=(hidden,))

@@ -1,0 +1,282 @@
+"""A bump from end to end. It only stages: writing every file or none is the caller's step."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from packaging.version import Version
+
+from engine_pins.checks.ignores import apply_ignores
+from engine_pins.findings import CouldNotLook, Finding, InputError, Report, Unchecked
+from engine_pins.locks.sets.find import find_lock_sets
+from engine_pins.locks.sets.lock_set import LockSet, Trial
+from engine_pins.locks.sets.pin import Pin
+from engine_pins.progress import Progress, no_progress
+from engine_pins.resolve import pre_hooks
+from engine_pins.resolve.problem import Solution, exact_pin
+from engine_pins.resolve.resolver import Resolver
+from engine_pins.upgrade import backends, explain, losses, version
+from engine_pins.upgrade.agree import Agreement, agree
+from engine_pins.upgrade.inputs import InputEdits, MovedPins, set_declared_versions
+from engine_pins.upgrade.moves import Move
+from engine_pins.upgrade.other_files import OtherFiles
+from engine_pins.upgrade.plan import Goal, Plan
+from engine_pins.upgrade.policy import Aim
+from engine_pins.upgrade.relock import Relock
+from engine_pins.upgrade.search import Unsolvable, proven_blockers
+from engine_pins.workspace.discover import load_workspace
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import Workspace
+
+
+def plan_bump(
+    workspace: Workspace,
+    files: Files,
+    resolver: Resolver,
+    goal: Goal,
+    progress: Progress = no_progress,
+) -> Plan:
+    """Stage the whole bump in `files`. A blocked plan still tells all that could be learnt."""
+    bump = Bump(workspace, files, resolver, goal, progress)
+    with bump.until_an_obstacle():
+        bump.set_version()
+        bump.search()
+        bump.derive_bounds()
+        bump.stage_pins()
+        bump.stage_locks()
+    with bump.until_an_obstacle():
+        bump.move_sites()
+        bump.prove_blockers()
+        bump.scan_user_files()
+    return bump.plan()
+
+
+class _Stop(Exception):
+    """The locks can't be worked on, for a reason that is in the report already."""
+
+
+class Bump:
+    """The steps of one bump, and what they have found so far."""
+
+    def __init__(
+        self, workspace: Workspace, files: Files, resolver: Resolver, goal: Goal, progress: Progress
+    ) -> None:
+        """Raises InputError for a package, a version or a name that is wrong."""
+        self.workspace, self.files, self.resolver = workspace, files, resolver
+        self.progress = progress
+        self.report = workspace.notes + pre_hooks.prepare(
+            workspace.locks, files, run=goal.run_hooks
+        )
+        self.moves: list[Move] = []
+        self.blocked = False
+        self.agreement = Agreement()
+        self._relock = Relock(workspace, files, resolver, progress)
+        self._stops: list[Finding] = []
+        self._fixed: tuple[Finding, ...] = ()
+        self._held: dict[Pin, LockSet] = {}
+        self.goal = goal
+        self._load()
+        self.old = version.old_versions(goal.package, workspace, self._chosen, files)
+        version.check_moves(goal.move, workspace, self.lock_sets)
+        self._old_sets = {each.top.output: each for each in self.lock_sets}
+        if goal.exclude_newer:
+            from engine_pins.workspace.cutoff import stage_cutoff
+
+            stage_cutoff(workspace, files, goal.exclude_newer)
+            self._reload()
+        views = version.indexes_for(goal, self._chosen, resolver.index)
+        chosen, notes = version.choose_version(goal, self.old, views.values())
+        self.goal = replace(goal, version=chosen)
+        self.report += notes
+        self._edits = InputEdits(files, self.goal)
+
+    @contextmanager
+    def until_an_obstacle(self) -> Iterator[None]:
+        """An obstacle ends the steps inside and blocks the bump, but those after it still run."""
+        try:
+            yield
+        except _Stop:
+            self.blocked = True
+        except Unsolvable as error:
+            with self.until_an_obstacle():
+                self._relock.verify_failure(error, self.goal)
+                self._add(explain.unsolvable_findings(error, self.goal))
+        except version.NoSuchRelease:
+            raise
+        except InputError as error:
+            self._add(error.problems)
+        except CouldNotLook as error:
+            self.report += Report(unchecked=(error.unchecked,))
+            self.blocked = True
+
+    def set_version(self) -> None:
+        """Put the new version into the URLs, requirements and overrides that hold the old one."""
+        for lock_set in self._chosen:
+            for pin in backends.holding_behind(lock_set, self.lock_sets, self.goal):
+                self._held.setdefault(pin, lock_set)
+        held = {pin: lock_set for pin, lock_set in self._held.items() if not pin.scope}
+        free = [each for each in self._chosen if each not in held.values()]
+        self._add(backends.held_finding(pin, held[pin], free, self.goal) for pin in held)
+        self._add(backends.left_alone([pin for pin in self._held if pin not in held], self.goal))
+
+        left = [each for each in self.lock_sets if each not in self._chosen]
+        set_declared_versions(self._edits, self._chosen, left, [*self._held])
+        is_editable = self._stage_edits()
+        urls, can_resolve = self._other_files.move_urls()
+        self._take(*urls)
+        self._reload()
+        if not (is_editable and can_resolve):
+            raise _Stop
+        # Only now, since an index's URL may hold the version.
+        package = self.goal.package
+        if not any(e.url for each in self._leaders for e in each.locked.by_name.get(package, ())):
+            views = version.indexes_for(self.goal, self._leaders, self.resolver.index)
+            version.require_release(package, self.goal.version, views)
+
+    def search(self) -> None:
+        """Find each backend's smallest change, and bring the backends to agree."""
+        aims = {each: self._aim(each, self._before(each)) for each in self.lock_sets}
+        self.agreement = self._agree(aims)
+        self.blocked |= bool(self.agreement.blockers)
+
+    def derive_bounds(self) -> None:
+        if self.blocked or not self.goal.scan or not self.agreement.results:
+            return
+        from engine_pins.upgrade.bounds import Bounds
+
+        scanned = self._other_files.scanned_lock
+        bounds = Bounds(self.agreement, self._agree, scanned, self.goal, self.progress)
+        bounds.derive()
+        bounds.record(self._edits)
+        self.agreement = bounds.agreement
+        self.report += bounds.report
+
+    def stage_pins(self) -> None:
+        MovedPins(self._edits, self.agreement).record()
+        self._stage_edits()
+        if not self.blocked:
+            for lock_set, result in self.agreement.results.items():
+                self._add(losses.lost_to_overrides(result, self.agreement.aims[lock_set].before))
+
+    def stage_locks(self) -> None:
+        if self.blocked:
+            return
+        self.workspace = load_workspace(self.files, self.workspace.chosen_config)
+        compiled = self._relock.stage(self.workspace, self.agreement, self.goal, self._leaders)
+        self._add(compiled.findings)
+        if self.blocked:
+            return
+        changes = explain.with_causes(compiled.changes, self.agreement, self.goal, self.moves)
+        self.report += Report(unchecked=compiled.unchecked, changes=changes)
+        self.report += losses.lost_extras(self.agreement)
+        self._add(explain.bounds_added(self.moves, self.files))
+        pre_hooks.stage_generated(self.workspace.locks, self.files)
+        self._take(*self._other_files.refresh_exports(self.resolver.uv))
+
+    def move_sites(self) -> None:
+        """Images, scripts and whatever else carries the version."""
+        left = [each for each in self.lock_sets if each not in self._chosen]
+        self._take(*self._other_files.move_versions(self.lock_sets, left, self.report.changes))
+
+    def prove_blockers(self) -> None:
+        """Where uv gave no answer, metadata may still name the pins that are in the way."""
+        for lock_set in self._leaders if not self.agreement.results else ():
+            proven = proven_blockers(lock_set, self._aim(lock_set, lock_set.locked))
+            self.agreement.blockers.update(dict.fromkeys(proven.blockers, proven))
+
+    def scan_user_files(self) -> None:
+        if not self.goal.scan:
+            self.report += Report(unchecked=(Unchecked("imports and launch options", "--no-scan"),))
+            return
+        solutions = {each: each.locked for each in self._leaders}
+        if not self.blocked:
+            solutions = {each: result.solution for each, result in self.agreement.results.items()}
+        # Code that must also run on a backend that stays behind can't be rewritten for this one.
+        stays = any(s.holds(self.goal.package) for s in self.lock_sets if s not in self._chosen)
+        may_fix = self.goal.fix and not self.blocked and not stays
+        report, self._fixed = self._other_files.scan(solutions, may_fix)
+        self.report += report
+
+    def plan(self) -> Plan:
+        goal = self.goal
+        blockers = explain.blocker_findings(self.agreement, goal)
+        placed = (explain.at_lock_line(f, self.workspace, self.files) for f in self.report.findings)
+        report = replace(self.report, findings=(*blockers, *placed))
+        # A scan that could not look may have missed a bound, so its result is not written.
+        blocked = self.blocked or report.could_not_look
+        visible = set(apply_ignores(report, self.workspace, self.files).findings)
+        # No ignore can hide why nothing is written.
+        visible.update(self._stops, (item for item in blockers if item.severity == "error"))
+        shown = [item for item in report.findings if item in visible]
+        findings, command = explain.with_move_hints(shown, goal)
+        return Plan(
+            goal.package,
+            self.old,
+            goal.version,
+            replace(report, findings=findings),
+            tuple(self.moves),
+            tuple(self.files.changed),
+            blocked,
+            goal.scan,
+            self._fixed,
+            command,
+        )
+
+    @cached_property
+    def _other_files(self) -> OtherFiles:
+        index = self.resolver.index
+        return OtherFiles(self.workspace, self.files, index, self.goal, self.old, self.progress)
+
+    @property
+    def _leaders(self) -> list[LockSet]:
+        """The sets that the bump is for. The others only follow."""
+        held = {lock_set.top.output for pin, lock_set in self._held.items() if not pin.scope}
+        sets = (each for each in self._chosen if each.top.output not in held)
+        return [each for each in sets if each.holds(self.goal.package) or not each.locked.entries]
+
+    def _aim(self, lock_set: LockSet, before: Solution) -> Aim:
+        package, wanted = self.goal.package, self.goal.version
+        own = backends.versions_of(package, lock_set)
+        if own and lock_set.holds(package) and lock_set not in self._leaders:
+            wanted = str(own[-1])
+        is_downgrade = bool(self.old) and Version(self.goal.version) < Version(self.old[-1])
+        return Aim(exact_pin(package, wanted), before, self.goal.move, is_downgrade)
+
+    def _before(self, lock_set: LockSet) -> Solution:
+        """With no lock to tell what the overrides met so far, resolve the inputs as they were."""
+        if lock_set.locked.entries or not lock_set.overrides:
+            return lock_set.locked
+        outcome = self._old_sets[lock_set.top.output].attempt(Trial())
+        return outcome if isinstance(outcome, Solution) else Solution()
+
+    def _agree(self, aims: Mapping[LockSet, Aim]) -> Agreement:
+        return agree(aims, self._leaders, self.resolver, self.progress)
+
+    def _stage_edits(self) -> bool:
+        """Whether every edit could be made."""
+        edits, self._edits = self._edits, InputEdits(self.files, self.goal)
+        edits.edits.stage()
+        self.moves += edits.moves
+        self._add(edits.findings)
+        return not Report(tuple(edits.findings)).has_errors
+
+    def _reload(self) -> None:
+        """The edits so far may have changed the configuration itself."""
+        self.workspace = load_workspace(self.files, self.workspace.chosen_config)
+        self._load()
+
+    def _load(self) -> None:
+        self.lock_sets = find_lock_sets(self.workspace, self.files, self.resolver)
+        self._chosen = backends.chosen_sets(self.lock_sets, self.goal, self.files)
+
+    def _take(self, moves: Iterable[Move], report: Report) -> None:
+        self.moves += moves
+        self.report += report
+
+    def _add(self, findings: Iterable[Finding]) -> None:
+        """An error blocks the bump."""
+        found = Report(tuple(findings))
+        self.report += found
+        self._stops += [item for item in found.findings if item.severity == "error"]
+        self.blocked |= found.has_errors
