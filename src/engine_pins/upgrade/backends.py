@@ -35,7 +35,7 @@ def _names(lock_set: LockSet, files: Files) -> set[str]:
 
 def versions_of(package: str, lock_set: LockSet) -> list[Version]:
     """The public versions that are locked, or else pinned. Ascending."""
-    locked = lock_set.locked.by_name.get(package, ())
+    locked = lock_set.locked_entries(package)
     pinned = [pin.entry for pin in lock_set.pins if pin.package == package]
     overriding = [p.entry for p in lock_set.pins if p.package == package and p.role == "override"]
     for entries in (locked, overriding, pinned):

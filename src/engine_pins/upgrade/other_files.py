@@ -46,14 +46,7 @@ class OtherFiles:
     def move_urls(self) -> tuple[Staged, bool]:
         """And whether the locks can follow: one that takes the package from an old URL can't."""
         changes = self._sites.move_urls()
-        moves, report = self._staged(changes)
-        if changes.held and not report.could_not_look:
-            message = f"the locks take {self._goal.package} from a URL that pins could not move"
-            hint = f"give it the URL of {self._goal.version}, then run the bump again"
-            place, name = changes.held[0], self._goal.package
-            stop = Finding("manual-edit", "error", message, name, place.path, place.line, hint)
-            report += Report((stop,))
-        return (moves, report), not changes.held
+        return self._staged(changes), not changes.held
 
     def refresh_exports(self, uv: Uv) -> Staged:
         return self._staged(self._sites.refresh_exports(uv))

@@ -253,15 +253,13 @@ def test_a_script_with_an_unusual_suffix_is_known_by_its_first_line(project, nam
 def test_prose_stays_and_is_listed_in_one_note(project):
     names = ["CHANGELOG.txt", "notes.txt", "build/a.sh", "a.egg-info/b.sh"]
     project.write({**dict.fromkeys(names, "pip install vllm==0.27.1\n"), ".gitignore": "build"})
-    readme = (
-        "Runs vLLM 0.27.1.\nuvicorn==0.27.1\n\n\n\nWe are at 0.27.1.\nvllm 0.27.10\nvllm:v0.27.1"
-    )
+    readme = "vLLM 0.27.1\nuvicorn==0.27.1\n\n\n\nAt 0.27.1.\n\n\n\nvllm 0.27.10\nvllm:v0.27.1"
     project.write({"README.md": readme, "a.sh": "VLLM_TAG=0.27.1\n# as vLLM 0.27.1 needs"})
     changed, report = bump(project.root)
     assert list(changed) == ["a.sh"]
     [note] = report.findings
     assert note.severity == "note"
-    assert note.message.splitlines()[1:] == ["README.md:1,8", "a.sh:2", "notes.txt:1"]
+    assert note.message.splitlines()[1:] == ["README.md:1,11", "a.sh:2", "notes.txt:1"]
 
 
 def test_sites_at_other_versions_stay_and_are_listed_once(project):

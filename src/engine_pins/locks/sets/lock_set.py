@@ -82,6 +82,10 @@ class LockSet(Protocol):
         """What the solution changes in locks that another set may share."""
         return {}
 
+    def locked_entries(self, package: str) -> Sequence[Entry]:
+        """With the version of one that comes from a URL too, where the lock records it."""
+        return self.locked.by_name.get(package, ())
+
     def holds(self, package: str) -> bool:
         """Whether the package is in these locks, or would be."""
         is_required = any(pin.package == package and pin.role == "requirement" for pin in self.pins)

@@ -1,6 +1,6 @@
 """A uv project, whose trials are runs of `uv lock` on edited copies of its files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from engine_pins.findings import Finding
@@ -78,6 +78,10 @@ class UvProject(LockSet):
         """`uv lock` keeps the versions of the lock that it finds, forks and all."""
         files.stage(self.top.output, self._lock_files[solution])
         return {self.top.output: {}}
+
+    def locked_entries(self, package: str) -> Sequence[Entry]:
+        lock = self._files.lock(self.top.output)
+        return lock.by_name.get(package, ()) if lock else ()
 
     def bounds_file(self, importer: str) -> Path:
         return self._root.path

@@ -73,11 +73,17 @@ class UrlMover:
         return replace(changes, edits=stage_rewrites(rewrites, self._files))
 
     def _left(self, site: Site, stays: _Stays, *, is_input: bool) -> SiteChanges:
-        findings = (manual_edit(site, self._step, str(stays), stays.hint),)
+        """Where the host gave no answer, the bump is not refused: it could not look."""
+        finding = manual_edit(site, self._step, str(stays), stays.hint)
         if not is_input:
-            return SiteChanges(report=Report(findings))
-        unchecked = (stays.unchecked,) if stays.unchecked else ()
-        return SiteChanges((), Report(findings, unchecked), (Location(site.path, site.line),))
+            return SiteChanges(report=Report((finding,)))
+        held = (Location(site.path, site.line),)
+        if stays.unchecked:
+            return SiteChanges(report=Report((finding,), (stays.unchecked,)), held=held)
+        hint = f"{finding.hint}, then run the bump again: a lock takes the package from here"
+        return SiteChanges(
+            report=Report((replace(finding, severity="error", hint=hint),)), held=held
+        )
 
     def _note_lost_label(self, site: Site, old: str, new: str) -> SiteChanges:
         label = build_label(_filename(old))

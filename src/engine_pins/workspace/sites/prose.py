@@ -15,7 +15,7 @@ from engine_pins.workspace.walk import walk
 
 _MAX_BYTES = 1024 * 1024
 _MAX_LINE = 2000
-_LINES_ABOVE = 3
+_LINES_NEAR = 3
 # What records the past, or is written by a tool.
 _RECORD = (
     rf"(?i)(?:^|/)\.?(?:{HISTORY}|blogs?)\b|[.-]lock\b|\.(?:sum|log|patch|diff|svg|csv|jsonl)$"
@@ -26,7 +26,7 @@ _OWNER_OF_VERSION = r"([A-Za-z][\w.-]*)(?:\[[\w, -]*\])?(?: ?[=~<>!]=|@) ?v?$"
 def lines_naming(
     files: Files, package: str, versions: Collection[str], skip: Collection[Path]
 ) -> Iterator[Location]:
-    """Each line that spells one of the versions, with the package's name on it or just above."""
+    """Each line that spells one of the versions, with the package's name on it or near it."""
     name = name_pattern(package)
     staged = files.changed
     for path in walk(files.root):
@@ -39,7 +39,7 @@ def lines_naming(
             continue
         lines = content.split("\n")
         for index, line in enumerate(lines):
-            nearby = "\n".join(lines[max(index - _LINES_ABOVE, 0) : index + 1])
+            nearby = "\n".join(lines[max(index - _LINES_NEAR, 0) : index + _LINES_NEAR + 1])
             is_about_package = is_named_by_path or _names_package(nearby, name)
             if is_about_package and any(_has_version(line, package, old) for old in versions):
                 yield Location(path, index + 1)
