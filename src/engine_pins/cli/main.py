@@ -13,6 +13,7 @@ COMMANDS = (
     "compile",
     "strip",
     "check",
+    "outdated",
     "bump",
     "scan",
     "why",

@@ -1,28 +1,24 @@
 """The scan's part in a bump: bounds on the packages whose releases break another's imports."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from packaging.specifiers import SpecifierSet
-
 from engine_pins.findings import Finding, Report
 from engine_pins.formats.entry import Entry
-from engine_pins.formats.markers import applies
 from engine_pins.locks.sets.lock_set import LockSet
 from engine_pins.locks.sets.pin import Pin, auto_comment
 from engine_pins.progress import Progress
-from engine_pins.resolve.problem import Solution, exact_pin
-from engine_pins.scan.dependencies.bounds import Bound
-from engine_pins.scan.dependencies.lock import ScannedLock
-from engine_pins.scan.dependencies.run import Repair, is_still_needed, scan_bump
+from engine_pins.resolve.problem import exact_pin
+from engine_pins.scan.dependencies.run import Bound, Repair, is_still_needed, scan_bump
 from engine_pins.upgrade.agree import Agreement
 from engine_pins.upgrade.inputs import InputEdits
+from engine_pins.upgrade.installed import installed
 from engine_pins.upgrade.moves import AddBound
 from engine_pins.upgrade.plan import Goal
 from engine_pins.upgrade.policy import Aim
 from engine_pins.upgrade.search import Result, Unsolvable
-from engine_pins.workspace.native_settings import DEFAULT_TARGET
+from engine_pins.upgrade.user_files import UserFiles
 
 _MAX_ROUNDS = 4
 
@@ -55,13 +51,13 @@ class Bounds:
         self,
         agreement: Agreement,
         agree: Callable[[Mapping[LockSet, Aim]], Agreement],
-        scanned: Callable[[LockSet, Solution], ScannedLock],
+        user_files: UserFiles,
         goal: Goal,
         progress: Progress,
     ) -> None:
         self.agreement = agreement
         self.report = Report()
-        self._aims, self._agree, self._scanned = agreement.aims, agree, scanned
+        self._aims, self._agree, self._user_files = agreement.aims, agree, user_files
         self._goal, self._progress = goal, progress
         self._placed: list[_Placed] = []
         self._needless: set[Pin] = set()
@@ -105,7 +101,7 @@ class Bounds:
         for lock_set, result in self.agreement.results.items():
             if self._goal.package not in result.solution.by_name:
                 continue
-            lock = self._scanned(lock_set, result.solution)
+            lock = self._user_files.scanned_lock(lock_set, result.solution, self._goal)
             scan = scan_bump(lock, installed(lock_set, lock_set.locked), self._progress)
             self.report += _placed_in(lock_set, scan.report)
             repairs += [(lock_set, r) for r in scan.repairs if not self._is_settled(r, lock_set)]
@@ -195,41 +191,3 @@ def _superseded(new: list[_Placed]) -> set[Pin]:
             if pin.is_auto_bound and is_alike and str(pin) != str(bound):
                 pins.add(pin)
     return pins
-
-
-def scanned_lock(
-    lock_set: LockSet,
-    solution: Solution,
-    goal: Goal,
-    engines: Collection[str],
-    user_modules: Collection[str],
-) -> ScannedLock:
-    """The solution as the scan sees it."""
-    versions = installed(lock_set, solution, exact_pin(goal.package, goal.version))
-    allowed = {goal.package: SpecifierSet(f"=={goal.version}")}
-    named: dict[str, set[str]] = {}
-    for pin in lock_set.pins:
-        name = pin.package
-        if pin.role == "requirement":
-            named.setdefault(name, set()).update(pin.entry.extras)
-        is_firm = not pin.is_movable and name not in goal.move
-        if is_firm and name in versions and pin.entry.allows(versions[name]):
-            allowed[name] = allowed.get(name, SpecifierSet()) & pin.entry.specifier
-    importers = [name for name in dict.fromkeys([goal.package, *engines]) if name in versions]
-    return ScannedLock(lock_set.index, versions, importers, named, user_modules, allowed)
-
-
-def installed(lock_set: LockSet, solution: Solution, target: Entry | None = None) -> dict[str, str]:
-    """One version of each package. Of a fork, the one beside the target where engines run."""
-    needs = lock_set.needs(target.name, target.version or "") if target else []
-
-    def rank(entry: Entry) -> tuple[bool, bool]:
-        limits = [need for need in (*needs, target) if need and need.name == entry.name]
-        suits = all(limit.allows(entry.version or "") for limit in limits if not limit.marker)
-        return suits, applies(entry.marker, DEFAULT_TARGET)
-
-    entries = sorted((entry for entry in solution.entries if entry.version), key=rank)
-    versions = {entry.name: entry.version or "" for entry in entries}
-    if target and target.name in solution.by_name:
-        versions.setdefault(target.name, target.version or "")  # It comes from a URL.
-    return versions

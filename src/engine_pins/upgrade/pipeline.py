@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
@@ -20,14 +21,17 @@ from engine_pins.upgrade import backends, explain, losses, version
 from engine_pins.upgrade.agree import Agreement, agree
 from engine_pins.upgrade.inputs import InputEdits, MovedPins, set_declared_versions
 from engine_pins.upgrade.moves import Move
-from engine_pins.upgrade.other_files import OtherFiles
 from engine_pins.upgrade.plan import Goal, Plan
 from engine_pins.upgrade.policy import Aim
 from engine_pins.upgrade.relock import Relock
 from engine_pins.upgrade.search import Unsolvable, proven_blockers
+from engine_pins.upgrade.site_steps import SiteSteps
 from engine_pins.workspace.discover import load_workspace
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
+
+if TYPE_CHECKING:
+    from engine_pins.upgrade.user_files import UserFiles
 
 
 def plan_bump(
@@ -110,7 +114,7 @@ class Bump:
             self.report += Report(unchecked=(error.unchecked,))
             self.blocked = True
 
-    def set_version(self) -> None:
+    def set_version(self, everywhere: bool = True) -> None:
         """Put the new version into the URLs, requirements and overrides that hold the old one."""
         for lock_set in self._chosen:
             for pin in backends.holding_behind(lock_set, self.lock_sets, self.goal):
@@ -123,7 +127,7 @@ class Bump:
         left = [each for each in self.lock_sets if each not in self._chosen]
         set_declared_versions(self._edits, self._chosen, left, [*self._held])
         is_editable = self._stage_edits()
-        urls, can_resolve = self._other_files.move_urls()
+        urls, can_resolve = self._sites(everywhere).move_urls()
         self._take(*urls)
         self._reload()
         if not (is_editable and can_resolve):
@@ -145,8 +149,7 @@ class Bump:
             return
         from engine_pins.upgrade.bounds import Bounds
 
-        scanned = self._other_files.scanned_lock
-        bounds = Bounds(self.agreement, self._agree, scanned, self.goal, self.progress)
+        bounds = Bounds(self.agreement, self._agree, self.user_files, self.goal, self.progress)
         bounds.derive()
         bounds.record(self._edits)
         self.agreement = bounds.agreement
@@ -172,12 +175,12 @@ class Bump:
         self.report += losses.lost_extras(self.agreement)
         self._add(explain.bounds_added(self.moves, self.files))
         pre_hooks.stage_generated(self.workspace.locks, self.files)
-        self._take(*self._other_files.refresh_exports(self.resolver.uv))
+        self._take(*self._sites().refresh_exports(self.resolver.uv))
 
     def move_sites(self) -> None:
         """Images, scripts and whatever else carries the version."""
         left = [each for each in self.lock_sets if each not in self._chosen]
-        self._take(*self._other_files.move_versions(self.lock_sets, left, self.report.changes))
+        self._take(*self._sites().move_versions(self.lock_sets, left, self.report.changes))
 
     def prove_blockers(self) -> None:
         """Where uv gave no answer, metadata may still name the pins that are in the way."""
@@ -189,14 +192,21 @@ class Bump:
         if not self.goal.scan:
             self.report += Report(unchecked=(Unchecked("imports and launch options", "--no-scan"),))
             return
-        solutions = {each: each.locked for each in self._leaders}
+        from engine_pins.upgrade.user_files import upgrades_to_scan
+
+        solutions: dict[LockSet, Solution | None] = dict.fromkeys(self._leaders)
         if not self.blocked:
             solutions = {each: result.solution for each, result in self.agreement.results.items()}
         # Code that must also run on a backend that stays behind can't be rewritten for this one.
         stays = any(s.holds(self.goal.package) for s in self.lock_sets if s not in self._chosen)
         may_fix = self.goal.fix and not self.blocked and not stays
-        report, self._fixed = self._other_files.scan(solutions, may_fix)
-        self.report += report
+        old = self.old[-1] if self.old else None
+        for upgrade in upgrades_to_scan(solutions, self.goal, old, self.resolver.index):
+            if may_fix and not self._fixed:
+                report, self._fixed = self.user_files.fix(upgrade)
+            else:
+                report = self.user_files.scan(upgrade)
+            self.report += report
 
     def plan(self) -> Plan:
         goal = self.goal
@@ -224,9 +234,16 @@ class Bump:
         )
 
     @cached_property
-    def _other_files(self) -> OtherFiles:
-        index = self.resolver.index
-        return OtherFiles(self.workspace, self.files, index, self.goal, self.old, self.progress)
+    def user_files(self) -> "UserFiles":
+        """The scan's modules are imported late, since `--no-scan` needs none."""
+        from engine_pins.upgrade.user_files import UserFiles
+
+        return UserFiles(self.workspace, self.files, self.progress)
+
+    def _sites(self, everywhere: bool = True) -> SiteSteps:
+        """A package that is no engine is followed only through the locks' own inputs."""
+        workspace = self.workspace if everywhere else replace(self.workspace, engines=())
+        return SiteSteps(workspace, self.files, self.resolver.index, self.goal, self.old)
 
     @property
     def _leaders(self) -> list[LockSet]:

@@ -10,6 +10,8 @@ from engine_pins.workspace.model import Workspace
 
 def find_lock_sets(workspace: Workspace, files: Files, resolver: Resolver) -> list[LockSet]:
     """As the files are now. Later edits don't reach the sets."""
+    for spec in workspace.locks:
+        files.lock(spec.output)  # Parsed once, for this view and every later one.
     files = files.fork()
     lock_sets: list[LockSet] = []
     layers = []

@@ -1,6 +1,7 @@
 """A uv project, whose trials are runs of `uv lock` on edited copies of its files."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from engine_pins.findings import Finding
@@ -38,7 +39,7 @@ class UvProject(LockSet):
         self.overrides = self._root.entries("override")
         self.locked = Solution()
         if files.exists(spec.output):
-            self.locked = files.parsed(spec.output, _solution_in)
+            self.locked = _solution_in(files.read(spec.output), spec.output)
 
     def attempt(self, trial: Trial) -> Solution | NoSolution:
         files = self._files.fork()
@@ -125,6 +126,7 @@ def _scope(item: Declared, project: Pyproject) -> str:
     return ""
 
 
+@lru_cache(maxsize=8)
 def _solution_in(data: bytes, path: Path) -> Solution:
     """With the extras in use. A package from a URL or a path has no release on the index."""
     extras: dict[str, tuple[str, ...]] = {}

@@ -1,16 +1,12 @@
-"""A bump's work on the files besides the locks: version sites, code and launches."""
+"""The steps of a bump on the version sites, as moves and findings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from engine_pins.findings import Change, Finding, Report, Unchecked
 from engine_pins.index.client import Index
 from engine_pins.locks.sets.lock_set import LockSet
-from engine_pins.progress import Progress
-from engine_pins.resolve.problem import Solution, exact_pin
 from engine_pins.resolve.uv import Uv
 from engine_pins.upgrade.backends import versions_of
 from engine_pins.upgrade.moves import Move, SetUrl, SetVersion
@@ -19,28 +15,17 @@ from engine_pins.upgrade.sites import SiteChanges, Sites
 from engine_pins.workspace.discover import find_root, load_workspace
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
-from engine_pins.workspace.walk import walk
-
-if TYPE_CHECKING:
-    from engine_pins.scan.dependencies.lock import ScannedLock
 
 Staged = tuple[list[Move], Report]
 
 
-class OtherFiles:
-    """The scan's modules are imported where they are used, since `--no-scan` needs none."""
+class SiteSteps:
+    """Keeps the sites' edits to what this workspace's bump answers for."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        files: Files,
-        index: Index,
-        goal: Goal,
-        old: Sequence[str],
-        progress: Progress,
+        self, workspace: Workspace, files: Files, index: Index, goal: Goal, old: Sequence[str]
     ) -> None:
-        self._workspace, self._files, self._index = workspace, files, index
-        self._goal, self._old, self._progress = goal, old, progress
+        self._workspace, self._files, self._goal, self._old = workspace, files, goal, old
         self._sites = Sites(workspace, files, index, goal.package, old, goal.version)
 
     def move_urls(self) -> tuple[Staged, bool]:
@@ -68,59 +53,6 @@ class OtherFiles:
             inputs.update(path for spec in lock_set.specs for path in spec.constraints)
         moved = {change.package: (change.old, change.new) for change in changes}
         return self._staged(self._sites.move_versions(inputs, moved))
-
-    def scanned_lock(self, lock_set: LockSet, solution: Solution) -> "ScannedLock":
-        from engine_pins.upgrade.bounds import scanned_lock
-
-        engines = self._workspace.engines
-        return scanned_lock(lock_set, solution, self._goal, engines, self._user_modules)
-
-    def scan(
-        self, solutions: Mapping[LockSet, Solution], fix: bool
-    ) -> tuple[Report, tuple[Finding, ...]]:
-        """What the user's files gain in problems, and the findings that `fix` has mended."""
-        from engine_pins.scan.run import fix_upgrade, scan_upgrade
-
-        report = Report()
-        fixed: tuple[Finding, ...] = ()
-        for number, (index, old, new) in enumerate(self._upgrades(solutions)):
-            arguments = self._workspace, self._files, index, old, new, self._progress
-            if fix and number == 0:
-                found, fixed = fix_upgrade(*arguments)
-            else:
-                found = scan_upgrade(*arguments)
-            report += found
-        return report, fixed
-
-    def _upgrades(
-        self, solutions: Mapping[LockSet, Solution]
-    ) -> list[tuple[Index, dict[str, str], dict[str, str]]]:
-        """The versions before and after, for each set with a move that no earlier one has."""
-        from engine_pins.upgrade.bounds import installed
-
-        package, version = self._goal.package, self._goal.version
-        old_target = {package: self._old[-1]} if self._old else {}
-        leaders = [each for each in solutions if each.holds(package)]
-        upgrades = [] if leaders else [(self._index, old_target, {package: version})]
-        covered: set[tuple[str, str | None, str]] = set()
-        for lock_set in sorted(solutions, key=lambda s: (s not in leaders, -len(s.locked.entries))):
-            old = installed(lock_set, lock_set.locked)
-            new = installed(lock_set, solutions[lock_set], exact_pin(package, version))
-            if lock_set in leaders:
-                old = {**old_target, **old}
-            if lock_set in leaders and solutions[lock_set] is lock_set.locked:
-                new = {**old, package: version}
-            moves = {(name, old.get(name), new[name]) for name in new if old.get(name) != new[name]}
-            if moves - covered:
-                upgrades.append((lock_set.index, old, new))
-                covered |= moves
-        return upgrades
-
-    @cached_property
-    def _user_modules(self) -> set[str]:
-        from engine_pins.scan.code.user_code import imported_modules
-
-        return imported_modules(walk(self._files.root), self._files)
 
     def _staged(self, changes: SiteChanges) -> Staged:
         """A workspace further down has locks that this bump doesn't make, so its files stay."""
