@@ -74,7 +74,7 @@ def check_override(module: CheckedModule, override: Override) -> None:
         return caller.mismatch in _differences(mine, signature) if signature else None
 
     faults = {
-        "too many": f"can't take the {name} positional arguments that",
+        "too many": f"can't take positional argument {name}, which",
         "unknown": f"takes no keyword `{name}`, which",
         "twice": f"has `{name}` in another place than",
         "missing": f"requires `{name}`, which is not among what",

@@ -24,6 +24,8 @@ _ERRORS_OF_A_GAP = frozenset({"ImportError", "ModuleNotFoundError", "AttributeEr
 def is_probe(test: ast.AST, scope: Scope, classes: Classes, depth: int = _MAX_DEFINITIONS) -> bool:
     """By its own words, or by those of the definitions of the variables in it."""
     parts = list(ast.walk(test))
+    about_self = {part.func for part in parts if isinstance(part, ast.Call) and _is_own_state(part, scope)}
+    parts = [part for part in parts if part not in about_self]
     if "__version__" in strings_in(test) or any(map(_is_probing, parts)):
         return True
     # In `options.serve`, how `options` was made is beside the point.
@@ -46,6 +48,14 @@ def _is_probing(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
         return last_name(node.func) in _PROBING_CALLS
     return bool(_PROBE.search(last_name(node))) or dotted_name(node) in _PLATFORM
+
+
+def _is_own_state(call: ast.Call, scope: Scope) -> bool:
+    """`hasattr(self, "_ready")` asks about what the object's own code has set."""
+    match call.args:
+        case [ast.Name(id="self"), ast.Constant(str(name)), *_]:
+            return name.startswith("_") or scope.source.assigns(f"self.{name}")
+    return False
 
 
 def _is_imported(flag: ast.AST, scope: Scope) -> bool:
