@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Function(Symbolic):
     @property
     def text(self) -> str:
         """Its whole definition, without comments and with uniform spacing."""
-        return ast.unparse(self.scope.source.whole(self.node))
+        return _unparsed(self.scope.source.whole(self.node))
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,9 @@ class Lacking(Symbolic):
 
 class Raised(Exception):
     """The code being followed is sure to raise here."""
+
+
+_unparsed = lru_cache(maxsize=256)(ast.unparse)
 
 
 def options(value: Value) -> tuple[Value, ...]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from engine_pins.formats.target import Target
+from engine_pins.python.classes import Classes
 from engine_pins.python.evaluate import Evaluator
 from engine_pins.python.scopes import STAR, Scope
 from engine_pins.python.source import Source, dotted_name, last_name
@@ -133,9 +134,13 @@ class _UseEvaluator(Evaluator):
         self._view = view
         self._importer = importer
         self._find_home = find_home
+        self.classes = _SharedClasses(self, view, importer)
 
     def value_or_raise(self, node: ast.AST | None, scope: Scope) -> Value:
-        if isinstance(node, ast.Name) and self._importer.is_own(scope.source):
+        if not self._importer.is_own(scope.source):
+            if not scope.known:
+                return self._view.evaluator.value_or_raise(node, scope)
+        elif isinstance(node, ast.Name):
             bindings = scope.bindings_of(node.id)
             if bindings and all(self._is_unscanned(b.kind, b.module) for b in bindings):
                 dotted = str(Symbol(bindings[-1].module, bindings[-1].name))
@@ -170,6 +175,25 @@ class _UseEvaluator(Evaluator):
         home = self._find_home(Symbol(module, name))
         value = self._view.value_of(home, name) if home else None
         return value if isinstance(value, Class | Function) else None
+
+
+class _SharedClasses(Classes):
+    """A release's classes are read once, by its view, for all the modules that use them."""
+
+    def __init__(self, evaluator: Evaluator, view: View, importer: Importer) -> None:
+        super().__init__(evaluator)
+        self._view = view
+        self._importer = importer
+
+    def scope(self, cls: Class) -> Scope:
+        if self._importer.is_own(cls.scope.source):
+            return super().scope(cls)
+        return self._view.evaluator.classes.scope(cls)
+
+    def stores(self, cls: Class, name: str) -> list[tuple[ast.stmt, Scope]]:
+        if self._importer.is_own(cls.scope.source):
+            return super().stores(cls, name)
+        return self._view.evaluator.classes.stores(cls, name)
 
 
 class _Importable:

@@ -1,9 +1,10 @@
 """One module under check: what every rule asks of it, and where the rules report."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import TypeVar
 
 from engine_pins.findings import Severity
@@ -50,7 +51,10 @@ class CheckedModule:
         self.is_guess = False
         """Whether the host was inferred from names. Then nothing is an error."""
         self.results = Results([], [], [])
-        self.uses: list[Import | Expression] = list(find_every_use(scope))
+        self.uses: list[Import | Expression] = _uses_in(scope)
+        self._by_kind: dict[type, list[Import | Expression]] = defaultdict(list)
+        for use in self.uses:
+            self._by_kind[type(use.node)].append(use)
         conditions = ConditionEvaluator(releases.now, importer)
         self.guards = Guards(releases.now, every_condition_gates=is_library, evaluator=conditions)
         self.additions: Additions = find_additions(self.source, self.uses, self.guards)
@@ -62,10 +66,9 @@ class CheckedModule:
 
     def nodes(self, kind: type[_Node]) -> Iterator[tuple[_Node, Context]]:
         """Those of one kind that may run."""
-        for use in self.uses:
-            if not isinstance(use, Expression) or not isinstance(use.node, kind):
-                continue
-            if not self.hosts or any(_encloses(host, use.node) for host in self.hosts):
+        for use in self._by_kind[kind]:
+            is_checked = not self.hosts or any(_encloses(host, use.node) for host in self.hosts)
+            if is_checked and isinstance(use.node, kind):
                 yield use.node, use.context
 
     @cached_property
@@ -171,6 +174,11 @@ class CheckedModule:
                     environment.evaluator.classes.hosts[definition] = cls
             self._environments[view] = environment
         return self._environments[view]
+
+
+@lru_cache(maxsize=4)
+def _uses_in(scope: Scope) -> list[Import | Expression]:
+    return list(find_every_use(scope))
 
 
 def _imports_seen_from(scope: Scope) -> Iterator[Symbol]:

@@ -24,7 +24,9 @@ _ERRORS_OF_A_GAP = frozenset({"ImportError", "ModuleNotFoundError", "AttributeEr
 def is_probe(test: ast.AST, scope: Scope, classes: Classes, depth: int = _MAX_DEFINITIONS) -> bool:
     """By its own words, or by those of the definitions of the variables in it."""
     parts = list(ast.walk(test))
-    about_self = {part.func for part in parts if isinstance(part, ast.Call) and _is_own_state(part, scope)}
+    about_self = {
+        part.func for part in parts if isinstance(part, ast.Call) and _is_own_state(part, scope)
+    }
     parts = [part for part in parts if part not in about_self]
     if "__version__" in strings_in(test) or any(map(_is_probing, parts)):
         return True

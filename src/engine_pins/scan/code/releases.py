@@ -63,10 +63,6 @@ class Releases:
             home = self.moves.home(missing)
         return home.module if home and home.is_only else None
 
-    def forget_expressions(self) -> None:
-        for view in self.views:
-            view.forget_expressions()
-
     def since(self, layout: Layout, is_broken: Callable[[View], Truth]) -> str:
         """The end of a message on something that worked before: when it broke, if not just now."""
         old = self.old_version(layout.name)

@@ -154,7 +154,6 @@ class _Scan:
         own = OwnModules(user_files, path, self.releases.top_levels)
 
         def check() -> list[Any]:
-            self.releases.forget_expressions()
             results = self._check.run_in(own.importer_scope(), own)
             return [results, own.state(sorted(own.consulted))]
 

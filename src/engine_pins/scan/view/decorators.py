@@ -1,6 +1,7 @@
 """What a decorator does to the arguments of the function or class under it."""
 
 import ast
+from functools import lru_cache
 
 from engine_pins.python.classes import HARMLESS_PACKAGES
 from engine_pins.python.evaluate import Evaluator
@@ -26,16 +27,9 @@ class Decorators:
         if _is_harmless(self.value(node, scope)):
             return True
         definition = self._definition(node, scope)
-        if not definition:
+        if not definition or keyword in _parameters_in(definition) | spelt_in(definition):
             return False
-        signatures = [part for part in ast.walk(definition) if isinstance(part, ast.arguments)]
-        named = {parameter.arg for signature in signatures for parameter in parameters(signature)}
-        catch_alls = {signature.kwarg.arg for signature in signatures if signature.kwarg}
-        if keyword in named | strings_in(definition):
-            return False
-        if not catch_alls:
-            return not _returns_a_call(definition)
-        return all(forwarding_calls(definition, name) for name in catch_alls)
+        return _forwards_keywords(definition)
 
     def is_transparent(self, node: ast.expr, scope: Scope) -> bool:
         """Whether it leaves every argument as it is, and adds none."""
@@ -62,10 +56,18 @@ class Decorators:
         return value.scope.source.whole(value.node) if isinstance(value, Function) else None
 
 
+@lru_cache(maxsize=2048)
 def keywords_in(node: ast.AST) -> set[str]:
     return {part.arg for part in ast.walk(node) if isinstance(part, ast.keyword) and part.arg}
 
 
+@lru_cache(maxsize=512)
+def spelt_in(definition: ast.AST) -> set[str]:
+    """Its strings. A definition is asked about each keyword of each call."""
+    return strings_in(definition)
+
+
+@lru_cache(maxsize=512)
 def forwarding_calls(function: ast.AST, catch_all: str) -> list[ast.Call] | None:
     """The calls that get `**kwargs`. None if anything else is done to it but to use a fixed key."""
     calls, uses, understood = [], 0, 0
@@ -99,6 +101,24 @@ def relayed_call(function: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.Call |
     given = [ast.unparse(node) for node in calls[0].args]
     is_whole = given in ([f"*{catch_alls[0]}"], [*named, f"*{catch_alls[0]}"])
     return calls[0] if is_whole and len(calls[0].keywords) == 1 else None
+
+
+@lru_cache(maxsize=128)
+def _parameters_in(decorator: ast.AST) -> set[str]:
+    """Its own, and those of the functions inside it."""
+    return {parameter.arg for each in _signatures_in(decorator) for parameter in parameters(each)}
+
+
+@lru_cache(maxsize=128)
+def _forwards_keywords(decorator: ast.AST) -> bool:
+    catch_alls = {each.kwarg.arg for each in _signatures_in(decorator) if each.kwarg}
+    if not catch_alls:
+        return not _returns_a_call(decorator)
+    return all(forwarding_calls(decorator, name) for name in catch_alls)
+
+
+def _signatures_in(decorator: ast.AST) -> list[ast.arguments]:
+    return [part for part in ast.walk(decorator) if isinstance(part, ast.arguments)]
 
 
 def _is_harmless(decorator: Value) -> bool:

@@ -12,8 +12,9 @@ from engine_pins.python.classes import (
     is_readable,
 )
 from engine_pins.python.evaluate import Evaluator
-from engine_pins.python.source import FunctionNode, last_name, strings_in
+from engine_pins.python.source import FunctionNode, last_name
 from engine_pins.python.values import Class, Function, Instance, Super, Truth, Value, identity
+from engine_pins.scan.view.decorators import spelt_in
 
 Owner = Class | Instance | Super
 """What has members."""
@@ -89,7 +90,7 @@ class Members:
             source = cls.scope.source
             if source.assigns(f"{cls.node.name}.{name}") or source.assigns(f"cls.{name}"):
                 return True
-            if source.mentions(name) and name in strings_in(source.whole(cls.node)):
+            if source.mentions(name) and name in spelt_in(source.whole(cls.node)):
                 return True
         return False
 

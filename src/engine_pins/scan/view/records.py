@@ -19,7 +19,7 @@ from engine_pins.python.classes import (
 from engine_pins.python.evaluate import Evaluator
 from engine_pins.python.source import last_name, strings_in
 from engine_pins.python.values import Class, Function, Truth, Value, identity
-from engine_pins.scan.view.decorators import Decorators, keywords_in
+from engine_pins.scan.view.decorators import Decorators, keywords_in, spelt_in
 from engine_pins.scan.view.parameters import Signature
 
 _DATACLASS = "dataclasses", "dataclass"
@@ -168,7 +168,7 @@ class Records:
     def _spells(self, cls: Class, keyword: str) -> bool:
         """An alias, or a validator that takes an old name, spells the keyword in a string."""
         is_bound = keyword in self._classes.scope(cls).bindings
-        return is_bound or keyword in strings_in(cls.scope.source.whole(cls.node))
+        return is_bound or keyword in spelt_in(cls.scope.source.whole(cls.node))
 
     def _is_model(self, cls: Class) -> bool:
         makers = {maker.identity for maker in self._makers(cls)}

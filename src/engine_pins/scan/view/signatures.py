@@ -6,13 +6,14 @@ A callee is a `Function`, a `Class`, or a `Super`, which stands for the `__init_
 import ast
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from engine_pins.python.classes import class_of, is_readable
 from engine_pins.python.evaluate import Evaluator
 from engine_pins.python.scopes import inner_scope
-from engine_pins.python.source import FunctionNode, last_name, strings_in
+from engine_pins.python.source import FunctionNode, last_name
 from engine_pins.python.values import UNKNOWN, Class, Function, Super, Value
-from engine_pins.scan.view.decorators import Decorators, forwarding_calls, relayed_call
+from engine_pins.scan.view.decorators import Decorators, forwarding_calls, relayed_call, spelt_in
 from engine_pins.scan.view.parameters import Signature, declared_parameters
 from engine_pins.scan.view.records import UNDECIDED, Acceptance, Records
 
@@ -102,7 +103,7 @@ class Signatures:
             return Acceptance(False, function, own)
         definition = function.scope.source.whole(function.node)
         calls = forwarding_calls(definition, declared.kwarg.arg) or []
-        if len(calls) != 1 or keyword in strings_in(definition):
+        if len(calls) != 1 or keyword in spelt_in(definition):
             return Acceptance(True, function)
         onward = self.accepts(self._onward(function, calls[0], later), keyword, depth + 1)
         if not onward.holds and not _always_reaches(definition, calls[0]):
@@ -138,6 +139,7 @@ class Signatures:
         )
 
 
+@lru_cache(maxsize=256)
 def _always_reaches(function: FunctionNode, call: ast.Call) -> bool:
     """Whether no run of the function returns without making the call."""
     for node in function.body:
