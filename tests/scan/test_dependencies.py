@@ -25,6 +25,7 @@ def test_says_how_sure_the_last_good_release_is(index, project, before, ending):
 
 
 BREAK = "from lib import old"
+TENTATIVE = "try:\n    import lib\nexcept ImportError:\n    pass"
 LAZY = """
     import importlib
     from typing import TYPE_CHECKING
@@ -175,11 +176,12 @@ def test_an_undeclared_provider_that_leaves_the_lock(lock):
 @pytest.mark.parametrize(
     ("requires", "source", "count"),
     [
-        (["lib<2; extra == 'fast'"], "try:\n    import lib\nexcept ImportError:\n    pass", 1),
+        (["lib<2; extra == 'fast'"], TENTATIVE, 1),
         (["lib<2; extra == 'fast'"], "", 0),
         (["lib<2; extra == 'fast'"], "import typing\nif typing.TYPE_CHECKING:\n    import lib", 0),
-        (["lib<2; extra == 'testing'"], "import lib", 0),
-        (["lib<2; extra == 'lib1'", "lib>=2; extra == 'lib2'"], "import lib", 0),
+        (["lib<2; extra == 'fast'"], "def on_request():\n    import lib", 0),
+        (["lib<2; extra == 'gpu-testing'"], TENTATIVE, 0),
+        (["lib<2; extra == 'lib1'", "lib>=2; extra == 'lib2'"], TENTATIVE, 0),
     ],
 )
 def test_an_optional_requirement(lock, index, requires, source, count):
@@ -189,3 +191,23 @@ def test_an_optional_requirement(lock, index, requires, source, count):
     codes = [found.code for found in scan_bump(now, {"tool": "1", "lib": "1"}).report.findings]
     assert codes == ["optional-requirement-violated"] * count
     assert scan_bump(now, {"tool": "1", "lib": "2"}).report.findings == ()
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("import lib\nlib.load(1, token=dict(a=(1, 2)))", ["error broken-call"]),
+        ("from lib import load\ndef f():\n    load(path=1,\n  token=2)", ["warning broken-call"]),
+        ("from lib import Cache\ndef f(c: Cache):\n    c.get()", ["warning broken-call"]),
+        ("from lib import Cache\ndef f(c: Cache):\n    c.all_keys", ["warning removed-field"]),
+        ("import lib\ntry:\n    lib.load(1, token=2)\nexcept TypeError:\n    pass", []),
+        ("import lib\nlib.load(1, never=2)", []),
+    ],
+)
+def test_calls_and_attributes_that_a_bump_breaks(lock, index, source, expected):
+    old = "def load(path, token=None): ...\nclass Cache:\n    all_keys = ()\n    def get(self): ..."
+    new = "def load(path): ...\nclass Cache:\n    def get(self, key): ..."
+    for version, text in {"3": old, "4": new}.items():
+        index.add("lib", version, files={"lib/__init__.py": text})
+    scan = scan_bump(lock({"__init__": source}, {"lib": "4"}), {"tool": "1", "lib": "3"})
+    assert [f"{found.severity} {found.code}" for found in scan.report.findings] == expected

@@ -103,9 +103,10 @@ def _deep_checks(run: Invocation) -> "list[Check]":
     from engine_pins.checks.deep.run import check_deep
     from engine_pins.index.access import load_access
     from engine_pins.index.client import Index
+    from engine_pins.scan.dependencies.deep import check_packages
 
     index = Index(load_access(run.root, offline=run.offline))
-    checks = [check_deep]
+    checks = [check_deep, check_packages]
     return [partial(check, index=index, progress=run.progress) for check in checks]
 
 

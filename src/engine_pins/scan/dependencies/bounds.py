@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -132,9 +131,3 @@ def names_of(breaks: list[Break]) -> str:
     if len(modules) == 1 and all(symbol.name for symbol in symbols):
         return f"{some(symbol.name for symbol in symbols)} from {symbols[0].module}"
     return some(symbols)
-
-
-def derive_bounds(*arguments: Any) -> Any:
-    from engine_pins.scan.dependencies.imports import derive
-
-    return derive(*arguments)

@@ -10,7 +10,6 @@ from packaging.version import Version
 from engine_pins.scan.code.breaks import Symbol
 from engine_pins.scan.dependencies.pairs import Break, Fit, Pair
 from engine_pins.scan.dependencies.releases import around, close_in, farther
-from engine_pins.scan.dependencies.releases import installable as installable
 from engine_pins.scan.view.answers import UNREADABLE
 
 
@@ -56,8 +55,14 @@ class History:
     def locked(self) -> Version:
         return Version(self._pair.packages.versions[self._pair.provider])
 
-    def ever_works(self, symbol: Symbol) -> bool:
-        return self.nearest_good(symbol, self.locked, sure=True) is not None
+    def once_had(self, symbol: Symbol) -> bool:
+        """Whether an earlier release surely has it."""
+        packages, provider = self._pair.packages, self._pair.provider
+        for position in farther(self.versions.index(self.locked), len(self.versions), -1):
+            earlier = packages.with_versions({provider: str(self.versions[position])})
+            if earlier.surely_has(symbol):
+                return True
+        return False
 
     def works(self, symbol: Symbol, version: Version) -> bool | None:
         fit = self._fit(version)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from engine_pins.python.source import Source, parse_source
-from engine_pins.scan.dependencies.mentions import import_mentions, use_mentions
+from engine_pins.scan.dependencies.mentions import import_mentions, use_mentions, without_docstrings
 from engine_pins.scan.memory import remembered
 from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.view.layout import Layout
@@ -61,17 +61,17 @@ class Importer:
 
     def users_of(self, package: str) -> set[str]:
         """Its modules that mention this module, or one below it."""
-        users: set[str] = set()
+        users = _users_within(self.mentions.own_imports, package)
         below = f"{package}."
-        if package in self.layout.modules:
-            for module, importing in self.mentions.own_imports.items():
-                if module == package or module.startswith(below):
-                    users.update(importing)
         for module, names in self.mentions.imports.items():
             if module == package or module.startswith(below):
                 users.update(*names.values())
         parent, _, name = package.rpartition(".")
         return users.union(self.mentions.imports.get(parent, {}).get(name, ()))
+
+    def sure_users_of(self, package: str) -> set[str]:
+        """Those of its users that import it outside any block."""
+        return _users_within(self.mentions.unconditional, package)
 
     @cached_property
     def entry_points(self) -> dict[str, list[str]]:
@@ -125,7 +125,7 @@ class Importer:
             if module not in modules[-1:]:
                 modules.append(module)
 
-        text, own = self.text(module), self.layout.modules
+        text, own = without_docstrings(self.text(module)), self.layout.modules
         package = module if own[module].kind == "package" else module.rpartition(".")[0]
         aliases = set()
         for mention in import_mentions(text, package):
@@ -153,3 +153,12 @@ class Importer:
                 return True
             module = module.rpartition(".")[0]
         return False
+
+
+def _users_within(users_by_module: ModulesBy, package: str) -> set[str]:
+    users: set[str] = set()
+    below = f"{package}."
+    for module, importing in users_by_module.items():
+        if module == package or module.startswith(below):
+            users.update(importing)
+    return users

@@ -20,11 +20,14 @@ _COMMENT = re.compile(r"#[^\n]*")
 _IMPORTED_NAME = re.compile(r"[\s\\(]*([\w.]+|\*)(?:\s+as\s+(\w+))?[\s\\)]*")
 _BRACKETS = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
 _INNER_BRACKETS = re.compile(rf"{_BRACKETS}|#[^\n]*")
-_LONG_STRING = re.compile(r'""".*?"""|\'\'\'.*?\'\'\'', re.DOTALL)
 _BINDING = re.compile(r"\n(?:(?:def|async def|class) +(\w+)|(\w++)(?:: [^=\n#]+)? = )")
 _UNCONDITIONAL_IMPORT = re.compile(r"\n(?:from|import) [^(\n]*+(?:\((?:[^)#]++|#[^\n]*+)*+\))?")
 _DELETION = re.compile(r"del (\([^)]*\)|(?:[^\n\\]|\\\n)+)")
-_UNBINDING = ("\nraise ", "modules[", "del globals", "del vars", "globals().pop")
+_NOT_PLAIN = ("\nraise ", "modules[", "del globals", "del vars", "globals().pop", '"""', "'''")
+_NOT_CODE = re.compile(
+    r"""#[^\n]*|(?P<formatted>f[rR]?)?(?P<quotes>\"\"\"|'''|["'])(?:[^\\]|\\.)*?(?P=quotes)""",
+    re.DOTALL,
+)
 _KEYWORD = re.compile(r"(?:^|,)\s*+(\w+)\s*=(?!=)")
 
 
@@ -48,6 +51,23 @@ class UseMention(NamedTuple):
     """What follows the variable, such as `.nn.Linear`."""
     keywords: list[str]
     """Those that it is called with."""
+
+
+def without_docstrings(text: str) -> str:
+    """As it is, where a quote may be part of a string of another kind."""
+    for quotes, other in (('"""', "'"), ("'''", '"')):
+        parts = text.split(quotes)
+        is_plain = len(parts) % 2 and not any(
+            part.endswith((other, "#", "# ")) for part in parts[::2]
+        )
+        if is_plain:
+            text = '""'.join(parts[::2])
+    return text
+
+
+def code_only(text: str) -> str:
+    """Without comments and strings, but for f-strings. It is too slow to do for every file."""
+    return _NOT_CODE.sub(lambda found: found[0] if found["formatted"] else "", text)
 
 
 def import_mentions(text: str, package: str) -> Iterator[ImportMention]:
@@ -84,8 +104,8 @@ def _uses_of(alias: str) -> re.Pattern[str]:
 
 def plainly_bound(text: str) -> frozenset[str]:
     """Names that the module surely has: it binds them outside any block, and never drops them."""
-    code = "\n" + _LONG_STRING.sub('""', text)
-    if any(idiom in code for idiom in _UNBINDING):
+    code = "\n" + without_docstrings(text)
+    if any(idiom in code for idiom in _NOT_PLAIN):
         return frozenset()
     names = {defined or assigned for defined, assigned in _BINDING.findall(code)}
     for statement in _UNCONDITIONAL_IMPORT.findall(code):

@@ -1,5 +1,6 @@
 """`optional-requirement-violated`."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,16 +11,18 @@ from engine_pins.findings import CouldNotLook, Finding, Report
 from engine_pins.python.scopes import module_scope
 from engine_pins.python.source import Unparsable
 from engine_pins.scan.code.breaks import Symbol
-from engine_pins.scan.code.guards import Guards
-from engine_pins.scan.code.uses import Import, find_uses
+from engine_pins.scan.code.guards import MISSING_MODULE, Guards
+from engine_pins.scan.code.probes import is_probe
+from engine_pins.scan.code.uses import Condition, Import, find_uses
 from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.dependencies.packages import Packages
 from engine_pins.scan.dependencies.presence import without_presence_tests
 from engine_pins.scan.dependencies.releases import declared_ranges
 from engine_pins.scan.view.installation import blind_spot, in_parallel
+from engine_pins.scan.view.modules import View
 
 # What a package's own developers install says nothing of what it runs with.
-_FOR_DEVELOPERS = ("dev", "test", "doc", "lint", "bench", "quality", "typing", "check", "ci")
+_FOR_DEVELOPERS = re.compile(r"\b(dev(el\w*)?|test\w*|docs?|lint\w*|bench\w*|quality|typing|ci)\b")
 
 
 class _Violation(NamedTuple):
@@ -63,7 +66,7 @@ def _violations(lock: ScannedLock, name: str) -> Iterator[_Violation]:
     violations: dict[str, _Violation] = {}
     allowed = set(required)
     extras = sorted(lock.index.metadata(name, version).extras, key=len)
-    for extra in (extra for extra in extras if not extra.startswith(_FOR_DEVELOPERS)):
+    for extra in (extra for extra in extras if not _FOR_DEVELOPERS.search(extra)):
         for provider, wanted in declared_ranges(lock.index, name, version, [extra]).items():
             if provider not in lock.versions or not wanted:
                 continue
@@ -99,9 +102,19 @@ def _running_import(packages: Packages, name: str, module: str, provider: str) -
     for use in find_uses(scope, inside_functions=False):
         if isinstance(use, Import) and packages.provider(Symbol(use.module, use.name)) == provider:
             context = without_presence_tests(use.context, packages.view)
-            if guards.fails(context, frozenset(), use.line) is not False:
+            if (
+                _is_tentative(use, packages.view)
+                and guards.fails(context, frozenset(), use.line) is not False
+            ):
                 return use.line
     return None
+
+
+def _is_tentative(use: Import, view: View) -> bool:
+    """A plain import is of a part that the user asks for, and not one that switches itself on."""
+    conditions = [guard for guard in use.context.guards if isinstance(guard, Condition)]
+    is_probed = any(is_probe(it.test, it.scope, view.evaluator.classes) for it in conditions)
+    return is_probed or bool(use.context.caught & MISSING_MODULE)
 
 
 def _finding(lock: ScannedLock, name: str, violation: _Violation, place: str) -> Finding:

@@ -143,6 +143,9 @@ class Packages:
         names = _plain_names(file)
         return bool(names) and (not symbol.name or symbol.name in names)
 
+    def surely_has(self, symbol: Symbol) -> bool:
+        return bool(self.remembered("has", symbol, lambda: self.view.can_import(*symbol).holds))
+
     def orphans(self, name: str) -> Iterator[str]:
         """The top-level modules that a package imports and that nobody provides."""
         top_levels = {module.partition(".")[0] for module in self.importer(name).mentions.imports}

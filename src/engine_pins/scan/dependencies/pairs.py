@@ -1,6 +1,7 @@
 """One release's imports against one release of a package that provides them."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from engine_pins.scan.code.breaks import Judge, Symbol, Verdict
 from engine_pins.scan.code.guards import Guards
 from engine_pins.scan.code.uses import Expression, Import, find_uses
 from engine_pins.scan.dependencies.importer import Importer
+from engine_pins.scan.dependencies.mentions import code_only
 from engine_pins.scan.dependencies.packages import Packages, Taken
 from engine_pins.scan.dependencies.presence import without_presence_tests
 from engine_pins.scan.view.answers import GATED, NO, PATCHED, RUN_TIME, UNREADABLE
@@ -141,8 +143,14 @@ class Pair:
         self, judge: Judge, module: str, symbols: set[Symbol]
     ) -> Iterator[tuple[Verdict, bool]]:
         """Only a file that mentions something missing is parsed, to see what guards it."""
+        code = code_only(self.release.text(module))
+        names = set()
+        for symbol in symbols & self.taken.attributes.keys():
+            if re.search(rf"\.{symbol.name}\b", code):
+                names.add(symbol.name)
+        if not names and not any(module in self.taken.imports.get(s, ()) for s in symbols):
+            return
         source, view = self.release.source(module), self.packages.view
-        names = {symbol.name for symbol in symbols if symbol in self.taken.attributes}
         imports: list[Import | Expression] = []
         expressions: list[Import | Expression] = []
         for use in find_uses(module_scope(source), inside_functions=bool(names)):

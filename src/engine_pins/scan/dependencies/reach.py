@@ -43,6 +43,7 @@ class Reach:
         if package in lock.engines:
             is_script = self._packages.importer(package).is_script(module)
             return Distance.LOADED.plus(is_script + in_function)
+        self._packages.open_all()
         starts = [sorted(lock.engines), sorted(lock.named), sorted(lock.user_modules)]
         limit = Distance.LOADED if in_function else Distance.ON_CALL
         found = self._packages.remembered(
@@ -51,6 +52,8 @@ class Reach:
         return Distance(found).plus(in_function)
 
     def _search(self, package: str, module: str, limit: Distance) -> Distance:
+        if self._is_plainly_loaded(package, module):
+            return Distance.LOADED
         pending = deque([(Distance.LOADED, package, module)])
         seen = set()
         while pending:
@@ -72,6 +75,20 @@ class Reach:
                 elif distance + step <= limit:
                     pending.append((distance.plus(step), user_package, user))
         return Distance.UNREACHED
+
+    def _is_plainly_loaded(self, package: str, module: str) -> bool:
+        """By imports that stand outside any block, which takes no parsing."""
+        pending, seen = deque([(package, module)]), {module}
+        while pending:
+            package, module = pending.popleft()
+            if self._is_start(package, module, set()):
+                return True
+            for name in self._packages.readable:
+                for user in sorted(self._packages.importer(name).sure_users_of(module) - seen):
+                    if not _is_within(user, module):
+                        seen.add(user)
+                        pending.append((name, user))
+        return False
 
     def _is_start(self, package: str, module: str, offered: set[Symbol]) -> bool:
         lock, importer = self._lock, self._packages.importer(package)
@@ -108,7 +125,6 @@ class Reach:
 
     def _users(self, module: str, offered: set[Symbol]) -> Iterator[tuple[str, str]]:
         """The modules that may import it, those of the engines first."""
-        self._packages.open_all()
         for name in sorted(self._packages.readable, key=lambda n: n not in self._lock.engines):
             importer = self._packages.importer(name)
             users = importer.users_of(module)

@@ -10,6 +10,7 @@ from packaging.version import Version
 from engine_pins.findings import CouldNotLook, Finding, Report
 from engine_pins.progress import Progress, no_progress
 from engine_pins.scan.dependencies.bounds import Bound, names_of
+from engine_pins.scan.dependencies.calls import misuses
 from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.dependencies.optional import check_optional
 from engine_pins.scan.dependencies.packages import Packages
@@ -115,6 +116,7 @@ class _BumpScan(Survey):
             if pair.provider_version or pair.importer not in self.moved:
                 with self.despite_the_index():
                     self._check_imports(pair)
+                    self._check_calls(pair)
 
     def _fetch_newest(self) -> None:
         """Side by side, the releases that the engines are about to be tried with."""
@@ -151,12 +153,28 @@ class _BumpScan(Survey):
         if bounds:
             self.repairs.append(Repair(tuple(bounds), _failure(findings, errors, bounds)))
 
+    def _check_calls(self, pair: Pair) -> None:
+        crosses = not self.moved.isdisjoint((pair.importer, pair.provider))
+        if not crosses or not pair.provider_version or self.is_pinned(pair):
+            return
+        has_earlier = pair.provider in self.moved and pair.provider in self.earlier.readable
+        problems = misuses(pair, self.earlier if has_earlier else None)
+        if problems and (before := self._before(pair)):
+            known = {problem.subject for problem in misuses(before)}
+            problems = [problem for problem in problems if problem.subject not in known]
+        self.report_misuses(pair, problems)
+
+    def _before(self, pair: Pair) -> Pair | None:
+        """The same two in the earlier lock."""
+        if {pair.importer, pair.provider} <= set(self.earlier.readable):
+            return Pair.of(self.earlier, pair.importer, pair.provider)
+        return None
+
     def _new(self, pair: Pair, breaks: Collection[Break]) -> tuple[Break, ...]:
         """Less those that the same module had in the earlier lock."""
-        readable = self.earlier.readable
-        if not breaks or pair.importer not in readable or pair.provider not in readable:
+        before = self._before(pair) if breaks else None
+        if not before:
             return tuple(breaks)
-        before = Pair.of(self.earlier, pair.importer, pair.provider)
         symbols = {item.symbol for item in breaks}
         known = {(b.symbol, b.module, b.in_function) for b in before.fit(symbols).breaks}
         return tuple(b for b in breaks if (b.symbol, b.module, b.in_function) not in known)
@@ -164,7 +182,7 @@ class _BumpScan(Survey):
     def _is_firm(self, cause: Cause) -> bool:
         if not cause.is_attribute_in_function:
             return True
-        return bool(self.earlier.view.can_import(*cause.symbol).holds)
+        return self.earlier.surely_has(cause.symbol)
 
     def _error(self, pair: Pair, cause: Cause, all_causes: list[Cause]) -> Finding:
         finding = broken_import(pair, cause)

@@ -1,10 +1,14 @@
 """Goes through the pairs of a lock, and gathers what each has to say."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+
+from packaging.specifiers import SpecifierSet
 
 from engine_pins.findings import CouldNotLook, Finding, Report, Unchecked
 from engine_pins.progress import Progress
+from engine_pins.scan.code.problems import Problem
 from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.dependencies.packages import Packages
 from engine_pins.scan.dependencies.pairs import Fit, Pair
@@ -15,6 +19,7 @@ from engine_pins.scan.dependencies.verdicts import (
     count_unknown,
     count_unreached,
     describe,
+    misuse,
 )
 from engine_pins.scan.view.installation import blind_spot
 
@@ -57,12 +62,41 @@ class Survey:
     def reached(self, pair: Pair, fit: Fit) -> list[Cause]:
         """The other causes are counted."""
         causes = []
-        for cause in causes_of(pair, fit.breaks, self.reach):
+        for cause in causes_of(fit.breaks, partial(self.distance, pair)):
             if cause.distance is Distance.UNREACHED:
                 self.unreached.append(describe(pair, cause))
             else:
                 causes.append(cause)
         return causes
+
+    def report_misuses(self, pair: Pair, problems: Iterable[Problem]) -> None:
+        """One finding for each subject, at its nearest place."""
+        nearest: dict[str, tuple[Distance, Problem]] = {}
+        for problem in problems:
+            distance = self.distance(pair, problem.module, problem.in_function)
+            if problem.subject not in nearest or distance < nearest[problem.subject][0]:
+                nearest[problem.subject] = distance, problem
+        for distance, problem in nearest.values():
+            finding = misuse(pair, problem, distance)
+            if distance is Distance.UNREACHED:
+                self.unreached.append(finding.message)
+            else:
+                self.findings.append(finding)
+
+    def distance(self, pair: Pair, module: str, in_function: bool) -> Distance:
+        if not self.is_pinned(pair):
+            return self.reach.distance(pair.importer, module, in_function)
+        # What a call would break is then a fallback for other releases.
+        if in_function:
+            return Distance.UNREACHED
+        is_loaded = self.reach.distance(pair.importer, module) is Distance.LOADED
+        return Distance.LOADED if is_loaded else Distance.UNREACHED
+
+    def is_pinned(self, pair: Pair) -> bool:
+        """Whether the importer was released for this very release of the provider."""
+        wanted = self.lock.declared_by(pair.importer).get(pair.provider, SpecifierSet())
+        is_exact = any(clause.operator == "==" and "*" not in clause.version for clause in wanted)
+        return is_exact and wanted.contains(pair.provider_version or "0", prereleases=True)
 
     @contextmanager
     def despite_the_index(self) -> Iterator[None]:

@@ -2,15 +2,16 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from engine_pins.findings import Finding, Unchecked
 from engine_pins.scan.code.breaks import Symbol
+from engine_pins.scan.code.problems import Problem
 from engine_pins.scan.dependencies.history import History
 from engine_pins.scan.dependencies.pairs import Break, Fit, Pair
-from engine_pins.scan.dependencies.reach import Distance, Reach
+from engine_pins.scan.dependencies.reach import Distance
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.wording import counted, some
 
@@ -31,10 +32,10 @@ class Cause(NamedTuple):
         return all(item.is_attribute and item.in_function for item in self.breaks)
 
 
-def causes_of(pair: Pair, breaks: Iterable[Break], reach: Reach) -> list[Cause]:
+def causes_of(breaks: Iterable[Break], distance_to: Callable[[str, bool], Distance]) -> list[Cause]:
     causes: dict[Symbol, Cause] = {}
     for item in sorted(breaks, key=lambda item: (item.in_function, item.module, item.line)):
-        distance = reach.distance(pair.importer, item.module, item.in_function)
+        distance = distance_to(item.module, item.in_function)
         known = causes.get(item.cause)
         if known is None or distance < known.distance:
             causes[item.cause] = Cause(item.cause, distance, [item])
@@ -101,6 +102,18 @@ def with_history(finding: Finding, pair: Pair, cause: Cause, history: History) -
     good_pair = f"{pair.release.layout} with {provider} {edge.good}"
     hint = f"require `{provider}{edge.specifier}`: the nearest good pair is {good_pair}"
     return replace(finding, message=f"{finding.message}; {story}", hint=hint)
+
+
+def misuse(pair: Pair, problem: Problem, distance: Distance) -> Finding:
+    is_error = problem.severity == "error" and distance is Distance.LOADED
+    place = f"{pair.release.layout.modules[problem.module].path}:{problem.span.line}"
+    return Finding(
+        problem.code,
+        "error" if is_error else "warning",
+        f"{pair.release.layout} ({place}): {problem.message}",
+        pair.provider,
+        subject=problem.subject,
+    )
 
 
 def count_unreached(descriptions: Sequence[str]) -> list[Unchecked]:

@@ -7,6 +7,7 @@ from packaging.specifiers import SpecifierSet
 
 from engine_pins.findings import CouldNotLook, Report, Unchecked
 from engine_pins.progress import Progress, no_progress
+from engine_pins.scan.dependencies.calls import misuses
 from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.dependencies.pairs import Pair
 from engine_pins.scan.dependencies.releases import installable
@@ -21,7 +22,7 @@ from engine_pins.scan.dependencies.verdicts import (
 from engine_pins.scan.memory import fewer_collections
 from engine_pins.scan.view.installation import blind_spot, in_parallel
 
-_NEVER_THERE = "no release has it, so another package may put it there"
+_NEVER_THERE = "no earlier release has it either, so another package may put it there"
 
 
 @fewer_collections()
@@ -35,6 +36,8 @@ def scan_lock(lock: ScannedLock, progress: Progress = no_progress) -> Report:
     for pair in survey.pairs(lock.versions):
         with survey.despite_the_index():
             _check_imports(survey, pair)
+            if not survey.is_pinned(pair):
+                survey.report_misuses(pair, misuses(pair))
     return survey.report()
 
 
@@ -45,7 +48,7 @@ def _check_imports(survey: Survey, pair: Pair) -> None:
         finding = broken_import(pair, cause)
         # Should the search of other releases fail, the break still stands.
         with survey.despite_the_index():
-            if cause.is_attribute_in_function and not history.ever_works(cause.symbol):
+            if cause.is_attribute_in_function and not history.once_had(cause.symbol):
                 survey.unchecked.append(Unchecked(describe(pair, cause), _NEVER_THERE))
                 continue
             finding = with_history(finding, pair, cause, history)

@@ -89,24 +89,27 @@ def find_tables(head: bytes, tail: bytes) -> Tables | None:
                 symbols.append(
                     DynamicSymbol(name_offset, section == _UNDEFINED, kind >> 4 == _WEAK)
                 )
+        if not symbols:
+            continue
+        last_name = max(symbol.name_offset for symbol in symbols)
         for part in (tail, head[match.end() :] + UNKNOWN):
-            for strings in _string_tables(part):
+            for strings in _string_tables(part, last_name):
                 if _agree(symbols, strings):
                     return Tables(symbols, strings)
     return None
 
 
-def _string_tables(data: bytes) -> Iterator[bytes]:
+def _string_tables(data: bytes, longer_than: int) -> Iterator[bytes]:
     for match in _STRING_TABLE.finditer(data):
-        if not _CUT_SHORT.match(data, match.end()):
-            for start in islice(_STRING_START.finditer(data, *match.span()), _STRAY_STRINGS):
+        if match.end() - match.start() <= longer_than or _CUT_SHORT.match(data, match.end()):
+            continue
+        for start in islice(_STRING_START.finditer(data, *match.span()), _STRAY_STRINGS):
+            if match.end() - start.start() > longer_than:
                 yield data[start.start() : match.end()]
 
 
 def _agree(symbols: list[DynamicSymbol], strings: bytes) -> bool:
     """Nearly every name starts a string. The others share the end of a longer one."""
-    if not symbols or max(symbol.name_offset for symbol in symbols) >= len(strings):
-        return False
     sample = symbols[:: len(symbols) // _SAMPLE + 1]
     starting = sum(strings[symbol.name_offset - 1] == 0 for symbol in sample)
     return starting * 3 > len(sample) * 2
