@@ -52,6 +52,8 @@ _FILES = {
         from vllm.utils.argparse_utils import FlexibleArgumentParser
 
         class EngineArgs:
+            max_model_len: int = ModelConfig.max_model_len
+
             @staticmethod
             def add_cli_args(parser):
                 model = get_kwargs(ModelConfig)

@@ -97,14 +97,15 @@ class Engine(NamedTuple):
         """The version in the tag of an image that is named for the engine alone."""
         repository, tag = _split_image(image)
         is_plain = re.search(rf"(?:^|/){self.name}(?:-(?:openai|cpu|gpu|cuda)[-\w]*)?$", repository)
-        version = re.match(r"v?(\d+(?:\.\d+)+(?:rc\d+)?(?:\.post\d+)?)(?:-|$)", tag)
+        version = re.search(r"(?:^v?|-v)(\d+(?:\.\d+)+(?:rc\d+)?(?:\.post\d+)?)(?:-|$)", tag)
         return version[1] if version and (is_plain or self.is_official_image(image)) else None
 
     def is_own_build(self, image: str) -> bool:
         """Whether an image of the engine is known to hold something other than a release."""
         repository, tag = _split_image(image)
         if not self.is_official_image(image):
-            return bool(re.search(_VENDORS, f"{repository}:{tag}"))
+            is_dated = re.search(r"(?<!\d)20\d\d-?[01]\d-?[0-3]\d", tag)
+            return bool(is_dated or re.search(_VENDORS, f"{repository}:{tag}"))
         return not re.match(r"$|latest|v?\d|.*[$<]", tag)
 
     def declares_plugin(self, text: str) -> bool:

@@ -118,4 +118,4 @@ class Traced:
 
     def for_parser(self) -> bytes:
         """One byte for each character, so that a parser's offsets are offsets in this text."""
-        return re.sub(r"[^\x00-\x7f]", "%", self.text).encode()
+        return re.sub(r"[^\x00-\x7f]", ".", self.text).encode()

@@ -36,6 +36,8 @@ def _bash() -> Language:
 def parse(script: Traced) -> Node:
     # The grammar misreads a comment in backticks, which is how people annotate a long command.
     source = re.sub(rb"`#[^`\n]*`", lambda match: b" " * len(match[0]), script.for_parser())
+    # In arithmetic, it would take the mark of a run-time value for a syntax error.
+    source = re.sub(rb"\(\([^()\n]*\)\)", lambda match: match[0].replace(b".", b"_"), source)
     return Parser(_bash()).parse(source).root_node
 
 

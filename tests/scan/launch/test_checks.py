@@ -185,7 +185,7 @@ def test_a_module_has_its_own_flags(serve):
         (
             "broken-import",
             "vllm 2.0 has no module `vllm.entrypoints.gone` to run",
-            "its server starts with `vllm serve`",
+            "if it is to start the server, use `vllm serve`",
         )
     ]
 

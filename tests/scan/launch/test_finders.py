@@ -296,10 +296,77 @@ FILES = {
     "systemd": {
         "llm.service": '[Service]\nEnvironment="A=--old-flag 1"\nExecStart=/bin/vllm serve m $A'
     },
+    "sourced through a variable": {
+        "job.sh": 'source "$PROFILE"\nvllm serve m "${A[@]}"',
+        "profiles/a.sh": "A=(\n  --port 1\n  --old-flag 1\n)",
+    },
+    "environment file": {
+        "c.yaml": "services:\n  a: {image: vllm/vllm-openai, command: 'm ${MORE_ARGS}'}",
+        ".env": 'MORE_ARGS="--old-flag 1"',
+    },
+    "python list built in steps": {
+        "a.py": """
+            BASE = [sys.executable, "-m", "vllm.entrypoints.openai.api_server"]
+            def start(port, old):
+                command = [*BASE, "--port", str(port)]
+                if old:
+                    command += ["--old-flag", f"{old}"]
+                subprocess.Popen(command)
+        """
+    },
+    "python string": {
+        "a.py": """
+            command = (
+                f"CUDA_VISIBLE_DEVICES={é} vllm serve {model} "
+                f"--port {port} "
+            )
+            command += "--old-flag 1"
+            subprocess.run(command, shell=True)
+        """
+    },
+    "python split": {"a.py": 'Popen(shlex.split("vllm serve {} --old-flag 1".format(model)))'},
+    "python arguments": {"a.py": 'create_subprocess_exec("vllm", "serve", m,\n"--old-flag", "1")'},
+    "python docker": {"a.py": 'run(["docker", "run", "vllm/vllm-openai",\n"--old-flag", "1"])'},
+    "python keywords": {
+        "a.py": "from ray.serve.llm import LLMConfig\nLLMConfig(engine_kwargs=dict(\nold_flag=1))"
+    },
+    "python dictionary": {"a.py": 'config = {"vllm_kwargs": {"port": 1,\n"old_flag": 1}}'},
+    "yaml keywords": {"a.yaml": "llm_configs:\n- engine_kwargs:\n    old_flag: false"},
+    "keywords by engine": {
+        "a.yaml": "engine_kwargs:\n  vllm:\n    old_flag: 1\n  sglang: {a_b: 1}"
+    },
+    "hydra override": {"a.sh": "python -m rl \\\n +rollout.engine_kwargs.vllm.old_flag=1"},
+    "helm define": {
+        "templates/_helpers.tpl": '{{- define "a.args" -}}\n- --port=1\n{{- if .Values.old }}\n'
+        "- --old-flag=1\n{{- end }}\n{{- end }}",
+        "templates/a.yaml": 'command: [vllm, serve]\nargs:\n{{- include "a.args" . | nindent 2 }}',
+    },
+    "helm define that is included at run time": {
+        "templates/_helpers.tpl": '{{ define "a" }}\nvllm serve m \\\n{{- if .old }}\n'
+        " --old-flag 1 \\\n{{- end }}\n --port 1\n{{ end }}"
+    },
+    "command of several lines": {"a.yaml": "startCommand: |\n  vllm serve m\n  --old-flag 1"},
+    "arithmetic in a here-document": {
+        "a.sh": "C=$(cat <<EOF\nif (( A < $B )); then\nvllm serve m --old-flag 1\nfi\nEOF\n)\n"
+        'bash -c "$C"'
+    },
     **{name: {"run.sh": script} for name, script in SHELL.items()},
 }
 
 NEAR_MISSES = {
+    "python prose": {
+        "a.py": """
+            "vllm serve m --old-flag 1"
+            print("vllm serve m --old-flag 1")
+            raise ValueError("Start it with vllm serve m --old-flag 1")
+        """
+    },
+    "python for some releases": {
+        "a.py": 'c = ["vllm", "serve"]\nif vllm_version < 2:\n  c.append("--old-flag=1")\nrun(c)'
+    },
+    "python key taken out": {"a.py": 'vllm_kwargs = {"old_flag": 1}\nvllm_kwargs.pop("old_flag")'},
+    "null keyword": {"a.yaml": "vllm_kwargs: {old_flag: null}"},
+    "another engine's keywords": {"a.yaml": "backend: sglang\nengine_kwargs: {old_flag: 1}"},
     "patch of a sidecar": {
         "base.yaml": BASE,
         "a.yaml": "metadata: {name: llm}\ncontainers:\n- name: metrics\n  args: [--old-flag]",
@@ -355,6 +422,8 @@ NEAR_MISSES = {
 }
 
 VARIABLES = {
+    "os.environ": {"a.py": 'x = 1\nos.environ["VLLM_OLD"] = "1"'},
+    "ray": {"a.py": 'ray.init(runtime_env={"env_vars": {\n"VLLM_OLD": "1"}})'},
     "export": {"a.sh": "x\nexport A=1 VLLM_OLD=1"},
     "later export": {"a.sh": "VLLM_OLD=1\nexport VLLM_OLD"},
     "prefix": {"a.sh": "A=1 \\\nVLLM_OLD=1 python app.py"},

@@ -102,7 +102,8 @@ def _keywords(trace: SglangTrace, flags: Mapping[str, Option]) -> dict[str, Opti
     keywords = {"server_args": Option("server_args")}
     for name in trace.fields:
         option = by_setting.get(name) or flags.get(as_flag(name)) or Option(name)
-        keywords[name] = replace(option, name=name, renamed_to=None)
+        # The field outlives a flag that is deprecated.
+        keywords[name] = replace(option, name=name, deprecated=False, renamed_to=None)
     for old, new in trace.release.text_tables(SERVER_ARGS, "renamed").items():
         option = keywords.get(new, Option(new))
         advice = f"use {new} instead"

@@ -26,6 +26,7 @@ def changed_defaults(checks: Sequence[LaunchCheck], advisor: Advisor) -> Iterato
     given = _settings_by_launch(checks)
     if not given:
         return
+    with_keywords = {check.launch.program for check in checks if check.launch.has_keywords}
     options = advisor.releases.options(advisor.version)
     for old, new in _changes(advisor.options_before, options):
         programs = [program for program, settings in given.items() if new.setting not in settings]
@@ -35,7 +36,7 @@ def changed_defaults(checks: Sequence[LaunchCheck], advisor: Advisor) -> Iterato
         message += f"{advisor.package} {advisor.previous} to {_shown(new)} in {advisor.version}"
         if others := len(programs) - 1:
             message += f" (and in {counted(others, 'other place')})"
-        hint = _way_to_keep(old, new, options)
+        hint = _way_to_keep(old, new, options, as_keywords=programs[0] in with_keywords)
         yield advisor.finding("default-changed", programs[0], new.name, message, hint)
 
 
@@ -91,11 +92,13 @@ def _as_word(option: Option) -> str:
     return shlex.quote(value) if isinstance(value, str) else str(option.default)
 
 
-def _way_to_keep(old: Option, new: Option, options: Options) -> str:
+def _way_to_keep(old: Option, new: Option, options: Options, *, as_keywords: bool) -> str:
     if old.default == _UNSET:
         return (
             f"it was chosen at run time: if that matters, set `{new.name}` to what the log showed"
         )
+    if as_keywords:
+        return f"to keep the old behaviour, set `{new.setting}` to `{_as_word(old)}`"
     flag = f"{new.name} {_as_word(old)}"
     if new.takes == "nothing":
         flag = new.name if old.default == "true" else f"--no-{new.name[2:]}"

@@ -103,7 +103,7 @@ class LaunchCheck:
         # Someone else's program may read a guessed file, and mend the spelling.
         is_lenient = self.options.takes_underscores or self.launch.certainty is not Certainty.ENGINE
         if self.launch.has_keywords:
-            return replace(argument, name=as_keyword(argument.name))
+            return replace(argument, word=argument.word[2:], name=as_keyword(argument.name))
         if is_lenient and argument.name.startswith("--"):
             return replace(argument, name=argument.name.replace("_", "-"))
         return argument

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from engine_pins.findings import Finding
-from engine_pins.formats.pasted import as_typed, find_pasted
+from engine_pins.formats.pasted import find_pasted
 from engine_pins.formats.shell_text import Traced
 from engine_pins.scan.launch.check_flags import LaunchCheck
+from engine_pins.scan.launch.finders.retype import retype
 
 
 def pasted_findings(check: LaunchCheck) -> Iterator[Finding]:
@@ -14,14 +15,14 @@ def pasted_findings(check: LaunchCheck) -> Iterator[Finding]:
             continue
         pasted = find_pasted(word.text)[0]
         character = word[pasted.offset : pasted.offset + 1]
-        typed = " ".join(as_typed(word.text).split())
-        flags = [part.partition("=")[0] for part in typed.split() if part.startswith("-")]
+        meant = [each.word.text for each in retype([word])]
+        flags = [text.partition("=")[0] for text in meant if text.startswith("-")]
         # Only a flag is shown: a value may be a secret.
         place = f"at `{flags[0]}`" if flags else "in this command"
         message = f"{check.advisor.package} can't read the pasted character {pasted} {place}"
         hint = pasted.hint
-        if pasted.typed == "-" and not typed.startswith("--") and pasted.offset == 0:
-            hint = "type `--` there"
+        if pasted.typed == "-" and flags:
+            hint = f"type `{flags[0]}` with plain hyphens"
         code = "unknown-flag" if flags else "bad-flag-value"
         yield check.advisor.finding(code, character, f"U+{ord(character.text):04X}", message, hint)
 

@@ -38,8 +38,7 @@ class Judge:
         for check in checks:
             launch = check.launch
             self._add(launch, *pasted_findings(check), *check.findings())
-            # A framework's section for the engine is full of the framework's own keys.
-            if not (launch.has_keywords and launch.certainty is Certainty.WRAPPER):
+            if not _is_mostly_anothers(check):
                 foreign += check.foreign
             if not launch.has_keywords:
                 run_time += [word for word in launch.arguments if not is_known(word)]
@@ -108,7 +107,7 @@ class Judge:
     def _missing_entry(self, launch: Launch) -> Finding:
         advisor = self._advisor
         message = f"{advisor.release} has no module `{launch.entry}` to run"
-        hint = f"its server starts with `{advisor.releases.engine.server_command}`"
+        hint = f"if it is to start the server, use `{advisor.releases.engine.server_command}`"
         return advisor.finding("broken-import", launch.program, launch.entry, message, hint)
 
     def _add(self, launch: Launch, *findings: Finding) -> None:
@@ -129,3 +128,11 @@ class Judge:
     @property
     def _try_from(self) -> str:
         return "" if self._advisor.previous else " (--from would tell)"
+
+
+def _is_mostly_anothers(check: LaunchCheck) -> bool:
+    """A framework's dictionary for the engine may be full of the framework's own keys."""
+    if not check.launch.has_keywords:
+        return False
+    is_section = check.launch.certainty is Certainty.WRAPPER
+    return is_section or not any(map(check.match, check.arguments))

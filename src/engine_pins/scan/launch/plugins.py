@@ -1,8 +1,9 @@
-"""Whether a plugin may supply a flag or a value that the engine itself never had."""
+"""Whether a plugin or a patch may supply a flag or a value that the engine itself never had."""
 
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from pathlib import Path
 
 from engine_pins.engines.source import python_texts
 from engine_pins.findings import CouldNotLook
@@ -38,16 +39,18 @@ class Plugins:
             if is_beside and variable.name.text == search.engine.plugin_variable:
                 return True
         # A plugin may make a flag of a field, so its dashes and quotes tell nothing.
-        name = re.sub("[-_]", "[-_]", re.escape(word.text.lstrip("-")).replace(r"\-", "-"))
+        name = "[-_]".join(map(re.escape, re.split("[-_]", word.text.lstrip("-"))))
         spelt = re.compile(rf"""["'](?:--)?{name}["']|\b{name}: """)
         return any(spelt.search(text) for text in self._sources(word))
 
     def _sources(self, word: Traced) -> Iterator[str]:
-        for path in self._search.plugin_files():
-            if path != word.origin.path:
-                yield self._search.read_if_possible(path)
+        yield from (text for path, text in self._own if path != word.origin.path)
         for archive in self._archives:
             yield from (text for _, text in python_texts(archive, archive.names, ""))
+
+    @cached_property
+    def _own(self) -> list[tuple[Path, str]]:
+        return list(self._search.extensions())
 
     @cached_property
     def _archives(self) -> list[Archive]:

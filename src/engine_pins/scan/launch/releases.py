@@ -18,11 +18,12 @@ from engine_pins.index.client import Index
 from engine_pins.progress import Progress
 
 # Raise this when a reader learns something, so that what it cached before is read again.
-_READER_VERSION = 3
+_READER_VERSION = 4
 _BATCH = 4
 
 Find = Callable[[Options], Option | None]
 _LookUp = Callable[[str], Option | None]
+_Metrics = dict[str, str | None]
 _Fetch = Callable[[str], object]
 
 
@@ -75,11 +76,11 @@ class Releases:
         stem = re.sub(r"\A_*(?:no_)?(?:enable_|disable_)?", "", " ".join(_words_in(name)))
         return all(word in words for word in stem.split())
 
-    def metrics(self, version: str, *, everywhere: bool = False) -> Sequence[str]:
-        def read(files: ReleaseFiles) -> list[str]:
+    def metrics(self, version: str, *, everywhere: bool = False) -> _Metrics:
+        def read(files: ReleaseFiles) -> _Metrics:
             return read_metrics(files, self.engine.name, everywhere=everywhere)
 
-        metrics: list[str] = self._cached(version, "all metrics" if everywhere else "metrics", read)
+        metrics: _Metrics = self._cached(version, "all metrics" if everywhere else "metrics", read)
         return metrics
 
     def exists(self, version: str) -> bool:
@@ -95,7 +96,8 @@ class Releases:
 
     def metric_removal(self, version: str, name: str) -> Removal | None:
         def look_up(earlier: str) -> Option | None:
-            return Option(name) if name in self.metrics(earlier) else None
+            metrics = self.metrics(earlier)
+            return Option(name, advice=metrics[name]) if name in metrics else None
 
         return self._latest_removal(version, look_up, self.metrics)
 

@@ -18,7 +18,7 @@ from engine_pins.scan.launch.finders.kustomize import KUSTOMIZATION_NAMES
 from engine_pins.scan.launch.finders.manifests import Manifest, read_nested_yaml
 from engine_pins.scan.launch.finders.markdown import fenced_shell
 from engine_pins.scan.launch.finders.profiles import read_profile, unused_flag_variables
-from engine_pins.scan.launch.finders.python_code import PythonCode, may_hold_launch
+from engine_pins.scan.launch.finders.python_code import PythonCode, telling_lines
 from engine_pins.scan.launch.finders.recipes import makefile_as_shell, unit_as_shell
 from engine_pins.scan.launch.finders.scripts import Scripts
 from engine_pins.scan.launch.finders.search import MAX_CHARACTERS, Search
@@ -48,6 +48,9 @@ _SCRIPT_NAME = re.compile(r"(?<![-\w.])[-\w.]+\.(?:sh|bash|slurm|sbatch)\b")
 _MOUNT = re.compile(r"(?<![-\w./])([-\w./]+\.\w+):(/[-\w./]+)")
 _JSON_MANIFEST = re.compile(r'"apiVersion"|"containerDefinitions"|"op"\s*:\s*"(?:add|replace)"')
 _IMAGE = re.compile(r"(?<![-\w./])[-\w./]++")
+_MAY_SERVE = re.compile(
+    r"(?i)\bserve\b|_server\b|docker|podman|nerdctl|apptainer|singularity|kubectl|helm|image:"
+)
 _SHEBANG = re.compile(r"#!.*\b(?:ba|z|k|da)?sh\b|#SBATCH")
 
 
@@ -85,6 +88,8 @@ class _Finder:
         self.scripts: Scripts = Scripts(search, lambda text: read_nested_yaml(text, self.scripts))
         self._defines = Defines(self._has_options)
         self._read: dict[Path, None] = {}
+        self._launchers: list[str] = []
+        """The names of the files that may start it, so that their callers matter."""
         self._callers: dict[str, list[tuple[Path, str]]] = defaultdict(list)
         """The files that never mention the engine, by the scripts that they may run."""
         self._overlays: dict[Path, None] = {}
@@ -113,7 +118,10 @@ class _Finder:
         if kind in ("shell", "env") and (names := unused_flag_variables(content)):
             self._profiles[path] = names
         if self._is_worth_reading(path, kind, content):
+            known = len(search.launches)
             self._follow(path, kind, content, must_read=_may_hold_launch(search, content))
+            if len(search.launches) > known or self._may_serve(content):
+                self._launchers.append(path.name)
         elif kind not in ("python", "markdown", *_NOT_READ):
             for name in set(_SCRIPT_NAME.findall(content)):
                 self._callers[name].append((path, kind))
@@ -121,7 +129,7 @@ class _Finder:
                 self._overlays[path] = None
 
     def search_callers(self) -> None:
-        names = [path.name for path in self._read]
+        names = list(self._launchers)
         for name in names:
             for path, kind in self._callers.pop(name, ()):
                 if path not in self._read:
@@ -239,6 +247,9 @@ class _Finder:
             line, why = error.problems[0].line, str(error)
         self.search.skip(Location(path, line), f"not searched for launches: {why}")
 
+    def _may_serve(self, content: str) -> bool:
+        return bool(_MAY_SERVE.search(content)) or self.search.looks_like_launch(content)
+
     def _has_options(self, text: str) -> bool:
         has_settings = re.search(rf"(?<![-\w])--[a-z]|{self.search.prefix}", text)
         return bool(has_settings) or self.search.looks_like_launch(text)
@@ -246,9 +257,10 @@ class _Finder:
     def _is_worth_reading(self, path: Path, kind: str, content: str) -> bool:
         search = self.search
         if kind == "python":
-            return may_hold_launch(search, content)
+            return bool(telling_lines(search, content))
         if search.mentions_engine(content):
-            return True
+            settings = f"{holder_pattern(search.engine.name)}|(?-i:{search.prefix})"
+            return kind != "shell" or bool(self._may_serve(content) or re.search(settings, content))
         if kind != "yaml":
             return False
         if search.mentions_engine(search.files.name(path)) or self._defines.is_used_by(content):

@@ -18,6 +18,8 @@ def holds_keywords(search: Search, keys: Sequence[str], text: str) -> Certainty 
     """How sure it is that the dictionary under these keys does. `text` is that of its file."""
     engine = search.engine
     parent, key = (each.lower() for each in ["", *keys][-2:])
+    if "engine" not in key and engine.name not in key:
+        return None
     if any(map(search.mentions_another_engine, keys)):
         return None
     if re.fullmatch(rf"(?:\w*_)?{engine.name}_?(?:engine_?|server_?|extra_?)?{_KEYWORDS}", key):

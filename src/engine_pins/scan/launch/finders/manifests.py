@@ -22,6 +22,7 @@ from engine_pins.scan.launch.launch import Launch
 _ARGUMENTS = re.compile(r"(?i)(?:args|arguments|flags)$")
 _SERVER_ARGUMENTS = re.compile(r"(?i)(?:extra|additional)[-_]?args")
 _PROSE = re.compile(r"(?i)name|title|description|summary|notes?|guide|help|message|body|label")
+_ONE_COMMAND = re.compile(r"(?i)(?:command|cmd|entrypoint)$")
 _HOLDS_YAML = re.compile(r".*\.ya?ml|values(?:Content)?|patch(?:esStrategicMerge)?")
 _NAMES_A_PROGRAM = re.compile(r"(?i)name|type|.*(?:command|engine|runtime|backend|framework)")
 
@@ -327,6 +328,9 @@ class Manifest:
             self.search.pass_over(text)
         else:
             script = text.sub(r"\$\$", "$") if scope.reader.is_compose else text
+            if _ONE_COMMAND.search(key):
+                # No shell may read it, so a line of flags needs no `\` before it.
+                script = script.sub(r"(?<!\\)\n(?=[ \t]*--\w)", " ")
             self.scripts.run(script, scope.reader.variables)
 
     def _image(self, node: yaml.Node) -> Traced | None:

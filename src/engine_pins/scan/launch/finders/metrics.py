@@ -35,14 +35,15 @@ class Metrics:
     def __init__(self, engine: str) -> None:
         self._engine = engine
         self._name = re.compile(
-            rf"(?<![-\w./:$@])(?:ray_)?{engine}([:_])([a-z]\w*_\w+)(?![-\w:./])"
+            rf"(?<![-\w./:$@])(?:ray_)?{engine}([:_])([a-z]\w*_\w*[a-z\d])(?![-\w:./])"
         )
         self._uses: list[MetricUse] = []
         self._defined: set[str] = set()
 
     def search(self, content: str, path: Path, *, is_data: bool) -> None:
         """In code, `vllm_x` is a variable, so only a data file can name a metric in that way."""
-        if f"{self._engine}:" not in content and not is_data:
+        # A test's sample of what a server exports is no query.
+        if not is_data and (f"{self._engine}:" not in content or "test" in path.name):
             return
         content = to_lf(content)
         number, counted = 1, 0

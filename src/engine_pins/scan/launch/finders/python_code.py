@@ -34,14 +34,21 @@ _COMMAND_NAME = re.compile(r"(?i)(?:cmd|command|script|entrypoint)s?$")
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
-def may_hold_launch(search: Search, content: str) -> bool:
-    """A look at the text that spares parsing most files."""
+def telling_lines(search: Search, content: str) -> list[int]:
+    """Where the text suggests a launch. Only the functions around these lines are read."""
     engine = search.engine
-    if re.search(holder_pattern(engine.name), content) or search.looks_like_launch(content):
-        return True
-    if engine.keyword_calls and search.mentions_engine(content):
-        return True
-    return bool(re.search(rf"""["']{search.prefix}\w+["']\s*(?:\]\s*=|[:,])""", content))
+    if not search.mentions_engine(content) and "engine" not in content.lower():
+        return []
+    patterns = [holder_pattern(engine.name)]
+    if search.looks_like_launch(content) or engine.image in content:
+        patterns += [engine.command_pattern, re.escape(engine.image), r"""["' ]--[a-z]"""]
+    if search.mentions_engine(content):
+        patterns.append(rf"""["']{search.prefix}\w+["']\s*(?:\]\s*=|[:,])""")
+        for name, alias in set(re.findall(r"\b([A-Z][a-z]\w+)(?: as (\w+)|\()", content)):
+            if re.fullmatch(engine.keyword_calls or "", f"{engine.name}.{name}"):
+                patterns.append(rf"\b{alias or name}\(")
+    offsets = [match.start() for pattern in patterns for match in re.finditer(pattern, content)]
+    return sorted({content.count("\n", 0, offset) + 1 for offset in offsets})
 
 
 class PythonCode:
@@ -51,6 +58,7 @@ class PythonCode:
         self._scripts = scripts
         self._search = scripts.search
         self._words = PythonWords(source)
+        self._telling = telling_lines(self._search, source.text)
         self._imports: dict[str, str] = {}
         self._commands: dict[Traced, bool] = {}
         """Strings that may be commands, and whether each is seen to be run."""
@@ -82,7 +90,8 @@ class PythonCode:
     def _block(self, block: Sequence[ast.AST], definitions: list[ast.stmt]) -> None:
         for node in block:
             if isinstance(node, FunctionNode | ast.ClassDef):
-                definitions.append(node)
+                if any(node.lineno <= line <= (node.end_lineno or 0) for line in self._telling):
+                    definitions.append(node)
                 continue
             if isinstance(node, ast.If) and "version" in ast.unparse(node.test).lower():
                 # Each side is for some releases only.

@@ -91,13 +91,19 @@ class Search:
         finally:
             self._ceiling = outer
 
-    def plugin_files(self) -> Iterator[Path]:
-        """The Python files of each project here that declares a plugin of the engine."""
-        for name in _PROJECT_FILES:
-            for project in self._by_name.get(name, ()):
-                if self.engine.declares_plugin(self.read_if_possible(project)):
-                    inside = (path for path in self._paths if path.is_relative_to(project.parent))
-                    yield from (path for path in inside if path.suffix == ".py")
+    def extensions(self) -> Iterator[tuple[Path, str]]:
+        """The code by which the repository adds to the engine: its plugins, and its patches."""
+        for path in self._paths:
+            if path.suffix in (".patch", ".diff"):
+                patch = self.read_if_possible(path)
+                if re.search(rf"(?m)^\+\+\+ .*\b{self.engine.name}/", patch):
+                    yield path, "\n".join(re.findall(r"(?m)^\+.*", patch))
+            elif path.name in _PROJECT_FILES and self.engine.declares_plugin(
+                self.read_if_possible(path)
+            ):
+                for other in self._paths:
+                    if other.suffix == ".py" and other.is_relative_to(path.parent):
+                        yield other, self.read_if_possible(other)
 
     def read_if_possible(self, path: Path) -> str:
         try:
