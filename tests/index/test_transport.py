@@ -7,6 +7,8 @@ import ssl
 import subprocess
 import traceback
 import zlib
+from contextlib import nullcontext, suppress
+from importlib import import_module
 
 import pytest
 from support.loopback import LoopbackIndex
@@ -223,8 +225,12 @@ def test_a_user_name_in_the_url_finds_its_password_in_netrc(index, new_run, proj
     assert read(new_run()) == b""
 
 
+def own_store(folder):
+    return lambda context: nullcontext(context.load_verify_locations(folder / "cert.pem"))
+
+
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-@pytest.mark.parametrize("trust", ["SSL_CERT_FILE", "UV_INSECURE_HOST"])
+@pytest.mark.parametrize("trust", ["SSL_CERT_FILE", "UV_INSECURE_HOST", "system"])
 def test_a_private_certificate_must_be_trusted(new_run, tmp_path, monkeypatch, trust):
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=index"
     outputs = "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
@@ -237,5 +243,34 @@ def test_a_private_certificate_must_be_trusted(new_run, tmp_path, monkeypatch, t
         with pytest.raises(CouldNotLook, match="certificate is not trusted"):
             read(new_run())
         value = tmp_path / "cert.pem" if trust == "SSL_CERT_FILE" else index.origin
-        monkeypatch.setenv(trust, str(value))
+        if trust == "system":
+            # A test may not add to the real store of the system.
+            for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"):
+                monkeypatch.delenv(name, raising=False)
+            store = own_store(tmp_path)
+            monkeypatch.setattr(import_module("truststore._api"), "_configure_context", store)
+            monkeypatch.setenv("UV_SYSTEM_CERTS", "1")
+        else:
+            monkeypatch.setenv(trust, str(value))
         assert read(new_run()) == b""
+
+
+def test_a_login_of_netrc_goes_only_to_a_server_that_asks(
+    index, other, new_run, project, monkeypatch
+):
+    project.write({"netrc": "default login me password s3cret"})
+    monkeypatch.setenv("NETRC", str(project.root / "netrc"))
+    index.add("app", "1.0")
+    assert read(new_run()) == b""
+    assert not [request for request in index.requests if "authorization" in request.headers]
+
+    other.auth = ("me", "s3cret")
+    other.add("app", "1.0")
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    for policy, statuses in {"auto": [401, 200], "always": [304], "never": [401]}.items():
+        table = f'url = "{other.url}", default = true, authenticate = "{policy}"'
+        project.write({"uv.toml": f"index = [{{ {table} }}]"})
+        other.requests.clear()
+        with suppress(CouldNotLook):
+            new_run().releases("app")
+        assert [request.status for request in other.requests] == statuses

@@ -64,6 +64,7 @@ class LoopbackIndex:
         self.metadata_files = metadata_files
         self.ranges = ranges
         self.auth = auth
+        self.cache_control = "no-cache"
         self.projects = {}
         self.files = {}
         self.requests = []
@@ -198,7 +199,7 @@ class LoopbackIndex:
             links = "\n".join(map(_anchor, files))
             kind, body = "text/html", f"<!DOCTYPE html><html><body>\n{links}</body></html>".encode()
         tag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
-        headers = {"Content-Type": kind, "ETag": tag, "Cache-Control": "no-cache"}
+        headers = {"Content-Type": kind, "ETag": tag, "Cache-Control": self.cache_control}
         unchanged = request.headers.get("if-none-match") == tag
         return (304, headers, b"") if unchanged else (200, headers, body)
 

@@ -64,7 +64,8 @@ def command(
     notes = workspace.notes if check else workspace.notes + settle_conflicts(specs, files)
     notes += pre_hooks.prepare(specs, files, run=True, in_copy=check)
     request = Request(wanted, upgrade_all, refresh_hashes, resolve_all=check)
-    with open_resolver(load_access(workspace.root, offline=run.offline)) as resolver:
+    access = load_access(workspace.root, offline=run.offline, fresh=upgrade_all or bool(wanted))
+    with open_resolver(access) as resolver:
         report = compile_locks(
             specs,
             files,

@@ -9,7 +9,7 @@ from typing import Any
 from engine_pins.formats.compile_command import CompileCommand
 from engine_pins.formats.entry import Option
 from engine_pins.index.urls import as_url
-from engine_pins.index.uv_config import Section
+from engine_pins.index.uv_config import TYPE_NAMES, Section
 from engine_pins.index.uv_names import variable_for
 from engine_pins.index.view import PUBLIC_INDEX, Origin, PackageIndex, Role
 
@@ -20,6 +20,11 @@ ROLES: dict[str, Role] = {
     "extra-index-url": "extra",
     "index-url": "default",
     "find-links": "find-links",
+}
+_KEY_TYPES: dict[str, type] = {
+    "name": str,
+    "ignore-error-codes": list,
+    "exclude-newer-package": dict,
 }
 
 
@@ -67,6 +72,9 @@ def from_tables(section: Section, key: str) -> Iterator[PackageIndex]:
     for table in section.get(key, list) or ():
         if not (isinstance(table, dict) and isinstance(table.get("url"), str) and table["url"]):
             raise section.error(key, f"each `{key}` needs a `url`")
+        for name, kind in _KEY_TYPES.items():
+            if not isinstance(table.get(name, kind()), kind):
+                raise section.error(key, f"an index's `{name}` must be {TYPE_NAMES[kind]}")
         url = as_url(table["url"], section.path.parent)
         origin = Origin(section.path, section.is_projects)
         rest = {name: value for name, value in table.items() if name != "url"}

@@ -14,7 +14,7 @@ from engine_pins.formats.entry import Option
 from engine_pins.index import declared
 from engine_pins.index.pip_config import PipSetting, read_pip_config
 from engine_pins.index.urls import as_url, is_local, local_path
-from engine_pins.index.uv_config import Section, is_on, read_uv_config
+from engine_pins.index.uv_config import Section, is_on, read_section, read_uv_config
 from engine_pins.index.uv_names import Effect, variable_for
 from engine_pins.index.view import Origin, PackageIndex
 from engine_pins.workspace.files import Files
@@ -158,7 +158,13 @@ class Native(UvPipCompile):
             if not index.packages:
                 url = as_url(index.url, self.files.root)
                 indexes.append(PackageIndex(url, index.kind, origin, written=index.written))
-        return [*indexes, *declared.from_lines(self.lines, self.folder), *self._users_indexes()]
+        indexes += declared.from_lines(self.lines, self.folder)
+        indexes += self._users_indexes()
+        for path in self.spec.requirements:
+            # A project in another folder brings its own indexes, though uv would not look there.
+            if path.name == "pyproject.toml" and self.files.exists(path):
+                indexes += declared.from_sections([read_section(path, self.files)])
+        return indexes
 
     def own_lines(self) -> list[PackageIndex]:
         return []

@@ -12,7 +12,7 @@ from engine_pins.formats.text import absolute, decode
 from engine_pins.formats.toml import KeyLines, KeyPath, load_toml
 from engine_pins.workspace.files import Files
 
-_TYPE_NAMES = {list: "a list", str: "a string", bool: "true or false", dict: "a table"}
+TYPE_NAMES = {list: "a list", str: "a string", bool: "true or false", dict: "a table"}
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Section:
     def get(self, name: str, kind: type = object) -> Any:
         value = self.table.get(name)
         if value is not None and not isinstance(value, kind):
-            raise self.error(name, f"`{name}` must be {_TYPE_NAMES[kind]}")
+            raise self.error(name, f"`{name}` must be {TYPE_NAMES[kind]}")
         return value
 
     def pip(self) -> "Section":

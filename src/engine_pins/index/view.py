@@ -68,6 +68,11 @@ class PackageIndex:
     def is_committed(self) -> bool:
         return self.origin is not None and self.origin.committed
 
+    @property
+    def is_personal(self) -> bool:
+        """Only this shell or this user names it."""
+        return self.origin is not None and not self.origin.committed
+
 
 PUBLIC_INDEX = PackageIndex(None, "default")
 

@@ -3,17 +3,24 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+
+from packaging.version import Version
 
 from engine_pins.findings import CouldNotLook
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.markers import applies, overlap
-from engine_pins.index.client import File, Index, Release
+from engine_pins.index.client import File, Release
+from engine_pins.index.urls import shown
 from engine_pins.index.view import PackageIndex
 from engine_pins.resolve.failures import NoSolution
 from engine_pins.resolve.hashes import contradict
 from engine_pins.resolve.index_history import IndexHistory
+from engine_pins.resolve.mirror_indexes import refuse_mirrors, registry_moves
 from engine_pins.resolve.obstacles import place_of
+from engine_pins.resolve.problem import Problem, exact_pin
 from engine_pins.resolve.resolver import Resolver
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import held_entries, read_inputs
@@ -43,10 +50,17 @@ class Evidence:
         self._named, self._new_hashes = named, new_hashes
 
     def verify(self, spec: LockSpec, files: Files) -> None:
-        """Raises CouldNotLook if the lock in `files` left a release because the indexes lack it."""
+        """Raises CouldNotLook if the lock in `files` left a release because the indexes lack it.
+
+        Raises InputError if it left an index for one of this user's own.
+        """
         old, new = self._before.lock(spec.output), files.lock(spec.output)
         if old and new and old is not new:
             self._verify([pin for pin in old.entries if _has_left(pin, new)], old, new, spec, files)
+            if moves := registry_moves(old, new):
+                view = self._resolver.index.for_lock(spec, files).view
+                history = IndexHistory(old, spec, files, view)
+                refuse_mirrors(moves, self._named, history, files)
 
     def verify_failure(self, spec: LockSpec, files: Files, failure: NoSolution) -> None:
         """Raises CouldNotLook if what looks like a conflict is a locked release that is missing."""
@@ -61,8 +75,7 @@ class Evidence:
         pins = _still_allowed([pin for pin in pins if pin.name not in self._named], spec, files)
         if not pins:
             return
-        index = self._resolver.index.for_lock(spec, files)
-        witness = _Witness(old, new, spec, files, index, self._new_hashes)
+        witness = _Witness(old, new, spec, files, self._resolver, self._new_hashes)
         with ThreadPoolExecutor(_AT_ONCE) as pool:
             faults = dict(zip(pins, pool.map(witness.fault, pins), strict=True))
         missing = [pin for pin in pins if faults[pin]]
@@ -85,11 +98,12 @@ class _Witness:
         new: Lock | None,
         spec: LockSpec,
         files: Files,
-        index: Index,
+        resolver: Resolver,
         new_hashes: bool,
     ) -> None:
-        self._new, self._spec, self._files, self._index = new, spec, files, index
-        self._history = IndexHistory(old, spec, files, index.view)
+        self._new, self._spec, self._files, self._resolver = new, spec, files, resolver
+        self._index = resolver.index.for_lock(spec, files)
+        self._history = IndexHistory(old, spec, files, self._index.view)
         self._new_hashes = new_hashes
         self._is_new_target = old.header is not None and old.header.target != spec.target
 
@@ -97,24 +111,31 @@ class _Witness:
         """Why the indexes don't serve the pin, with the cure. None if they do, or needn't."""
         if self._index.view.torch_backend and self._is_of_torch_backend(pin):
             return self._torch_backend_fault(pin)
-        offers = self._index.offers(pin.name, pin.version or "")
-        fault = self._absence(pin, offers) or self._other_hash(pin, offers)
+        try:
+            offers = self._index.offers(pin.name, pin.version or "")
+        except CouldNotLook:
+            # uv has logins and a cache that our own client lacks.
+            return None if self._uv_finds(pin) else self._absence(pin)
+        fault = self._other_hash(pin, offers) if any(offers.values()) else self._absence(pin)
         if fault:
             return None if self._history.changed_for(pin, list(offers)) else fault
         return self._unusable(pin, offers)
 
-    def _absence(self, pin: Entry, offers: _Offers) -> str | None:
-        if any(offers.values()):
-            return None
-        asked = self._index.view.indexes_for(pin.name)
-        found = f"{self._names(offers)} has only other versions" if offers else "none has it"
-        taken = self._successor(pin)
-        return (
-            f"it is locked, and no index in use serves it: of {self._names(asked) or 'no index'}, "
-            + (found if len(asked) > 1 else found.replace(self._names(asked), "it"))
-            + (f", so {taken} would take its place" if taken else "")
-            + f"; name the index that has it, or let it go with `pins compile -P {pin.name}`"
-        )
+    def _uv_finds(self, pin: Entry) -> bool:
+        spec = replace(self._spec, uv_args=(*self._spec.uv_args, "--no-deps"))
+        problem = Problem(spec, (exact_pin(pin.name, pin.version or ""),), files=self._files)
+        with suppress(NoSolution):
+            found = self._resolver.solve(problem, hashes=bool(pin.hashes)).entries
+            return self._new_hashes or not any(contradict(pin.hashes, it.hashes) for it in found)
+        return False
+
+    def _absence(self, pin: Entry) -> str:
+        asked = self._names(self._index.view.indexes_for(pin.name)) or "none"
+        origin = f" from {shown(pin.registry)}" if pin.registry else ""
+        why = f"it is locked{origin}, and no index in use serves it (asked: {asked})"
+        if successor := self._successor(pin):
+            why += f", so {successor} would take its place"
+        return f"{why}; name the index that has it, or let it go with `pins compile -P {pin.name}`"
 
     def _other_hash(self, pin: Entry, offers: _Offers) -> str | None:
         if self._new_hashes:
@@ -144,13 +165,11 @@ class _Witness:
                 f"exempt it with uv's `exclude-newer-package`"
             )
         successor = self._successor(pin)
-        if visible and not (successor and successor.version == pin.version):
-            from packaging.version import Version
-
+        has_stayed = successor is not None and successor.version == pin.version
+        if visible and not has_stayed and not self._index.access.offline:
             release = Release(pin.name, Version(pin.version or ""), tuple(visible))
             try:
-                if not self._index.access.offline:
-                    self._index.verify_served(release.best_file(self._spec.target))
+                self._index.verify_served(release.best_file(self._spec.target))
             except CouldNotLook as error:
                 return f"it is locked, and can't be downloaded: {error}"
         return None
@@ -176,7 +195,7 @@ class _Witness:
         return next(iter(same or successors), None)
 
     def _names(self, indexes: Collection[PackageIndex]) -> str:
-        return " and ".join(f"{index} ({place_of(index, self._files)})" for index in indexes)
+        return ", ".join(f"{index} of {place_of(index, self._files)}" for index in indexes)
 
 
 def _successors(pin: Entry, new: Lock) -> list[Entry]:

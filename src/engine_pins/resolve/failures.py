@@ -75,6 +75,8 @@ def failure_of(stderr: str, code: int) -> PinsError:
     urls = re.findall(_URL, text)
     if re.search(_CACHE_MISS, text):
         return CouldNotLook("the resolve", f"uv's cache lacks what it needs offline: {brief}")
+    if wheel := re.search(r"Failed to unzip wheel: (\S+)", text):
+        return CouldNotLook(wheel[1], "the index serves no wheel there, but perhaps a sign-in page")
     if re.search(_INDEX_FAULT, text) and not re.search(_BUILD_RAN, text):
         remote = [url for url in urls if not url.startswith("file:")]
         return Unreachable(next(iter(remote), None), brief)

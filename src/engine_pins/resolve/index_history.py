@@ -1,5 +1,6 @@
 """Whether a committed file has given a package another index since its lock was made."""
 
+import re
 import subprocess
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,12 +10,18 @@ from engine_pins.formats.entry import Entry
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.urls import index_address
 from engine_pins.index import declared
+from engine_pins.index.urls import as_url
 from engine_pins.index.view import IndexView, PackageIndex
-from engine_pins.resolve.recorded_indexes import recorded_address
 from engine_pins.workspace.digest import sources_digest
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import read_inputs
 from engine_pins.workspace.model import LockSpec
+
+_INDEX_LINE = r"(?m)^\s*(?:--index-url|--extra-index-url|--find-links|-i|-f)[ =]+(\S+)"
+
+
+def recorded_address(entry: Entry) -> str | None:
+    return entry.registry and index_address(as_url(entry.registry, entry.path.parent))
 
 
 class IndexHistory:
@@ -24,7 +31,7 @@ class IndexHistory:
     """
 
     def __init__(self, lock: Lock, spec: LockSpec, files: Files, view: IndexView) -> None:
-        self._lock, self._spec, self._files, self._view = lock, spec, files, view
+        self._lock, self._spec, self._files, self.view = lock, spec, files, view
         self._texts_then: dict[Path, str | None] = {}
 
     def changed_for(self, pin: Entry, suppliers: Sequence[PackageIndex]) -> bool:
@@ -34,21 +41,21 @@ class IndexHistory:
         own = recorded_address(pin)
         if own and self._is_still_declared(own):
             # It is no longer asked for this package, which only a source can bring about.
-            return own not in {index.address for index in self._view.indexes_for(pin.name)}
+            return own not in {index.address for index in self.view.indexes_for(pin.name)}
         return any(map(self._is_removed, [own] if own else self._lines_for(pin)))
 
     def _is_added(self, index: PackageIndex, pin: Entry) -> bool:
-        own, route = recorded_address(pin), self._view.routes.get(pin.name)
+        own, route = recorded_address(pin), self.view.routes.get(pin.name)
         if own and route and not route.partial:
             return own not in {it.address for it in route.indexes}
         if self._sources_changed:
-            return not {index.address, f"{index.address}/{pin.name}"} & self._recorded
-        if index.address in self._recorded:
+            return not {index.address, f"{index.address}/{pin.name}"} & self.recorded
+        if index.address in self.recorded:
             return False
         assert index.origin and isinstance(index.origin.place, Path)
         then = self._text_then(index.origin.place)
         if then is not None:
-            return index_address(index.written or index.address).partition("://")[2] not in then
+            return _bare(index.written or index.address) not in then
         if own:
             # Nothing came from it, though it is asked first.
             return index.role != "default" and not self._is_before(own, index)
@@ -59,29 +66,38 @@ class IndexHistory:
             return not self._is_still_declared(address)
         if self._is_still_declared(address):
             return False
+        return any(_bare(address) in text for text in self._inputs_then())
+
+    def _inputs_then(self) -> list[str]:
         spec = self._spec
         paths = {spec.origin.path, *spec.requirements, *spec.constraints} - {spec.output}
-        paths.update(filter(None, [self._view.settings_file]))
-        return any(address.partition("://")[2] in (self._text_then(it) or "") for it in paths)
+        paths.update(filter(None, [self.view.settings_file]))
+        return [self._text_then(path) or "" for path in paths]
 
     def _is_before(self, address: str, index: PackageIndex) -> bool:
-        order = [it.address for it in self._view.ordinary]
+        order = [it.address for it in self.view.ordinary]
         return address in order and order.index(address) < order.index(index.address)
 
     def _is_still_declared(self, address: str) -> bool:
-        known = {index.address for index in self._view.indexes}
-        for package, route in self._view.routes.items():
+        known = {index.address for index in self.view.indexes}
+        known.update(index_address(index.written or "") for index in self.view.indexes)
+        for package, route in self.view.routes.items():
             for index in route.indexes:
                 known |= {index.address, f"{index.address}/{package}"}
         return address in known
 
     def _lines_for(self, pin: Entry) -> list[str]:
-        """The lock's index lines, without the pages of its other packages."""
+        """The index lines that the lock was made under, without the pages of other packages."""
+        lines = set(self.recorded)
+        if not lines and self._spec.origin.path == self._spec.output:
+            for text in self._inputs_then():
+                lines.update(map(index_address, re.findall(_INDEX_LINE, text)))
         others = self._lock.by_name.keys() - {pin.name}
-        return [line for line in self._recorded if line.rpartition("/")[2] not in others]
+        return [line for line in lines if line.rpartition("/")[2] not in others]
 
     @cached_property
-    def _recorded(self) -> set[str]:
+    def recorded(self) -> set[str]:
+        """The addresses of the indexes that the lock names."""
         lines = declared.from_lines(self._lock.options, self._lock.path.parent)
         addresses = {line.address for line in lines}
         addresses.update(filter(None, map(recorded_address, self._lock.entries)))
@@ -111,6 +127,11 @@ class IndexHistory:
     def _commit(self) -> str:
         path = self._lock.path
         return _git(path.parent, "log", "-1", "--format=%H", "--", path.name).strip()
+
+
+def _bare(url: str) -> str:
+    """The part that a file spells the same with or without a login."""
+    return index_address(url).rpartition("://")[2]
 
 
 def _git(folder: Path, *arguments: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from engine_pins.findings import CouldNotLook, Finding, InputError, Location, bad_input
 from engine_pins.formats.pyproject import table_at
-from engine_pins.formats.text import absolute
+from engine_pins.formats.text import absolute, read_text
 from engine_pins.formats.urls import index_address, without_login
 from engine_pins.index.urls import is_local, local_path
 from engine_pins.index.view import IndexView, PackageIndex
@@ -46,7 +46,7 @@ def place_of(index: PackageIndex, files: Files) -> str:
     if isinstance(index.origin.place, str):
         return index.origin.place
     path = index.origin.place
-    lines = _lines_with(index.written or index.address, path, files)
+    lines = _lines_with(index.written or index.address, path)
     return _shown(Location(path, lines[0] if lines else None), files)
 
 
@@ -62,7 +62,7 @@ def _index_down(
             return CouldNotLook(what, f"{reason}; {_cure(failure)}")
     source = url.removeprefix("git+").partition("@")[0]
     for path in _declaring_files(spec, files) if source else ():
-        if lines := _lines_with(source, path, files):
+        if lines := _lines_with(source, path):
             what = f"{source} ({_shown(Location(path, lines[0]), files)})"
             return CouldNotLook(what, f"{failure.reason}; {_cure(failure)}")
     return failure
@@ -85,7 +85,7 @@ def _two_spellings(failure: TwoSources, spec: LockSpec, files: Files) -> list[Fi
             found = [
                 Location(path, line)
                 for path in _declaring_files(spec, files)
-                for line in _lines_with(text, path, files)
+                for line in _lines_with(text, path)
             ]
             if fresh := [place for place in found if place not in places]:
                 places[fresh[0]] = url
@@ -122,7 +122,7 @@ def _local_sources(spec: LockSpec, files: Files) -> Iterator[tuple[Path, Locatio
             sources = value if isinstance(value, list) else [value]
             written += [it["path"] for it in sources if isinstance(it, dict) and "path" in it]
         for word in map(str, written):
-            lines = _lines_with(f'{word}"', path, files) or _lines_with(word, path, files)
+            lines = _lines_with(f'{word}"', path) or _lines_with(word, path)
             place = Location(path, lines[0] if lines else None)
             matches = list(path.parent.glob(word)) if "*" in word else []
             for folder in matches or [absolute(word.partition("*")[0], path.parent)]:
@@ -159,8 +159,9 @@ def _declaring_files(spec: LockSpec, files: Files) -> list[Path]:
     return list(filter(files.exists, dict.fromkeys(paths)))
 
 
-def _lines_with(text: str, path: Path, files: Files) -> list[int]:
-    lines = files.text(path).content.splitlines() if files.exists(path) else []
+def _lines_with(text: str, path: Path) -> list[int]:
+    """In the file as the user sees it: what a bump has staged may have more lines."""
+    lines = read_text(path).content.splitlines() if path.is_file() else []
     numbered = enumerate(lines, start=1)
     return [number for number, line in numbered if text in line and line.lstrip()[:1] != "#"]
 

@@ -15,7 +15,7 @@ from itertools import product
 from engine_pins.findings import InputError
 from engine_pins.formats.entry import Entry, normalise
 from engine_pins.formats.locks import Lock, parse_lock
-from engine_pins.formats.markers import always_applies, applies
+from engine_pins.formats.markers import always_applies, applies, overlap
 from engine_pins.formats.target import Target
 from engine_pins.index.client import Index, UnknownPackage
 from engine_pins.index.releases import admits_python
@@ -25,7 +25,7 @@ from engine_pins.resolve.uv import Uv
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import read_inputs
 from engine_pins.workspace.model import LockSpec
-from engine_pins.workspace.repository_python import pinned_python, repository_python
+from engine_pins.workspace.repository_python import stated_target
 
 _log = logging.getLogger(__name__)
 _MINORS = range(8, 20)
@@ -61,30 +61,16 @@ def without_losses(spec: LockSpec, files: Files, uv: Uv, remake: Callable[[Targe
             is_here = target.platform == _this_platform()
             other = remake(replace(target, platform=named.platform) if is_here else target)
             still_lost = losses(other)
-            if not still_lost:
+            # What goes even there goes on every machine, as when an extra is no longer asked for.
+            if still_lost.keys() == lost.keys():
+                return text
+            if still_lost.keys() < lost.keys():
                 _log.info("%s names no target, and fits %s", files.name(spec.output), target)
                 return other
-            if still_lost.keys() == lost.keys():
-                return text  # They go on every machine, as when an extra is no longer asked for.
     entry = next(iter(lost))
     message = f"{files.name(spec.output)} names no target, and on this machine would lose {entry}"
     hint = "add --python-version and --python-platform to its command"
     raise InputError.at(entry.path, entry.line, message, hint)
-
-
-def stated_target(spec: LockSpec, files: Files) -> Target:
-    """The lock's own target, with the repository's Python where it names none."""
-    if spec.target.python or not spec.recipe or not spec.recipe.command:
-        return spec.target
-    if spec.recipe.command.python:
-        # A universal lock has no target, but its command may say where it starts.
-        return replace(spec.target, python=spec.recipe.command.python)
-    if _is_universal(spec):
-        return spec.target
-    running = "{}.{}".format(*sys.version_info)
-    python = repository_python(spec.recipe.folder, files, running)
-    is_stated = python != running or pinned_python(spec.recipe.folder, files) == running
-    return replace(spec.target, python=python) if is_stated else spec.target
 
 
 def _losses(
@@ -108,8 +94,8 @@ def _losses(
 
 def _by_own_marker(entry: Entry, new: Lock) -> Condition | None:
     """A universal lock starts at the Python that ran uv, and forgets all below it."""
-    later = [Target(f"3.{minor}") for minor in _MINORS if minor >= sys.version_info.minor]
-    if any(applies(entry.marker, target) for target in later):
+    is_covered = any(overlap(entry.marker, it.marker) for it in new.by_name.get(entry.name, ()))
+    if is_covered or applies(entry.marker, Target(f"3.{_MINORS[-1]}")):
         return None
     return lambda target: applies(entry.marker, target)
 
@@ -139,15 +125,11 @@ def _needs_of(parent: Entry, name: str, index: Index) -> list[tuple[str | None, 
     return [(str(it.marker) if it.marker else None, tuple(metadata.extras)) for it in needs]
 
 
-def _by_python(entry: Entry, index: Index) -> Condition | None:
+def _by_python(entry: Entry, index: Index) -> Condition:
     """A release may need a newer Python than this machine's."""
     offers = index.offers(entry.name, entry.version or "")
     floors = [file.requires_python for files in offers.values() for file in files]
-
-    def admits(target: Target) -> bool:
-        return any(admits_python(floor, target.python) for floor in floors)
-
-    return None if admits(Target("{}.{}".format(*sys.version_info))) else admits
+    return lambda target: any(admits_python(floor, target.python) for floor in floors)
 
 
 def _candidates(spec: LockSpec, named: Target) -> list[Target]:

@@ -21,7 +21,7 @@ from engine_pins.resolve.failures import NoSolution, OtherUvRequired, failure_of
 if TYPE_CHECKING:
     from engine_pins.index.client import Index
 
-__all__ = ["NoSolution", "Uv", "interpreter_arguments"]
+__all__ = ["NoSolution", "Uv"]
 
 _log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")
@@ -156,11 +156,6 @@ class Uv:
                 raise InputError.at(None, None, message, "check PINS_UV") from error
             self._running.add(process)
             return process
-
-
-def interpreter_arguments(python: str | None) -> list[str]:
-    """Resolve for this Python version without searching the machine for an interpreter."""
-    return ["--python", sys.executable, *(["--python-version", python] if python else [])]
 
 
 def _with_our_python(path: str | None) -> str:

@@ -1,6 +1,7 @@
 """A problem as the files and arguments of `uv pip compile`."""
 
 import re
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,8 +9,9 @@ from engine_pins.formats.entry import Entry
 from engine_pins.formats.text import relative
 from engine_pins.index.view import IndexView
 from engine_pins.resolve.problem import Problem
-from engine_pins.resolve.uv import interpreter_arguments
 from engine_pins.resolve.uv_view import view_arguments
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.repository_python import stated_target
 
 _OVERRIDES_FILE = "pins-overrides.txt"
 
@@ -48,8 +50,11 @@ class UvInputs:
         return entry._replace(via=tuple(sorted(sources)))
 
     def _target(self) -> list[str]:
-        target = self.problem.spec.target
-        arguments = interpreter_arguments(target.python)
+        target = stated_target(self.problem.spec, self.problem.files or Files(self.root))
+        arguments = []
+        if target.python:
+            # uv needs an interpreter, though not one of that version: spare it the search.
+            arguments += [f"--python={sys.executable}", f"--python-version={target.python}"]
         if target.platform:
             arguments.append(f"--python-platform={target.platform}")
         asks_for_pre = any(option.name == "--pre" for option in self.problem.options)

@@ -11,6 +11,7 @@ from engine_pins.formats.pyproject import Declared, Pyproject, parse_pyproject
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import LockSpec
 from engine_pins.workspace.project_inputs import project_requirements
+from engine_pins.workspace.sources.uv_project import members_of, source_tables, sources_of
 
 _Table = Mapping[str, Any]
 
@@ -29,7 +30,7 @@ class IndexSource:
 
     def index_table(self, name: str) -> _Table | None:
         for project in self.projects:
-            for table in _tables(project.table("tool", "uv").get("index")):
+            for table in source_tables(project.table("tool", "uv").get("index")):
                 if table.get("name") == name and isinstance(table.get("url"), str):
                     return table
         return None
@@ -53,18 +54,24 @@ def _sources_in(
 ) -> Iterator[IndexSource]:
     sources: dict[str, list[_Table]] = {}
     for project in reversed(projects):
-        for package, value in project.table("tool", "uv", "sources").items():
-            sources[normalise(package)] = _tables(value)
-    wanted = set(project_requirements(projects[0].path, spec, files) or ())
-    for item in projects[0].declared:
-        if item.entry not in wanted and not spec.whole_project:
-            continue
+        sources |= sources_of(project)
+    for item in _requirements(projects[0], spec, files):
         fitting = [it for it in sources.get(item.entry.name, ()) if _fits(it, item, spec)]
         if fitting:
             names = tuple(str(source["index"]) for source in fitting)
             markers = [source.get("marker") for source in fitting]
             is_whole = not all(markers) or always_applies(_any_of(markers), spec.target)
             yield IndexSource(item.entry.name, names, not is_whole, projects)
+
+
+def _requirements(project: Pyproject, spec: LockSpec, files: Files) -> list[Declared]:
+    """Those that the lock takes from the project, each with its extra or group."""
+    declared = {item.entry: item for item in project.declared}
+    wanted = list(project_requirements(project.path, spec, files) or ())
+    if spec.whole_project:
+        wanted += declared
+    # A dynamic requirement stands in another file.
+    return [declared.get(entry) or Declared(entry, "", (), "dependencies") for entry in wanted]
 
 
 def _fits(source: _Table, item: Declared, spec: LockSpec) -> bool:
@@ -82,16 +89,10 @@ def _workspace_root(project: Pyproject, files: Files) -> list[Pyproject]:
     for folder in project.path.parent.parents:
         if folder.is_relative_to(files.root) and files.exists(path := folder / "pyproject.toml"):
             above = files.parsed(path, parse_pyproject)
-            members = above.table("tool", "uv", "workspace").get("members", ())
-            place = project.path.parent.relative_to(folder)
-            return [above] if any(place.match(str(glob)) for glob in members if glob != ".") else []
+            is_root = "workspace" in above.table("tool", "uv")
+            return [above] if is_root and project.name in members_of(above, files) else []
     return []
 
 
 def _any_of(markers: list[str | None]) -> str:
     return " or ".join(f"({marker})" for marker in markers)
-
-
-def _tables(value: object) -> list[_Table]:
-    items = value if isinstance(value, list) else [value]
-    return [item for item in items if isinstance(item, dict)]

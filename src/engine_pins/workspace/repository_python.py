@@ -1,19 +1,24 @@
 """The Python that a repository is for, by its .python-version and its `requires-python`."""
 
 import re
+import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from engine_pins.findings import InputError
+from engine_pins.formats.target import Target
 from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import LockSpec
 
+RUNNING_PYTHON = "{}.{}".format(*sys.version_info)
 _MINORS = range(7, 30)
 
 
 def repository_python(folder: Path, files: Files, usual: str) -> str:
     """The pinned version; else `usual`, if the project allows it; else the oldest that it does."""
     allowed = requires_python(folder, files)
-    candidates = [pinned_python(folder, files), usual, *(f"3.{minor}" for minor in _MINORS)]
+    candidates = [_pinned_python(folder, files), usual, *(f"3.{minor}" for minor in _MINORS)]
     for python in filter(None, candidates):
         if not allowed:
             return python
@@ -22,7 +27,20 @@ def repository_python(folder: Path, files: Files, usual: str) -> str:
     return usual
 
 
-def pinned_python(folder: Path, files: Files) -> str | None:
+def stated_target(spec: LockSpec, files: Files) -> Target:
+    """The lock's own target, with the repository's Python where its command names none."""
+    recipe = spec.recipe
+    if spec.target.python or not recipe or not recipe.command:
+        return spec.target
+    if "--universal" in spec.uv_args:
+        # It has no target, but its command may say at which Python it starts.
+        return replace(spec.target, python=recipe.command.python)
+    python = repository_python(recipe.folder, files, RUNNING_PYTHON)
+    is_stated = python != RUNNING_PYTHON or _pinned_python(recipe.folder, files) == python
+    return replace(spec.target, python=python) if is_stated else spec.target
+
+
+def _pinned_python(folder: Path, files: Files) -> str | None:
     """The minor version in the nearest .python-version, such as `3.12` for `cpython@3.12.4`."""
     for path in _upward(".python-version", folder, files):
         lines = [line.partition("#")[0] for line in files.text(path).content.splitlines()]

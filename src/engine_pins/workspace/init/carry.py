@@ -1,7 +1,6 @@
 """Fitting another tool's locks to the native configuration, and saying what doesn't fit."""
 
 import shlex
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import LockSpec
 from engine_pins.workspace.native_settings import DEFAULT_TARGET
 from engine_pins.workspace.recipe import ScriptHook
+from engine_pins.workspace.repository_python import RUNNING_PYTHON, repository_python
 
 _PROJECT_OPTIONS = ("--extra", "--all-extras", "--group")
 _UNFIT_OPTIONS = ("--universal", "--excludes", "--build-constraints", "--exclude-newer")
@@ -74,8 +74,10 @@ class Carrier:
 
     def _with_target(self, spec: LockSpec) -> LockSpec:
         """A native lock is for one stated target, never for all or for the machine at hand."""
-        running = replace(DEFAULT_TARGET, python="{}.{}".format(*sys.version_info))
-        usual = self.carried[spec.held_to[0]].target if spec.held_to else running
+        python = repository_python(spec.origin.path.parent, self._files, RUNNING_PYTHON)
+        usual = replace(DEFAULT_TARGET, python=python)
+        if spec.held_to:
+            usual = self.carried[spec.held_to[0]].target
         target = replace(
             spec.target,
             python=spec.target.python or usual.python,

@@ -1,7 +1,6 @@
 """Staging depsets/pins.toml, from the locks that were found or else as a starter."""
 
 import os
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from engine_pins.workspace.init.tables import native_tables, safe_name
 from engine_pins.workspace.model import DEFAULT_ENGINES, LockSpec, Workspace
 from engine_pins.workspace.native import load_native
 from engine_pins.workspace.native_settings import DEFAULT_TARGET
+from engine_pins.workspace.repository_python import RUNNING_PYTHON, repository_python
 
 _INPUTS = ("depsets/main.in", "requirements.in", "requirements.txt")
 _SHORT_LIST = 72
@@ -79,7 +79,7 @@ def _starter(files: Files) -> str:
     if name is None:
         name = _INPUTS[0]
         _stage_new(files.root / name, _STARTER_REQUIREMENTS, files)
-    python = "{}.{}".format(*sys.version_info)
+    python = repository_python(files.root, files, RUNNING_PYTHON)
     return _STARTER.format(python=python, platform=DEFAULT_TARGET.platform, requirements=name)
 
 

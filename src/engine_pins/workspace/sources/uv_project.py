@@ -2,7 +2,7 @@
 
 import glob
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,7 @@ from engine_pins.formats.target import Target
 from engine_pins.formats.text import absolute
 from engine_pins.formats.uv_record import as_list
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.model import IndexSpec, LockSpec
+from engine_pins.workspace.model import LockSpec
 from engine_pins.workspace.recipe import Recipe
 from engine_pins.workspace.sources.draft import Loader, Search
 from engine_pins.workspace.sources.uv_settings import read_settings, setting_flags, uv_cutoff
@@ -63,7 +63,6 @@ def load_uv_project(folder: Path, files: Files) -> LockSpec:
         requirements=tuple(dict.fromkeys([project.path, *members])),
         constraints=(project.path,) if project.entries("constraint") else (),
         overrides=(project.path,) if project.entries("override") else (),
-        indexes=tuple(_indexes(project, settings)),
         exclude_newer=cutoff and uv_cutoff(cutoff),
         hashes=False,
         uv_args=("--universal", *spell([flag for flag in flags if flag[0] in RESOLUTION_OPTIONS])),
@@ -74,7 +73,7 @@ def load_uv_project(folder: Path, files: Files) -> LockSpec:
 def sources_of(project: Pyproject) -> dict[str, list[Mapping[str, Any]]]:
     """`[tool.uv.sources]`, by normalised name."""
     return {
-        normalise(name): _tables(value)
+        normalise(name): source_tables(value)
         for name, value in project.table("tool", "uv", "sources").items()
     }
 
@@ -85,7 +84,7 @@ def local_projects(projects: Iterable[Path], files: Files) -> list[Path]:
     for folder in folders:
         if files.exists(path := folder / "pyproject.toml"):
             sources = table_at(read_settings(path, files), "sources").values()
-            for source in chain(*map(_tables, sources)):
+            for source in chain(*map(source_tables, sources)):
                 other = absolute(str(source.get("path", ".")), folder)
                 if other.is_dir() and other not in folders:
                     folders.append(other)
@@ -112,26 +111,8 @@ def members_of(root: Pyproject, files: Files) -> dict[str, Pyproject]:
     return members
 
 
-def _indexes(project: Pyproject, settings: Mapping[str, Any]) -> Iterator[IndexSpec]:
-    sources = sources_of(project)
-    for index in _tables(settings.get("index")) or _tables(
-        project.table("tool", "uv").get("index")
-    ):
-        url, name = str(index.get("url", "")), index.get("name", "")
-        sent = {key: to for key, to in sources.items() if any(s.get("index") == name for s in to)}
-        # A source with a marker or an extra sends a package here only in part of the lock.
-        routed = tuple(key for key, to in sent.items() if to == [{"index": name}])
-        if "://" not in url:
-            continue
-        if index.get("default"):
-            yield IndexSpec(url, kind="default")
-        elif not index.get("explicit") or len(routed) < len(sent):
-            yield IndexSpec(url, kind="find-links" if index.get("format") == "flat" else "extra")
-        elif routed:
-            yield IndexSpec(url, routed)
-
-
-def _tables(value: object) -> list[Mapping[str, Any]]:
+def source_tables(value: object) -> list[Mapping[str, Any]]:
+    """uv takes one table, or a list of them."""
     return [
         item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)
     ]
