@@ -79,6 +79,13 @@ def test_local_folders_and_what_they_declare_are_followed(project, index, pins, 
         assert set(pins("check").codes) == {"stale-lock"}, edit
 
 
+def test_a_marker_may_follow_a_url_without_a_space_as_in_uv(project, pins):
+    line = "lib @ git+https://h.example/lib@aaaaaaa; os_name == 'posix'"
+    lock = f"lib @ git+https://h.example/lib@{COMMIT}\n    # via -r a.in\n"
+    project.write({"a.in": line, "a.txt": uv_header("a.in -o a.txt") + lock})
+    assert pins("check").codes == []
+
+
 def test_a_path_that_pip_compile_made_absolute_elsewhere_is_the_same(project, pins):
     lock = "-e file:///home/ann/app/sub\n    # via -r a.in\n"
     project.write({"a.in": "-e ./sub\n", "a.txt": uv_header("a.in -o a.txt") + lock})

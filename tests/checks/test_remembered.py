@@ -7,11 +7,12 @@ import sys
 import time
 
 import pytest
-from support.other_tools import uv, uv_header
+from support.other_tools import uv
 from support.project import Project
 
 from engine_pins.checks import remembered, run
 
+DEPSET = '[depsets.a]\nrequirements = ["app.in"]\noutput = "lock.txt"\nhashes = false\n'
 LOCK = "vllm==1.0\n    # via -r app.in\n"
 
 
@@ -41,7 +42,10 @@ def test_a_verdict_is_recalled_whole_also_in_a_copy(passed, pins, judged, tmp_pa
     assert len(judged) == 1
 
 
-def test_each_file_that_a_run_touches_counts(project, index, pins, monkeypatch, tmp_path):
+@pytest.mark.parametrize("is_native", [False, True])
+def test_each_file_that_a_run_touches_counts(
+    project, index, pins, monkeypatch, tmp_path, is_native
+):
     """Damage each, or make it where it was absent. A fresh cache gives the right answer."""
     index.add("vllm", "1.0")
     table = '[project]\nname = "{}"\nversion = "1"\nrequires-python = ">=3.11"\n'
@@ -52,11 +56,14 @@ def test_each_file_that_a_run_touches_counts(project, index, pins, monkeypatch, 
             "part/pyproject.toml": table.format("part"),
             "app.in": "vllm\n./part\n-c limits.txt\n",
             "limits.txt": "vllm<2\n",
-            "lock.txt": uv_header("app.in -o lock.txt") + "./part\n    # via -r app.in\n" + LOCK,
             "serve": "#!/bin/sh\npip install vllm==1.0\n",
         }
     )
-    uv(project.root / "one", "lock")
+    if is_native:
+        assert project.write({"depsets/a.toml": DEPSET}) and pins("compile").code == 0
+    else:
+        uv(project.root, "pip compile app.in -o lock.txt")
+        uv(project.root / "one", "lock")
     touched, real_stat = set(), os.stat
 
     def stat(path, **options):
@@ -72,7 +79,7 @@ def test_each_file_that_a_run_touches_counts(project, index, pins, monkeypatch, 
     for path in (project.root / path for path in sorted(paths)):
         original = path.read_bytes() if path.exists() else None
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes((original or b"") + b"\nvllm==3 ; pip install vllm==3\n")
+        path.write_bytes((original or b"") + b"\nvllm==3.9 ; pip install vllm==3.9\n")
         warm = pins("check")
         with monkeypatch.context() as patch:
             patch.setenv("PINS_CACHE_DIR", str(tmp_path / "cold"))
@@ -100,6 +107,15 @@ def test_a_file_that_appears_is_seen(passed, pins, git, in_git):
     assert pins("check").codes == []
     passed.write({".gitignore": ""})
     assert pins("check").codes == ["version-drift"]
+
+
+@pytest.mark.parametrize("folder", ["depsets", "more"])
+def test_a_configuration_that_appears_is_seen(passed, pins, folder):
+    if folder == "more":
+        passed.write({"depsets/all.toml": 'include = ["*/*.toml"]'})
+    assert pins("check").codes == []
+    passed.write({f"{folder}/new.toml": DEPSET.replace("lock.txt", "new.txt")})
+    assert pins("check").codes == ["stale-lock"]
 
 
 def test_a_variable_that_a_file_names_counts(passed, pins, monkeypatch):
@@ -139,12 +155,12 @@ def test_an_edit_during_the_run_leaves_nothing_to_recall(passed, pins, monkeypat
 
 
 def test_another_question_day_or_program_is_judged(passed, pins, judged, monkeypatch):
-    pins("check", "lock.txt")
+    assert pins("check", "--agree").code == 2
     monkeypatch.setattr(time, "strftime", lambda format: "another day")
     pins("check")
     monkeypatch.setattr(remembered, "_installed_code", list)
     pins("check")
-    assert len(judged) == 3
+    assert len(judged) == 2
 
 
 def test_a_cut_write_is_seen(passed, pins):

@@ -1,4 +1,5 @@
 import codecs
+import re
 from pathlib import Path
 
 import pytest
@@ -124,7 +125,7 @@ lines = joined(
 def test_the_fast_pattern_agrees_with_packaging(lines):
     for line in lines:
         try:
-            expected = Requirement(line)
+            expected = Requirement(re.sub(r"(@ \S+); ", r"\1 ; ", line))  # As uv reads it.
         except InvalidRequirement:
             assert parse(line).problems, line
             continue

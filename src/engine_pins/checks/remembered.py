@@ -1,7 +1,6 @@
-"""Reusing a verdict while all that it was reached from is the same.
+"""Reusing a verdict while all that it was reached from is the same."""
 
-The workspace is always loaded afresh. What is spared is reading the locks, and judging them.
-"""
+from __future__ import annotations
 
 import hashlib
 import marshal
@@ -13,23 +12,33 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import packaging
 
 from engine_pins.findings import Finding, Report, Unchecked, redact
 from engine_pins.formats.text import MAX_FILE_BYTES, absolute
 from engine_pins.index.cache import Cache, cache_folder
-from engine_pins.workspace.files import Files
-from engine_pins.workspace.model import Workspace
+from engine_pins.workspace.discover import load_workspace, native_configs
 from engine_pins.workspace.transaction import pending_write
+
+if TYPE_CHECKING:
+    from engine_pins.workspace.files import Files
+    from engine_pins.workspace.model import Workspace
 
 _CACHE_KIND = "verdicts"
 _SETTINGS = ("UV_", "PIP_", "XDG_", "HOME", "USERPROFILE", "APPDATA", "PROGRAMDATA", "TZ")
 
 
+class Verdict(NamedTuple):
+    """What was found, in how many locks."""
+
+    report: Report
+    locks: int
+
+
 class _Sources(NamedTuple):
-    """What one verdict depends on, besides the workspace's model."""
+    """What one verdict was reached from."""
 
     paths: list[str]
     """Every file that was read or looked for, from the root."""
@@ -41,57 +50,81 @@ class _Sources(NamedTuple):
 
 def remembered(
     question: str,
-    workspace: Workspace,
-    files: Files,
-    judge: Callable[[], Report],
+    root: Path,
+    config: Path | None,
+    judge: Callable[[Workspace, Files], Verdict],
     listing: Sequence[Path] = (),
-) -> Report:
-    """The report of `judge`, or the one without errors that it gave for the same inputs.
+) -> Verdict:
+    """The verdict of `judge` on the workspace, or the one without errors that it gave before.
 
     `judge` must consult files through `files` alone. `listing` is what it finds by searching.
     """
-    root = workspace.root
-    if pending_write(root):
-        return judge()
-    cache = Cache(cache_folder(os.environ))
-    key = f"{question} {sys.version} {workspace!r}".replace(root.as_posix(), "")
-    found = [str(path).removeprefix(str(root)) for path in listing]
-    context = _installed_code(), time.strftime("%Y-%m-%d %z"), os.path.relpath(root), found
-    if entry := cache.get(_CACHE_KIND, key):
-        fields, digest, packed = marshal.loads(entry)
-        sources = _Sources(*fields)
-        if digest == _digest(context, sources, _fingerprints(sources, root), root):
-            return _unpacked(packed, root)
+    memory, configs = _Memory(root, listing), native_configs(root)
+    key = f"{question} {config} {configs}"
+    if verdict := memory.recall(key):
+        return verdict
 
-    with _Watcher(files) as watcher:
-        report = judge()
-    if report.has_errors or report.could_not_look or any(it.fix for it in report.findings):
-        return report
-    sources, fingerprints = watcher.sources(), list(watcher.fingerprints.values())
-    # A file that changed during the run may have been judged in either state.
-    if fingerprints == _fingerprints(sources, root) and all(map(os.path.exists, listing)):
-        digest = _digest(context, sources, fingerprints, root)
-        cache.put(_CACHE_KIND, key, marshal.dumps((tuple(sources), digest, _packed(report, root))))
-    return report
+    from engine_pins.workspace.files import Files
+
+    files = Files(root)
+    watcher = _Watcher(files)
+    workspace = load_workspace(files, config)
+    if workspace.was_searched_for or list(workspace.configs) != configs:
+        # A search can't be proven from files, so it is always made, and its result is the key.
+        key += repr(workspace)
+        if verdict := memory.recall(key):
+            return verdict
+    verdict = judge(workspace, files)
+    memory.keep(key, verdict, watcher)
+    return verdict
+
+
+class _Memory:
+    """The verdicts in the cache. A copy of a workspace in another place shares them."""
+
+    def __init__(self, root: Path, listing: Sequence[Path]) -> None:
+        self._root, self._listing = root, listing
+        self._cache = Cache(cache_folder(os.environ))
+        found = [str(path).removeprefix(str(root)) for path in listing]
+        day, place = time.strftime("%Y-%m-%d %z"), os.path.relpath(root)
+        self._context = _installed_code(), day, place, found, pending_write(root)
+
+    def recall(self, key: str) -> Verdict | None:
+        if entry := self._cache.get(_CACHE_KIND, self._portable(key)):
+            fields, digest, packed, locks = marshal.loads(entry)
+            sources = _Sources(*fields)
+            if digest == self._digest(sources, _fingerprints(sources, self._root)):
+                return Verdict(_unpacked(packed, self._root), locks)
+        return None
+
+    def keep(self, key: str, verdict: Verdict, watcher: _Watcher) -> None:
+        report, root = verdict.report, self._root
+        if report.has_errors or report.could_not_look or any(it.fix for it in report.findings):
+            return
+        sources, fingerprints = watcher.sources(), list(watcher.fingerprints.values())
+        # A file that changed during the run may have been judged in either state.
+        if fingerprints == _fingerprints(sources, root) and all(map(os.path.exists, self._listing)):
+            digest = self._digest(sources, fingerprints)
+            entry: Any = tuple(sources), digest, _packed(report, root), verdict.locks
+            self._cache.put(_CACHE_KIND, self._portable(key), marshal.dumps(entry))
+
+    def _portable(self, key: str) -> str:
+        return sys.version + key.replace(self._root.as_posix(), "")
+
+    def _digest(self, sources: _Sources, fingerprints: list[bytes]) -> bytes:
+        place = sources.is_tied_to_root and self._root
+        state = self._context, place, _environment(sources.variables), fingerprints
+        return hashlib.sha256(ascii(state).encode()).digest()
 
 
 class _Watcher:
-    """Notes each file that loading or judging consults, as it is when first seen."""
+    """Notes each file that loading or judging consults, as it is just before."""
 
     def __init__(self, files: Files) -> None:
-        self.files = files
+        self.files, files.watch = files, self._watch
         self.fingerprints: dict[Path, bytes] = {}
         self._variables: set[str] = set()
         self._is_tied_to_root = False
-
-    def __enter__(self) -> "_Watcher":
-        for path in self.files.seen:
-            self._watch(path)
-        self._unwatched, self.files.watch = self.files.watch, self._watch
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.files.watch = self._unwatched
 
     def sources(self) -> _Sources:
         paths = list(map(self.files.name, self.fingerprints))
@@ -103,7 +136,7 @@ class _Watcher:
     def _watch(self, path: Path) -> None:
         if path in self.fingerprints:
             return
-        data = self.files.seen.get(path) or _contents(path)
+        data = _contents(path)
         self.fingerprints[path] = hashlib.sha256(data).digest()
         text = data.replace(b"\0", b"")  # ASCII in UTF-16 is then ASCII.
         if b"$" in text:
@@ -112,12 +145,6 @@ class _Watcher:
 
     def _leads_outside(self, text: bytes) -> bool:
         return b"../" in text or b"..\\" in text or os.fsencode(self.files.root) in text
-
-
-def _digest(context: object, sources: _Sources, fingerprints: list[bytes], root: Path) -> bytes:
-    place = sources.is_tied_to_root and root
-    state = context, place, _environment(sources.variables), fingerprints
-    return hashlib.sha256(ascii(state).encode()).digest()
 
 
 def _environment(named: Iterable[str]) -> dict[str, str]:

@@ -71,32 +71,36 @@ def _with_warnings_as_errors(report: Report) -> Report:
 def _check(
     run: Invocation, locks: tuple[Path, ...], *, agree: bool, deep: bool
 ) -> tuple[Report, str]:
-    from engine_pins.checks.remembered import remembered
+    from engine_pins.checks.remembered import Verdict, remembered
     from engine_pins.cli.render import count
     from engine_pins.formats.text import absolute
+    from engine_pins.workspace.discover import find_root
     from engine_pins.workspace.sites.file_kinds import site_files
 
-    workspace, files = _workspace_if_any(run) if locks else run.workspace()
-    named = list(dict.fromkeys(map(absolute, locks)))
-    total = len(named or workspace.locks)
-    if agree and total < 2:
-        raise InputError.at(None, None, "--agree needs at least two locks")
-
-    def judge() -> Report:
+    def judge(workspace: "Workspace", files: "Files") -> Verdict:
         from engine_pins.checks.agreement import check_all_agree
         from engine_pins.checks.run import run_checks
         from engine_pins.checks.scope import read_scope
 
+        if not (locks or workspace.locks):
+            workspace, files = run.workspace()  # This says why there are none.
+        scope = read_scope(workspace, files, list(map(absolute, locks)))
+        total = len(scope.locks) + len(scope.absent)
+        if agree and total < 2:
+            raise InputError.at(None, None, "--agree needs at least two locks")
         more: list[Check] = [check_all_agree] if agree else []
         if deep:
             more += _deep_checks(run)
-        return run_checks(replace(read_scope(workspace, files, named), is_deep=deep), more)
+        return Verdict(run_checks(replace(scope, is_deep=deep), more), total)
 
-    if deep:
-        return judge(), count(total, "lock")
-    listing = [] if named else site_files(workspace.root)
-    report = remembered(f"check {agree} {named}", workspace, files, judge, listing)
-    return report, count(total, "lock")
+    if locks:
+        verdict = judge(*_workspace_if_any(run))
+    elif deep:
+        verdict = judge(*run.workspace())
+    else:
+        run.root = find_root(Path.cwd(), run.config)
+        verdict = remembered(f"check {agree}", run.root, run.config, judge, site_files(run.root))
+    return verdict.report, count(verdict.locks, "lock")
 
 
 def _deep_checks(run: Invocation) -> "list[Check]":

@@ -2,11 +2,16 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from engine_pins.cli.common import Invocation, Outcome, pins_command
 from engine_pins.findings import Finding, InputError, Report
+
+if TYPE_CHECKING:
+    from engine_pins.workspace.files import Files
+    from engine_pins.workspace.model import Workspace
 
 
 @pins_command("compile")
@@ -98,26 +103,24 @@ def command(
 
 def _if_up_to_date(run: Invocation, depsets: tuple[str, ...]) -> Outcome | None:
     """With nothing to do, there is no need to become the writer or to load what resolves."""
-    from engine_pins.checks.remembered import remembered
-    from engine_pins.locks.refresh import all_current, select_locks
+    from engine_pins.checks.remembered import Verdict, remembered
+    from engine_pins.workspace.discover import find_root
     from engine_pins.workspace.transaction import pending_write
 
-    def judge() -> Report:
-        if all_current(specs, files):
-            return Report()
-        return Report((Finding("stale-lock", "error", "some lock is due"),))
+    def judge(workspace: "Workspace", files: "Files") -> Verdict:
+        from engine_pins.locks.refresh import all_current, select_locks
+
+        specs = select_locks(workspace, depsets, files)
+        if specs and not pending_write(workspace.root) and all_current(specs, files):
+            return Verdict(workspace.notes, len(specs))
+        return Verdict(Report((Finding("stale-lock", "error", "some lock is due"),)), len(specs))
 
     try:
-        workspace, files = run.workspace()
+        run.root = find_root(Path.cwd(), run.config)
+        report, locks = remembered(f"compile {depsets}", run.root, run.config, judge)
     except InputError:
         return None  # Finishing a write that was cut short may mend it.
-    specs = select_locks(workspace, depsets, files)
-    if (
-        pending_write(run.root)
-        or remembered(f"compile {depsets}", workspace, files, judge).findings
-    ):
-        return None
-    return Outcome(workspace.notes, summary=_up_to_date(len(specs)))
+    return None if report.has_errors else Outcome(report, summary=_up_to_date(locks))
 
 
 def _up_to_date(locks: int) -> str:

@@ -199,7 +199,8 @@ def _named(text: str, shown: str) -> Parsed:
     from packaging.requirements import Requirement
 
     try:
-        requirement = Requirement(text)
+        # uv takes a marker right after a URL, where the standard wants a space first.
+        requirement = Requirement(re.sub(r"(@\s*\S+);\s", r"\1 ; ", text, count=1))
         marker = str(requirement.marker) if requirement.marker else None
     except (ValueError, SyntaxError, RecursionError) as error:
         why = str(error).partition("\n")[0][:160]

@@ -123,6 +123,8 @@ class _Literals:
         node = self._value(node)
         if not isinstance(node, ast.Dict):
             raise _Computed
+        if any(":" in self.text(key) for key in node.keys):
+            raise _Computed  # setuptools moves the marker of `"name:marker"` to each requirement.
         pairs = zip(node.keys, node.values, strict=True)
         return {normalise(self.text(key)): self.entries(value) for key, value in pairs}
 

@@ -1,14 +1,18 @@
 """Finding the workspace's root, and the loader for what is there."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from engine_pins.findings import InputError
-from engine_pins.formats.locks import lock_format
 from engine_pins.formats.text import read_text, to_lf
-from engine_pins.workspace.files import Files
-from engine_pins.workspace.model import Workspace
+
+if TYPE_CHECKING:
+    from engine_pins.workspace.files import Files
+    from engine_pins.workspace.model import Workspace
 
 
 def find_root(start: Path, config: Path | None = None) -> Path:
@@ -79,7 +83,7 @@ def _toml_files(folder: Path) -> list[Path]:
 def _is_native(path: Path) -> bool:
     if path.name == "pyproject.toml":
         return _has_pins_table(path)
-    return path.suffix == ".toml" and lock_format(path) != "pylock"
+    return path.suffix == ".toml" and not path.name.startswith("pylock.")
 
 
 def _has_pins_table(path: Path) -> bool:

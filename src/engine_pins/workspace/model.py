@@ -139,6 +139,8 @@ class Workspace:
     """Warnings and blind spots from loading, for each command to pass on."""
     chosen_config: Path | None = None
     """What `--config` named, with which staged edits are loaded again."""
+    was_searched_for: bool = True
+    """Folders were searched to load it, so the files that were read don't decide it alone."""
 
     @cached_property
     def by_output(self) -> Mapping[Path, LockSpec]:

@@ -45,7 +45,12 @@ def load_native(files: Files, paths: Sequence[Path]) -> Workspace:
     )
     configs = tuple(document.path for document in documents)
     return Workspace(
-        files.root, locks, configs, tuple(engines) if listed else DEFAULT_ENGINES, tuple(ignores)
+        files.root,
+        locks,
+        configs,
+        tuple(engines) if listed else DEFAULT_ENGINES,
+        tuple(ignores),
+        was_searched_for=any(document.tables.get("include") for document in documents),
     )
 
 

@@ -71,7 +71,10 @@ class Comparison:
         return finding
 
     def at_key(self, path: Path, key: tuple[str, ...], message: str) -> Finding:
-        line = KeyLines(self.files.text(path)).line(key) if key else 1
+        if self.files.exists(path):
+            line = KeyLines(self.files.text(path)).line(key)
+        else:
+            path, line = path.with_name("setup.py"), 1
         subject = ".".join(key) or None
         return Finding("stale-lock", "error", message, None, path, line, _HINT, subject=subject)
 

@@ -101,6 +101,10 @@ def _requirements(
 ) -> Iterator[Finding | Unchecked]:
     path, metadata = project.file.path, table_at(package, "metadata")
     name, required, extras = read_declarations(path, against.files)
+    table = project.file.table("project")
+    if not table or "dependencies" in table.get("dynamic", ()):
+        # A plugin of the build may supply what `setup()` seems to leave empty.
+        required = required if required and extras is not None else None
     if required is None or extras is None:
         what = f"the dynamic requirements in {against.files.name(path)}"
         yield Unchecked(what, "only a build can tell them")
@@ -112,14 +116,16 @@ def _requirements(
         then = {"": then.get("", [])}
     findings = _compare_lists(project, lists, then, against)
     # Some build backends replace a project's need of its own extras with what those hold.
-    is_built = "version" not in package or project.file.table("project").get("dynamic")
-    if findings and is_built and not _compare_lists(project, _flat(lists, name), then, against):
-        findings = []
+    is_built = "version" not in package or table.get("dynamic")
+    if findings and is_built:
+        findings = min(
+            findings, _compare_lists(project, _flat(lists, name), then, against), key=len
+        )
     yield from findings
     if extras is not None and not findings and against.record.revision >= _EMPTY_LISTS_REVISION:
-        difference = Difference("optional-dependencies", sorted(extras), [])
-        difference = difference._replace(then=sorted(metadata.get("provides-extras", ())))
-        if difference.now != difference.then:
+        provided = sorted(metadata.get("provides-extras", ()))
+        if sorted(extras) != provided:
+            difference = Difference("optional-dependencies", sorted(extras), provided)
             yield against.setting(path, ("project",), difference)
 
 
