@@ -84,6 +84,24 @@ def test_another_pre_hook_is_listed_and_not_run(raydepsets, pins):
     assert not (project.root / "ran").exists()
 
 
+def test_a_hook_whose_options_changed_is_stale_until_the_next_compile(project, index, pins):
+    index.add("lib", "1.0")
+    config = """
+        repos:
+          - repo: https://github.com/astral-sh/uv-pre-commit
+            hooks:
+              - id: pip-compile
+                args: [a.in, -o, a.txt, --python-version, "3.12", --quiet]
+    """
+    project.write({"a.in": "lib\n", ".pre-commit-config.yaml": config})
+    uv(project.root, "pip compile a.in -o a.txt --python-version=3.12")
+    assert pins("check").codes == []
+    project.write({".pre-commit-config.yaml": config.replace("3.12", "3.13")})
+    [finding] = pins("check").findings
+    assert "without --python-version=3.13, and with --python-version=3.12" in finding["message"]
+    assert pins("compile").code == pins("check").code == 0
+
+
 def test_a_relaxed_lock_loses_only_what_it_names(project, pins):
     entries = {name: f"{name}==1 {HASH}\n    # via app\n" for name in ("lib", "six")}
     app = f"app==1 {HASH}\n    # via -r app.in\n"

@@ -184,6 +184,12 @@ def test_a_member_that_is_absent_is_stale_unless_it_is_a_submodule(project, pins
     assert run.codes == [] and "submodule" in run.json["unchecked"][0]["why"]
 
 
+def test_a_malformed_source_is_bad_input(project, pins):
+    assert uv_lock(project.write({"pyproject.toml": PLAIN})) == 0
+    source = 'dependencies = ["lib"]\n[tool.uv.sources]\nlib = { url = "http://[" }'
+    assert pins("check", "-C", project.write({"pyproject.toml": PLAIN + source}).root).code == 2
+
+
 def test_the_old_lock_of_a_workspace_member_is_not_judged(project, pins):
     assert uv_lock(project.write({"pyproject.toml": PLAIN.replace("demo", "part")})) == 0
     member = {"part/uv.lock": project.read("uv.lock"), "part/pyproject.toml": MEMBER}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from engine_pins.findings import Finding, Report, Unchecked
+from engine_pins.findings import Finding, InputError, Report, Unchecked
 from engine_pins.formats.compile_command import CompileCommand
 from engine_pins.formats.locks import Lock
 from engine_pins.formats.pyproject import Pyproject, parse_pyproject, table_at
@@ -36,6 +36,15 @@ _TOOL_UV = ("tool", "uv")
 
 
 def uv_lock_staleness(lock: Lock, files: Files) -> Report:
+    try:
+        return _compare(lock, files)
+    except (TypeError, ValueError) as error:
+        message = f"a source, index or marker here or in uv.lock is malformed: {error}"
+        project = lock.path.with_name("pyproject.toml")
+        raise InputError.at(project, None, message, "`uv lock` names the line") from error
+
+
+def _compare(lock: Lock, files: Files) -> Report:
     against = Comparison(lock, files.parsed(lock.path, parse_uv_record), files)
     file = files.parsed(lock.path.with_name("pyproject.toml"), parse_pyproject)
     uv = UvLock(load_uv_project(lock.path.parent, files), CompileCommand(), files, os.environ)
