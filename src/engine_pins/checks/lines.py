@@ -1,17 +1,16 @@
 """Lines of requirements files that `pins` can read, but that uv refuses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from engine_pins.checks.model import LockFinding, Result, Scope
+from engine_pins.checks.model import CheckedLock, LockFinding, Result, Scope
+from engine_pins.checks.spans import lines_of
 from engine_pins.findings import Finding
+from engine_pins.formats.entry import Option
 from engine_pins.formats.pasted import Pasted, find_pasted
-from engine_pins.formats.requirements import RequirementsFile, parse_requirements
-from engine_pins.formats.text import to_lf
-
-_SPACE_AFTER_BACKSLASH = r"\\[ \t]+\r?\n"
+from engine_pins.workspace.files import Files
 
 
 class _Refusal(NamedTuple):
@@ -22,58 +21,48 @@ class _Refusal(NamedTuple):
     hint: str
     column: int | None = None
 
+    def finding(self, code: str, path: Path) -> Finding:
+        line, message, hint, column = self
+        return Finding(code, "error", message, None, path, line, hint, column=column)
+
 
 def check_lines(scope: Scope) -> Iterator[Result]:
     for checked in scope.locks:
-        paths: dict[Path, str] = {}
-        if checked.lock.format == "requirements":
-            paths[checked.lock.path] = "not-installable"
-        # `pins` gives uv clean copies of the inputs of its own locks.
-        if checked.spec.command:
-            inputs = checked.inputs
-            for entry in (*inputs.requirements, *inputs.constraints, *inputs.overrides):
-                if entry.end:
-                    paths.setdefault(entry.path, "bad-input")
-        for path, code in paths.items():
-            for refusal in scope.files.parsed(path, _refusals):
-                line, message, hint, column = refusal
-                finding = Finding(code, "error", message, None, path, line, hint, column=column)
-                yield LockFinding(finding, checked.lock.path)
+        lock = checked.lock
+        if lock.format == "requirements":
+            for refusal in _refusals(lock.path, lock.options, scope.files):
+                yield LockFinding(refusal.finding("not-installable", lock.path), lock.path)
+        for path in _read_by_uv(checked):
+            for refusal in _refusals(path, scope.files.requirements(path).options, scope.files):
+                yield LockFinding(refusal.finding("bad-input", path), lock.path)
 
 
-def _refusals(data: bytes, path: Path) -> list[_Refusal]:
-    if data.isascii() and not _may_be_broken(data):
+def _read_by_uv(checked: CheckedLock) -> list[Path]:
+    """The requirements files of a command. For its own locks, `pins` gives uv clean copies."""
+    if not checked.spec.command:
         return []
-    file = parse_requirements(data, path)
-    return [*_lost_continuations(file), *_pasted(to_lf(file.text.content))]
+    inputs = checked.inputs
+    entries = (*inputs.requirements, *inputs.constraints, *inputs.overrides)
+    return sorted({entry.path for entry in entries if entry.end})
 
 
-def _may_be_broken(data: bytes) -> bool:
-    """Spares a sound lock a second reading: each of its hashes follows a backslash."""
-    continued = data.count(b"\\\n    --hash") or data.count(b"\\\r\n    --hash")
-    return data.count(b"--hash") != continued or b"\\ " in data
-
-
-def _lost_continuations(file: RequirementsFile) -> Iterator[_Refusal]:
-    for line in dict.fromkeys(option.line for option in file.options if option.name == "--hash"):
+def _refusals(path: Path, options: Iterable[Option], files: Files) -> Iterator[_Refusal]:
+    for number in sorted({option.line for option in options if option.name == "--hash"}):
         message = "this `--hash` belongs to no requirement, so uv refuses the file"
-        yield _Refusal(line, message, "end the line above with a backslash")
-    content = file.text.content
-    for match in re.finditer(_SPACE_AFTER_BACKSLASH, content):
-        if "#" not in content[content.rfind("\n", 0, match.start()) + 1 : match.start()]:
-            message = "a space follows the backslash, so pip and uv refuse the file"
-            yield _Refusal(file.text.line_at(match.start()), message, "remove the space")
-
-
-def _pasted(content: str) -> Iterator[_Refusal]:
-    for number, line in enumerate(content.split("\n"), 1):
+        yield _Refusal(number, message, "end the line above with a backslash")
+    data = files.read(path)
+    if data.isascii() and b"\\ " not in data:
+        return
+    for number, line in enumerate(lines_of(path, files), 1):
         comment = re.search(r"(?:^|\s)#", line)
         code = line[: comment.end() - 1] if comment else line
-        for pasted in find_pasted(code):
-            if _stops_uv(pasted, line):
-                message = f"uv refuses the character {pasted} here"
-                yield _Refusal(number, message, pasted.hint, pasted.offset + 1)
-                break
+        if not comment and re.search(r"\\[ \t]+$", line):
+            message = "a space follows the backslash, so pip and uv refuse the file"
+            yield _Refusal(number, message, "remove the space")
+        elif refused := [pasted for pasted in find_pasted(code) if _stops_uv(pasted, line)]:
+            first = refused[0]
+            message = f"uv refuses the character {first} here"
+            yield _Refusal(number, message, first.hint, first.offset + 1)
 
 
 def _stops_uv(pasted: Pasted, line: str) -> bool:

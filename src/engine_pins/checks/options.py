@@ -21,9 +21,11 @@ _QUOTED = {
 }
 
 
-def check_options(checked: CheckedLock, files: Files) -> Iterator[LockFinding]:
-    command, origin = checked.spec.command, checked.spec.origin
-    if not command or origin.path == checked.lock.path:
+def check_options(
+    checked: CheckedLock, command: CompileCommand, files: Files
+) -> Iterator[LockFinding]:
+    origin = checked.spec.origin
+    if origin.path == checked.lock.path:
         return
     if command.value("--custom-compile-command") or not command.switch("--header", default=True):
         return

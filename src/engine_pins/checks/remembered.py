@@ -144,7 +144,7 @@ class _Watcher:
         self._is_tied_to_root = self._is_tied_to_root or self._leads_outside(text)
 
     def _leads_outside(self, text: bytes) -> bool:
-        return b"../" in text or b"..\\" in text or os.fsencode(self.files.root) in text
+        return bool(re.search(rb"\.\.[/\\]", text)) or os.fsencode(self.files.root) in text
 
 
 def _environment(named: Iterable[str]) -> dict[str, str]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from engine_pins.checks.model import RUN_COMPILE, CheckedLock, Gap, LockFinding, Result, Scope
-from engine_pins.checks.options import check_options
 from engine_pins.checks.orphans import check_orphans
 from engine_pins.checks.unmet import check_unmet
 from engine_pins.findings import Finding
@@ -40,7 +39,10 @@ def _against_inputs(checked: CheckedLock, scope: Scope) -> Iterator[Result]:
             yield Gap(item.what, item.why)
     if maker.compares_inputs:
         return
-    yield from check_options(checked, scope.files)
+    if checked.spec.command:
+        from engine_pins.checks.options import check_options
+
+        yield from check_options(checked, checked.spec.command, scope.files)
     yield from check_unmet(checked, scope.files)
     yield from check_orphans(checked, scope.files)
     # Generated inputs that are absent are listed with the pre-hooks.

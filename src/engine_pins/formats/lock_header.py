@@ -63,7 +63,7 @@ def digest(lines: Iterable[str]) -> str:
 def contents_digest(entries: Iterable[Entry]) -> str:
     return digest(
         f"{entry.name}{entry.specifier} {entry.url} {marker_key(entry)} "
-        + "".join(entry.options.split())
+        + entry.options.replace(" ", "").replace("\t", "")
         for entry in entries
     )
 

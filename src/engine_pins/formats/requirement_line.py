@@ -2,11 +2,14 @@
 
 import re
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from engine_pins.findings import did_you_mean, redact
 from engine_pins.formats.entry import PACKAGE_NAME, normalise
+
+SHARED_LINES = 4096
+"""The locks of a workspace repeat each other's lines, so this many are read only once."""
 
 _RELEASE = r"\d{1,20}(?:\.\d{1,20})*(?:(?:a|b|rc)\d{1,9})?(?:\.post\d{1,9})?(?:\.dev\d{1,9})?"
 _RANGE = rf"(?:(?:[<>]=?|[=!]=){_RELEASE}(?:,(?=[<>=!])|(?![<>=!])))*"
@@ -66,6 +69,7 @@ class Parsed(NamedTuple):
     options: str = ""
 
 
+@lru_cache(maxsize=SHARED_LINES)
 def parse_requirement(written: str, expanded: str) -> Parsed:
     """Parse a line, given before and after `${VAR}` was expanded. A URL stays as written."""
     parsed = _parse_line(expanded, written)

@@ -7,6 +7,7 @@ Plain lines are read by pattern; `packaging` is imported only for the rest, whic
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,12 @@ from engine_pins.findings import Finding, InputError, bad_input
 from engine_pins.formats.comments import Notes, annotations_end, read_notes, read_via
 from engine_pins.formats.entry import Entry, Option
 from engine_pins.formats.pasted import find_pasted, with_plain_spaces
-from engine_pins.formats.requirement_line import BadLine, parse_options, parse_requirement
+from engine_pins.formats.requirement_line import (
+    SHARED_LINES,
+    BadLine,
+    parse_options,
+    parse_requirement,
+)
 from engine_pins.formats.text import Text, decode, read_bytes
 
 MAX_LINES = 500_000
@@ -117,6 +123,7 @@ def _plain_whitespace(content: str) -> str:
     return with_plain_spaces(content)
 
 
+@lru_cache(maxsize=SHARED_LINES)
 def _split_comment(line: str) -> tuple[str, str | None]:
     """A logical line's code, joined, and what follows its `#`."""
     code, comment = line.strip(), None
