@@ -29,6 +29,7 @@ OLD = """
     def declared() -> tuple[int, int]: return pair()
     async def tokenizer(): ...
     def reset(): ...
+    def output() -> tuple[int, int]: ...
     def helper(): ...
     class Experts:
         def __init__(self, n): ...
@@ -81,6 +82,7 @@ NEW = """
     def declared() -> tuple[int, int, int]: return pair()
     def tokenizer() -> str: ...
     async def reset(): ...
+    def output() -> "Config": ...
     def Experts(n) -> Server: ...
     class Server:
         def __init__(self, models, *, render): ...
@@ -148,6 +150,11 @@ SAMPLES = {
         shrunk(1), lib.Chat.shrunk(chat, 1)
         shrunk(1, 2)  # error broken-call
         lib.Chat.shrunk(chat, 1, 2)  # error broken-call
+        lib.Chat.never_there  # warning removed-field
+        def checked_first():
+            if not is_supported_version():
+                raise RuntimeError
+            lib.repack(1, True)  # error broken-call
         def narrowed(thing):
             thing.shrunk(1, 2)
             if isinstance(thing, lib.Chat):
@@ -197,6 +204,7 @@ SAMPLES = {
         import lib
         a, b = lib.pair()  # error broken-call
         a, b = lib.declared()  # error broken-call
+        a, b = lib.output()  # error broken-call
         a, b, c = lib.pair()
         a, *rest = lib.pair()
         async def run():

@@ -1,6 +1,7 @@
 """Fields, methods and constants that a release's class had and has lost."""
 
 import ast
+from abc import ABCMeta
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -91,6 +92,21 @@ def find_loss(module: CheckedModule, find_owner: FindOwner, name: str) -> Loss |
     return Loss(released[0], name, layout, was_field, not openings, message, hint)
 
 
+def find_absence(module: CheckedModule, owner: Class | Super, name: str) -> Loss | None:
+    """A member that a class lacks, whatever it had before. An object may have more than that."""
+    now = module.now
+    released = now.released_ancestors(owner)
+    layout = now.layout_of(released[0]) if released else None
+    if not layout or now.members.has(owner, name) is not False or hasattr(ABCMeta, name):
+        return None
+    if now.members.may_gain_members(owner):
+        return None
+    message = f"`{released[0].node.name}` has no attribute `{name}` in {layout}"
+    hint = did_you_mean(name, sorted(now.members.attributes(owner)))
+    absence = Loss(released[0], name, layout, False, True, message, hint)
+    return None if _is_set_from_outside(module, absence) else absence
+
+
 def _owner_in(environment: Environment, find_owner: FindOwner, cls: Class) -> Value:
     """Where that release doesn't show the object's class, its namesake of today's stands in."""
     owner = find_owner(environment)
@@ -114,6 +130,8 @@ def _check_member(
     module: CheckedModule, node: ast.Attribute, context: Context, owner: Class | Instance
 ) -> None:
     loss = find_loss(module, lambda environment: environment.value(node.value, context), node.attr)
+    if not loss and isinstance(owner, Class) and isinstance(node.ctx, ast.Load):
+        loss = find_absence(module, owner, node.attr)
     if not loss:
         return
     # Putting something in a lost method's place is a patch, and is reported as one.
@@ -132,20 +150,13 @@ def _check_member(
 def _check_super(
     module: CheckedModule, node: ast.Attribute, context: Context, owner: Super
 ) -> None:
-    now, span = module.now, name_span(node, module.source)
+    span = name_span(node, module.source)
     loss = find_loss(module, lambda environment: environment.value(node.value, context), node.attr)
     if loss:
         severity: Severity = "error" if loss.will_raise else "warning"
         _report(module, loss, span, context, "broken-subclass", severity)
-        return
-    released = now.released_ancestors(owner)
-    layout = now.layout_of(released[0]) if released else None
-    is_missing = layout and now.members.has(owner, node.attr) is False
-    if layout and is_missing and not now.members.may_gain_members(owner):
+    elif absence := find_absence(module, owner, node.attr):
         # Another base of a subclass may yet supply it.
-        message = f"`{released[0].node.name}` has no attribute `{node.attr}` in {layout}"
-        hint = did_you_mean(node.attr, sorted(now.members.attributes(owner)))
-        absence = Loss(released[0], node.attr, layout, False, True, message, hint)
         _report(module, absence, span, context, "broken-subclass", "warning")
 
 

@@ -126,6 +126,8 @@ class Guards:
         return None if always_gates or self._is_probe(guard) else True
 
     def _is_probe(self, condition: Condition) -> bool:
+        if condition.else_raises:
+            return False
         return is_probe(condition.test, condition.scope, self.evaluator.classes)
 
     def _attempt_fails(self, attempt: Attempt, line: int) -> Truth:

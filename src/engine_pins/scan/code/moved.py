@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from engine_pins.findings import did_you_mean
+from engine_pins.python.source import FunctionNode
 from engine_pins.python.values import Class, External, Function
 from engine_pins.scan.code.breaks import Symbol
 from engine_pins.scan.view.layout import Layout
@@ -66,16 +67,13 @@ class Moves:
         scope = self._view.scope(missing.module)
         return did_you_mean(missing.name, scope.bindings) if scope and missing.name else None
 
-    def _layout(self, symbol: Symbol) -> Layout | None:
-        installation = self._view.installation
-        owner = installation.owner(str(symbol))
-        return installation.require(owner) if owner else None
-
     def _find_homes(self, missing: Symbol) -> list[Home]:
-        layout, name = self._layout(missing), missing.name
+        layout, name = _layout_in(self._view, missing), missing.name
         defining = definitions(layout).get(name, ()) if layout else ()
         modules = [module for module in defining if self._view.can_import(module, name).holds]
         new = [module for module in modules if not self._was_another(missing, module)]
+        if len(new) > 1:
+            new = [module for module in new if not self._comes_from_another(missing, module)] or new
         homes = []
         for module in modules:
             is_only = new == [module]
@@ -90,6 +88,18 @@ class Moves:
         former = other.value_of(*missing)
         # A name that a module's hook serves is an alias, as a rule.
         return former not in (External(str(missing)), other.value_of(home, name))
+
+    def _comes_from_another(self, missing: Symbol, home: str) -> bool:
+        """Whether this is a namesake that has moved too: its module is more like another's."""
+        other = self._other
+        old = _layout_in(other, missing) if other else None
+        if not other or not old or not other.name_exists(*missing):
+            return False
+        beside = _defined_in(self._view, home)
+        shared = {}
+        for module in definitions(old).get(missing.name, ()):
+            shared[module] = len(beside & _defined_in(other, module))
+        return missing.module in shared and shared[missing.module] < max(shared.values())
 
     def _is_same_kind(self, missing: Symbol, home: str) -> bool:
         """With nothing to compare with, a variable may be any module's `logger`."""
@@ -113,10 +123,21 @@ class Moves:
         return home
 
     def _namesake(self, missing: Symbol) -> str | None:
-        layout, old = self._layout(missing), str(missing)
+        layout, old = _layout_in(self._view, missing), str(missing)
         last = "." + old.rpartition(".")[2]
         namesakes = [module for module in layout.modules if module.endswith(last)] if layout else []
         return max(namesakes, key=lambda module: _likeness(old, module), default=None)
+
+
+def _layout_in(view: View, symbol: Symbol) -> Layout | None:
+    owner = view.installation.owner(str(symbol))
+    return view.installation.require(owner) if owner else None
+
+
+def _defined_in(view: View, module: str) -> set[str]:
+    scope = view.scope(module)
+    body = scope.source.tree.body if scope else []
+    return {node.name for node in body if isinstance(node, FunctionNode | ast.ClassDef)}
 
 
 def _assigns(view: View, symbol: Symbol) -> bool:

@@ -1,5 +1,6 @@
 """`.patch` and `.diff` files that change a release's source, and whether they still apply."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -28,7 +29,9 @@ class _Change(NamedTuple):
 
 
 def is_patch_file(path: Path) -> bool:
-    return path.suffix.lower() in (".patch", ".diff") or path.parent.name in ("patch", "patches")
+    if path.suffix:
+        return path.suffix.lower() in (".patch", ".diff")
+    return "patch" in f"{path.parent.name}/{path.name}".lower()
 
 
 def check_patch_files(paths: Sequence[Path], files: Files, releases: Releases) -> Report:
@@ -37,7 +40,7 @@ def check_patch_files(paths: Sequence[Path], files: Files, releases: Releases) -
         try:
             hunks = read_hunks(printable(to_lf(files.text(path).content)))
         except InputError as error:
-            if path.suffix.lower() in (".patch", ".diff"):
+            if path.suffix:
                 reports.append(Report(unchecked=(Unchecked(files.name(path), str(error)),)))
             continue
         changes = list(_changes(hunks, releases, files.root))
@@ -53,6 +56,10 @@ def _check_patch(path: Path, changes: list[_Change], files: Files, releases: Rel
         return Report()
     layout = now.installation.require(stale[0].package)
     old = releases.old_version(layout.name)
+    named = re.findall(r"\d+\.\d+\.\d+", files.name(path))
+    scanned = re.findall(r"\d+\.\d+\.\d+", f"{old} {layout.version}")
+    if named and scanned and set(named).isdisjoint(scanned):
+        return Report(unchecked=(Unchecked(files.name(path), "it is named for another release"),))
     if not before or not old:
         finding = _finding(path, stale[0], releases, "warning")
         others = (

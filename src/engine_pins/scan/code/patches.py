@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from engine_pins.findings import Severity, did_you_mean
+from engine_pins.findings import Severity
 from engine_pins.python.classes import has_decorator
 from engine_pins.python.source import dotted_name, last_name
 from engine_pins.python.values import Class, Function, Instance, Module, Truth, Value, options
-from engine_pins.scan.code.attributes import FindOwner, find_loss
+from engine_pins.scan.code.attributes import FindOwner, find_absence, find_loss
 from engine_pins.scan.code.breaks import Symbol
 from engine_pins.scan.code.dotted_paths import DottedPath, split_path
 from engine_pins.scan.code.environment import Environment
@@ -205,21 +205,18 @@ class _PatchCheck:
         return True
 
     def _is_member_gone(self, target: _Target, owner: Class | Instance) -> bool:
-        now, name = self._module.now, target.name
+        name = target.name
         if loss := find_loss(self._module, target.owner, name):
             is_plain_store = isinstance(target.node, ast.Attribute)
             if not (is_plain_store and loss.was_field):
                 target = target._replace(raises=target.raises and loss.will_raise)
                 self._report(target, loss.subject, loss.layout, loss.message, loss.hint)
             return True
-        layout = now.layout_of(owner)
-        if not layout or not target.raises or now.members.has(owner, name) is not False:
+        if not target.raises or not isinstance(owner, Class):
             return False
-        if not now.members.may_gain_members(owner) and isinstance(owner, Class):
-            message = f"`{owner.node.name}` has no attribute `{name}` in {layout}"
-            hint = did_you_mean(name, sorted(now.members.attributes(owner)))
-            self._report(target, f"{owner.node.name}.{name}", layout, message, hint)
-        return True
+        if absence := find_absence(self._module, owner, name):
+            self._report(target, absence.subject, absence.layout, absence.message, absence.hint)
+        return absence is not None
 
     def _fix(self, target: _Target, symbol: Symbol) -> list[Rewrite]:
         """A patch of a name that a module only imported is meant for that module's own calls."""

@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Callable, Iterator
 
-from engine_pins.python.classes import HARMLESS_PACKAGES
+from engine_pins.python.classes import HARMLESS_PACKAGES, is_readable
 from engine_pins.python.source import FunctionNode, last_name
-from engine_pins.python.values import Function, Truth, Value, identity
+from engine_pins.python.values import Class, Function, Instance, Truth, Value, identity
 from engine_pins.scan.code.environment import Environment
 from engine_pins.scan.code.guards import WRONG_ARGUMENTS, WRONG_FIELD
 from engine_pins.scan.code.module import CheckedModule
@@ -44,6 +44,8 @@ def _check_unpacking(
     takes_the_rest = len(plain) < len(target.elts)
 
     def is_broken(environment: Environment) -> Truth:
+        if _plain_class_returned(callee(environment), environment):
+            return True
         lengths = _result_lengths(callee(environment))
         if not lengths:
             return None
@@ -58,9 +60,11 @@ def _check_unpacking(
         return
     label, span = label_of(function), span_of(target, module.source)
     if module.surfaces(context, WRONG_FIELD, f"{label}()", layout, span.line):
-        lengths = " or ".join(map(str, sorted(_result_lengths(function))))
+        result = " or ".join(map(str, sorted(_result_lengths(function)))) + " values"
+        if cls := _plain_class_returned(function, module.now):
+            result = f"a `{cls.node.name}`"
         message = (
-            f"`{label}` returns {lengths} values in {layout}, and this unpacks them into "
+            f"`{label}` returns {result} in {layout}, and this unpacks that into "
             f"{counted(len(plain), 'name')}{module.since(layout, is_broken)}"
         )
         hint = _results_shown(module, layout, callee)
@@ -126,6 +130,19 @@ def _result_lengths(function: Value) -> set[int]:
             if is_fixed and last_name(declared.value).lower() == "tuple":
                 return {len(items.elts), *filter(None, lengths)}
     return set()
+
+
+def _plain_class_returned(function: Value, environment: Environment) -> Class | None:
+    """The class that its annotation names, if an object of that can't be unpacked."""
+    if not isinstance(function, Function) or not function.node.returns:
+        return None
+    result = environment.evaluator.names.annotated(function.node.returns, function.scope)
+    members = environment.members
+    if not isinstance(result, Instance) or not all(map(is_readable, members.lineage(result))):
+        return None
+    if members.definer(result, "__iter__") or members.definer(result, "__getitem__"):
+        return None
+    return result.of
 
 
 def _length(value: ast.expr) -> int | None:

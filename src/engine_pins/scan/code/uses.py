@@ -17,6 +17,8 @@ class Condition(NamedTuple):
     test: ast.expr
     holds: bool
     scope: Scope
+    else_raises: bool = False
+    """The other side raises, so it is no way to provide for another release."""
 
 
 class Attempt(NamedTuple):
@@ -37,8 +39,8 @@ class Context(NamedTuple):
     """The errors that a handler around it swallows."""
     in_function: bool = False
 
-    def given(self, test: ast.expr, holds: bool) -> "Context":
-        return self._replace(guards=(*self.guards, Condition(test, holds, self.scope)))
+    def given(self, test: ast.expr, holds: bool, else_raises: bool = False) -> "Context":
+        return self._replace(guards=(*self.guards, Condition(test, holds, self.scope, else_raises)))
 
     def after(self, attempt: Attempt) -> "Context":
         return self._replace(guards=(*self.guards, attempt))
@@ -134,8 +136,9 @@ class _Walker:
             yield from self._statement(node, context)
             # An early exit protects all that follows it. One that raises protects nothing.
             if isinstance(node, ast.If) and leaves(node.body) != leaves(node.orelse):
-                if context.in_function or not fails(node.body):
-                    context = context.given(node.test, leaves(node.orelse))
+                raises = fails(node.body)
+                if context.in_function or not raises:
+                    context = context.given(node.test, leaves(node.orelse), raises)
             elif isinstance(node, ast.Expr | ast.Assign) and required_module(node.value):
                 context = context.given(node.value, True)
             elif isinstance(node, ast.Try):
