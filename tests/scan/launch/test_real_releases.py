@@ -1,10 +1,12 @@
-"""Real vLLM wheels, and real deployments of them."""
+"""Real wheels of the engines, and real deployments of them."""
 
 import json
+from hashlib import sha256
 
 import pytest
 from support.shared import shared
 
+from engine_pins.engines import known_engines
 from engine_pins.engines.vllm import ENGINE
 from engine_pins.index.access import load_access
 from engine_pins.index.client import Index
@@ -38,6 +40,33 @@ def test_the_flags_equal_the_real_parsers(real_index):
     for version, flags in json.loads(shared("cases/vllm-flags.json").read_text()).items():
         options = releases.options(version)
         assert (set(options.flags), list(options.gaps)) == (set(flags), []), version
+
+
+# Of the installed release: how many option strings `ServerArgs.add_cli_args` gives a parser,
+# a digest of those, and a digest of the fields of `ServerArgs`.
+SGLANG_PARSERS = {
+    "0.4.6": (128, "f1d17ecf82f6", "360a50376db8"),
+    "0.4.9.post2": (174, "392b5bf9f069", "86c0c077fb50"),
+    "0.5.1": (206, "09021fc9dadf", "c918555fb4b6"),
+    "0.5.19": (521, "7e5856c755a9", "3208526e1cd2"),
+    "0.5.21": (532, "d756e5cbed5d", "15174833395c"),
+    "0.5.23": (559, "036bceb812f6", "59452ce9b463"),
+    "1.0.1": (620, "4d017209eddf", "3ff0429bd7dc"),
+}
+
+
+def digest(names):
+    return sha256(" ".join(sorted(names)).encode()).hexdigest()[:12]
+
+
+def test_sglangs_flags_and_keywords_equal_the_real_ones(real_index):
+    releases = Releases(known_engines()["sglang"], real_index, no_progress)
+    for version, expected in SGLANG_PARSERS.items():
+        options = releases.options(version)
+        flags = [*options.flags, *(name for name in options.farewells if name.startswith("-"))]
+        fields = {name for name, option in options.keywords.items() if not option.renamed_to}
+        assert (len(flags), digest(flags), digest(fields - {"server_args"})) == expected, version
+        assert not options.gaps
 
 
 def test_the_oldest_and_the_newest_release_are_read_in_full(real_index):
@@ -84,6 +113,7 @@ def test_a_slurm_job_gets_exactly_its_two_faults(check):
     [
         ("nemo-gym", "0.26.0"),
         ("opea-genaicomps", "0.10.0"),
+        ("production-stack", "0.26.0"),
         ("vllm-recipes/Llama", "0.12.0"),
         ("vllm-recipes", "0.27.1"),
         ("vllm-0.29.0", "0.29.0"),
@@ -91,8 +121,3 @@ def test_a_slurm_job_gets_exactly_its_two_faults(check):
 )
 def test_no_false_alarm_on_a_deployment_at_its_own_release(check, name, version):
     assert [found for found in check(f"corpus/{name}", version) if found.code != "deprecated"] == []
-
-
-def test_a_level_is_no_json(check):
-    (found,) = check("corpus/production-stack", "0.26.0")
-    assert (found.code, found.subject) == ("bad-flag-value", "--compilation-config")
