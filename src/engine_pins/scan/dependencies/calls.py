@@ -34,17 +34,18 @@ def misuses(pair: Pair, earlier: Packages | None = None) -> list[Problem]:
 
 
 def _check(pair: Pair, earlier: Packages | None, modules: Collection[str]) -> list[Problem]:
-    def view_of(packages: Packages) -> View:
-        return View(packages.installation.with_versions({}, [pair.provider]))
-
+    views = []
+    for packages in filter(None, (pair.packages, earlier)):
+        views.append(View(packages.installation.with_versions({}, [pair.provider])))
+    check = ModuleCheck(views[0], views[1] if earlier else None, is_library=True)
     problems = []
-    check = ModuleCheck(view_of(pair.packages), earlier and view_of(earlier), is_library=True)
     for module in sorted(modules):
         try:
             found = check.run(pair.release.source(module)).problems
         except (Unparsable, RecursionError):
             continue
-        check.releases.forget_expressions()
+        for view in views:
+            view.forget_expressions()
         problems += [it for it in found if it.severity == "error" or it.code == "removed-field"]
     return problems
 
