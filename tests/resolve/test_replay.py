@@ -9,7 +9,7 @@ from support.shared import shared
 
 from engine_pins.formats.relax import relax
 from engine_pins.formats.requirements import parse_requirements
-from engine_pins.resolve.replay import replay
+from engine_pins.locks.raydepsets import relaxed as relaxed_text
 from engine_pins.workspace.files import Files
 
 
@@ -92,7 +92,7 @@ def test_the_seven_real_relax_outputs_are_reproduced():
     relaxed = [spec for spec in found(root)[0].locks if spec.recipe.relax]
     assert len(relaxed) == 7
     for spec in relaxed:
-        assert replay(spec, Files(root), uv=None) == spec.output.read_bytes()
+        assert relaxed_text(spec, spec.recipe.relax, Files(root)).encode() == spec.output.read_bytes()
 
 
 def test_relax_spells_urls_and_comments_as_raydepsets_does():

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from engine_pins.findings import redact
-from engine_pins.formats.text import decode
 from engine_pins.locks.maker import LockMaker
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import Resolver
     from engine_pins.workspace.files import Files
-    from engine_pins.workspace.model import LockSpec
+    from engine_pins.workspace.model import LockSpec, Workspace
     from engine_pins.workspace.recipe import StripHook
 
 
@@ -25,16 +25,33 @@ class CompiledMaker(LockMaker):
     strip_advice = "run `{command}` before compiling, and use {output} as the constraints"
 
     def make(self, spec: LockSpec, files: Files, resolver: Resolver, request: Request) -> bytes:
-        from engine_pins.resolve.replay import replay
-        from engine_pins.resolve.request import upgrades_for
+        from engine_pins.resolve.replay import like_the_old_lock
 
-        upgrades = upgrades_for(spec, files.seeded(spec.output), request)
-        data = replay(spec, files, resolver.uv, upgrades, request.upgrade_all)
-        return _with_committed_keys(data, spec, files)
+        return like_the_old_lock(self.text(spec, files, resolver, request), spec, files)
+
+    def text(self, spec: LockSpec, files: Files, resolver: Resolver, request: Request) -> str:
+        from engine_pins.resolve.replay_command import replay_command
+
+        content = replay_command(spec, files, resolver.uv, request)
+        old = files.text(spec.output).content if files.exists(spec.output) else ""
+        # A URL keeps its key where the lock holds it already: hiding it would only break the lock.
+        for url in re.findall(r"\w+://\S+\?\S+", old):
+            content = content.replace(redact(url), url)
+        return content
+
+    def set_cutoff(
+        self, specs: Sequence[LockSpec], workspace: Workspace, files: Files, timestamp: str
+    ) -> None:
+        from engine_pins.workspace.sources.cutoff import add_to_header, add_to_yaml
+
+        in_hooks = [spec for spec in specs if spec.origin.path != spec.output]
+        add_to_yaml(in_hooks, "args", files, timestamp)
+        for spec in specs:
+            if spec not in in_hooks:
+                add_to_header(spec, files, timestamp)
 
     def must_suit_pip(self, spec: LockSpec) -> bool:
-        command = spec.recipe.command if spec.recipe else None
-        return command is not None and command.tool == "pip-compile"
+        return spec.command is not None and spec.command.tool == "pip-compile"
 
     def can_stand_alone(self, spec: LockSpec, files: Files) -> bool:
         inputs = {*spec.requirements, *spec.constraints, *spec.overrides} - set(spec.generated)
@@ -54,17 +71,6 @@ class CompiledMaker(LockMaker):
         output = files.root / "build" / f"{limit.path.stem}-without-{override.path.stem}.txt"
         command = _strip_command(StripHook(limit.path, (override.path,), (), output), files)
         return self.strip_advice.format(command=command, output=files.name(output))
-
-
-def _with_committed_keys(data: bytes, spec: LockSpec, files: Files) -> bytes:
-    """A URL keeps its key where the lock holds it already: hiding it would only break the lock."""
-    if not files.exists(spec.output):
-        return data
-    text = decode(data, spec.output)
-    content = text.content
-    for url in re.findall(r"\w+://\S+\?\S+", files.text(spec.output).content):
-        content = content.replace(redact(url), url)
-    return text.encode(content)
 
 
 def _strip_command(hook: StripHook, files: Files) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from engine_pins.findings import Finding, Report
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import Resolver
     from engine_pins.workspace.files import Files
-    from engine_pins.workspace.model import LockSpec
+    from engine_pins.workspace.model import LockSpec, Workspace
 
 
 class NativeMaker(LockMaker):
@@ -73,6 +74,13 @@ class NativeMaker(LockMaker):
                 Finding("no-solution", "error", message, name, place.path, place.line, hint)
             )
         return findings
+
+    def set_cutoff(
+        self, specs: Sequence[LockSpec], workspace: Workspace, files: Files, timestamp: str
+    ) -> None:
+        from engine_pins.workspace.native_cutoff import set_native_cutoff
+
+        set_native_cutoff(workspace, files, timestamp)
 
     def routing_hint(self, package: str) -> str:
         return f'indexes = [{{ url = "...", packages = ["{package}"] }}]'

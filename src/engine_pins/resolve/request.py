@@ -49,19 +49,18 @@ def problem_for(spec: LockSpec, inputs: Inputs, files: Files, request: Request) 
     return replace(problem, preferences=tuple(p for p in pins if p.name not in request.upgrades))
 
 
-def upgrades_for(spec: LockSpec, files: Files, request: Request) -> list[str]:
-    """The request as values of uv's `--upgrade-package`, for a lock that another tool makes."""
+def upgrade_flags(spec: LockSpec, files: Files, request: Request) -> list[str]:
+    """The request as uv's own flags, for a lock that another tool makes."""
     lock = files.lock(spec.output)
     locked = lock.versions(spec.target) if lock else {}
     decided_below = {entry.name for entry in held_entries(spec, read_inputs(spec, files), files)}
-    # Naming a package to uv also renews its hashes, so name only those that need it.
-    versions = dict(locked) if request.refresh_hashes else {}
+    specifiers = {}
     for name, version in request.versions.get(spec.output, {}).items():
         if name not in decided_below and locked.get(name) != version:
-            versions[name] = version
-    specifiers = {name: f"=={version}" for name, version in versions.items()}
+            specifiers[name] = f"=={version}"
     specifiers.update(request.upgrades)
-    return [name + specifier for name, specifier in specifiers.items()]
+    flags = [f"--upgrade-package={name}{specifier}" for name, specifier in specifiers.items()]
+    return [*flags, "--upgrade"] if request.upgrade_all else flags
 
 
 def held_pins(spec: LockSpec, inputs: Inputs, files: Files) -> list[Entry]:

@@ -5,7 +5,7 @@ from support.shared import shared
 from engine_pins.formats.target import Target
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.found import load_found, marks_root
-from engine_pins.workspace.sources.cutoff import set_cutoff
+from engine_pins.locks.cutoff import stage_cutoff
 
 HOOKS = """
     repos:
@@ -108,7 +108,7 @@ def test_the_repositorys_uv_settings_are_part_of_the_command(project):
 )
 def test_the_cutoff_is_rewritten_where_it_is_configured(project, files):
     staged = Files(project.write(files).root)
-    set_cutoff(load_found(staged), staged, "2026-09-15T00:00:00Z")
+    stage_cutoff(load_found(staged), staged, "2026-09-15T00:00:00Z")
     assert [spec.exclude_newer for spec in load_found(staged).locks] == ["2026-09-15T00:00:00Z"]
     assert len(staged.changed) == 1
 
@@ -140,7 +140,7 @@ depsets:
     files = {"a.depsets.yaml": config, ".pre-commit-config.yaml": hooks}
     project.write({name: text.replace("\n", newline).encode() for name, text in files.items()})
     staged = Files(project.root)
-    set_cutoff(load_found(staged), staged, "2026-09-15T00:00:00Z")
+    stage_cutoff(load_found(staged), staged, "2026-09-15T00:00:00Z")
     locks = load_found(staged).locks
     assert [spec.exclude_newer for spec in locks] == ["2026-09-15T00:00:00Z"] * 8
     commands = [spec.recipe.command for spec in locks if spec.recipe.command]

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from engine_pins.checks.deep.lookup import Published, ask_each
-from engine_pins.checks.model import CheckedLock, Gap, Result, pin
+from engine_pins.checks.model import CheckedLock, Gap, Result, Scope, pin
 from engine_pins.findings import listed
 from engine_pins.formats.entry import Entry
+from engine_pins.index.client import Index
 from engine_pins.index.releases import File, Release, admits_python
 from engine_pins.progress import Progress
 
@@ -35,6 +37,29 @@ def check_published(published: Published, progress: Progress) -> Iterator[Result
             yield from _hashes(entry, unknown.get(entry, []), checked)
             yield from _wheels(entry, release, checked)
             yield from _yanked(entry, release, checked)
+
+
+def check_listed_hashes(scope: Scope, index: Index, progress: Progress) -> Iterator[Result]:
+    """For `compile --check`, where uv has read the index, and has hashed the unlisted files."""
+    for checked in scope.locks:
+        unknown = partial(_unlisted_hashes, index=index.for_lock(checked.spec, scope.files))
+        pins = [entry for entry in checked.entries if entry.version and not entry.url]
+        pins = [entry for entry in pins if _digests(entry)]
+        answers, gaps = ask_each(pins, unknown, f"Hashes for {checked.name}", progress)
+        yield from (gap._replace(could_not_look=False) for gap in gaps)
+        for entry, digests in answers.items():
+            if digests:
+                yield from _hashes(entry, digests, checked)
+
+
+def _unlisted_hashes(entry: Entry, index: Index) -> list[str]:
+    """A page of any age that lists them all spares a request."""
+    for look in (index.known_release, index.release):
+        release = look(entry.name, entry.version or "")
+        published = {file.sha256 for file in release.files} if release else {None}
+        if None in published or _digests(entry) <= published:
+            return []
+    return sorted(_digests(entry) - published)
 
 
 def _digests(entry: Entry) -> set[str]:

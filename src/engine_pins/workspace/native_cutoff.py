@@ -1,4 +1,4 @@
-"""Rewriting the configured cut-off."""
+"""Rewriting the cut-off in the native configuration."""
 
 from typing import Any
 
@@ -9,12 +9,8 @@ from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
 
 
-def stage_cutoff(workspace: Workspace, files: Files, timestamp: str) -> None:
-    if not any(spec.source == "native" for spec in workspace.locks):
-        from engine_pins.workspace.sources.cutoff import set_cutoff
-
-        set_cutoff(workspace, files, timestamp)
-        return
+def set_native_cutoff(workspace: Workspace, files: Files, timestamp: str) -> None:
+    """Stage it wherever it is set, and as a default for the locks that have none."""
     value = timestamp.removesuffix("T00:00:00Z")
     for path in workspace.configs:
         text = files.text(path)
