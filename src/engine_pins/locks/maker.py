@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from engine_pins.findings import Finding, Report
+from engine_pins.findings import Finding, InputError, Report
 
 if TYPE_CHECKING:
     from engine_pins.formats.entry import Entry
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from engine_pins.resolve.resolver import Resolver
     from engine_pins.resolve.uv import NoSolution
     from engine_pins.workspace.files import Files
-    from engine_pins.workspace.model import LockSpec
+    from engine_pins.workspace.model import LockSpec, Workspace
 
 
 class LockMaker(Protocol):
@@ -63,6 +64,13 @@ class LockMaker(Protocol):
     def lock_set(self, spec: LockSpec, files: Files, resolver: Resolver) -> LockSet | None:
         """How a bump resolves this lock. None makes it a layer, which `uv pip compile` resolves."""
         return None
+
+    def set_cutoff(
+        self, specs: Sequence[LockSpec], workspace: Workspace, files: Files, timestamp: str
+    ) -> None:
+        """Stage the edits that give these locks of its kind this `exclude-newer`."""
+        origin = specs[0].origin
+        raise InputError.at(origin.path, origin.line, "this kind of lock takes no cut-off")
 
     def can_stand_alone(self, spec: LockSpec, files: Files) -> bool:
         """Whether the lock was copied away from its inputs, and is to be judged without them."""

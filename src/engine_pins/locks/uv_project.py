@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from engine_pins.findings import Finding, Report
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from engine_pins.resolve.resolver import Resolver
     from engine_pins.resolve.uv import NoSolution
     from engine_pins.workspace.files import Files
-    from engine_pins.workspace.model import LockSpec
+    from engine_pins.workspace.model import LockSpec, Workspace
 
 
 class UvProjectMaker(LockMaker):
@@ -23,11 +24,22 @@ class UvProjectMaker(LockMaker):
     compares_inputs = True
 
     def make(self, spec: LockSpec, files: Files, resolver: Resolver, request: Request) -> bytes:
-        from engine_pins.resolve.replay import replay
-        from engine_pins.resolve.request import upgrades_for
+        from engine_pins.resolve.lock_project import lock_project
+        from engine_pins.resolve.request import upgrade_flags
 
-        upgrades = upgrades_for(spec, files, request)
-        return replay(spec, files, resolver.uv, upgrades, request.upgrade_all)
+        flags = upgrade_flags(spec, files, request)
+        if request.refresh_hashes:
+            flags.append("--refresh")
+        return lock_project(spec, files, resolver.uv, flags)
+
+    def set_cutoff(
+        self, specs: Sequence[LockSpec], workspace: Workspace, files: Files, timestamp: str
+    ) -> None:
+        from engine_pins.workspace.sources.cutoff import add_to_settings
+
+        for spec in specs:
+            if spec.recipe and spec.recipe.settings:
+                add_to_settings(spec.recipe.settings, files, timestamp)
 
     def staleness(self, spec: LockSpec, files: Files) -> Report:
         from engine_pins.locks.uv_lock.staleness import uv_lock_staleness

@@ -85,7 +85,7 @@ class Bump:
         version.check_moves(goal.move, workspace, self.lock_sets)
         self._old_sets = {each.top.output: each for each in self.lock_sets}
         if goal.exclude_newer:
-            from engine_pins.workspace.cutoff import stage_cutoff
+            from engine_pins.locks.cutoff import stage_cutoff
 
             stage_cutoff(workspace, files, goal.exclude_newer)
             self._reload()
