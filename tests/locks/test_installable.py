@@ -3,10 +3,15 @@
 import hashlib
 import subprocess
 import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from support.kinds import KINDS, PYTHON, TARGET, compiled, native, raydepsets, require, start
+from support.distributions import build_wheel, core_metadata
+from support.one_lock import KINDS, PYTHON, TARGET, compiled, native, raydepsets, require, start
 from support.other_tools import uv
+from support.project import Project
 from support.scenario import locked, publish
 from uv import find_uv_bin
 
@@ -167,16 +172,24 @@ def test_a_pylock_finds_the_repositorys_wheels_in_any_checkout(project, index, i
     assert installs("uv", "locks/pylock.toml")
 
 
-@pytest.mark.parametrize("url", ["{root}/${{TOKEN}}/", "${{INDEX}}"])
-def test_a_token_in_an_indexs_path_reaches_no_pylock(project, index, url):
-    token, wheel = "a1b2c3d4e5f6g7h8", index.add("lib", "1")
-    page = f'<a href="{wheel.filename}">{wheel.filename}</a>'
-    project.write({f"{token}/lib/index.html": page, f"{token}/lib/{wheel.filename}": wheel.data})
-    root = project.root.as_uri()
-    kind = native("pylock.toml", f'indexes = [{{ url = "{url.format(root=root)}" }}]')
-    require(project.write(kind.files), kind, ["lib"])
-    run = project.json("compile", env={"TOKEN": token, "INDEX": f"{root}/{token}"})
+@pytest.mark.parametrize("url", ["{origin}/${{TOKEN}}/simple", "${{INDEX}}", None])
+def test_a_token_in_an_indexs_path_reaches_no_pylock(project, tmp_path, url):
+    token = "a1b2c3d4e5f6g7h8"
+    wheel = build_wheel("lib", "1", core_metadata("lib", "1"), {})
+    name = "lib-1-py3-none-any.whl"
+    served = {"index.html": f'<a href="{name}">{name}</a>', name: wheel}
+    Project(tmp_path / token / "simple" / "lib").write(served)
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        origin = f"http://127.0.0.1:{server.server_port}"
+        setting = f'indexes = [{{ url = "{url.format(origin=origin)}" }}]' if url else ""
+        require(project.write(native("pylock.toml", setting).files), native(), ["lib"])
+        variables = dict.fromkeys(["INDEX", "UV_DEFAULT_INDEX"], f"{origin}/{token}/simple")
+        run = project.json("compile", env={"TOKEN": token, **variables})
+        server.shutdown()
     assert (run.code, token in run.stdout) == (2, False)
+    assert "in the path of a URL" in run.findings[0]["message"]
     assert "pylock.toml" not in project.snapshot()
 
 

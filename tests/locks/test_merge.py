@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.kinds import KINDS, raydepsets, start
+from support.one_lock import KINDS, raydepsets, start
 from support.other_tools import uv, uv_header
 from support.scenario import locked, publish
 

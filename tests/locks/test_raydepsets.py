@@ -1,6 +1,6 @@
 """Which raydepsets a repository runs, as its locks show."""
 
-from support.kinds import raydepsets
+from support.one_lock import raydepsets
 from support.other_tools import RAYDEPSETS_FLAGS, uv
 
 SECOND = "- {name: new, operation: compile, packages: [lib], output: new.txt}\n"

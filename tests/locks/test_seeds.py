@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from support.kinds import raydepsets, start
+from support.one_lock import raydepsets, start
 from support.scenario import locked, publish
 
 

@@ -92,7 +92,9 @@ def test_the_seven_real_relax_outputs_are_reproduced():
     relaxed = [spec for spec in found(root)[0].locks if spec.recipe.relax]
     assert len(relaxed) == 7
     for spec in relaxed:
-        assert relaxed_text(spec, spec.recipe.relax, Files(root)).encode() == spec.output.read_bytes()
+        assert (
+            relaxed_text(spec, spec.recipe.relax, Files(root)).encode() == spec.output.read_bytes()
+        )
 
 
 def test_relax_spells_urls_and_comments_as_raydepsets_does():

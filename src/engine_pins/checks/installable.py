@@ -26,7 +26,8 @@ def check_installable(scope: Scope) -> Iterator[Result]:
             yield refused(refusal, checked, "error")
         for refusal in hash_mode_refusals(lock, checked.entries):
             yield refused(refusal, checked, pip_severity(checked))
-        if not checked.is_standalone:
+        # Where uv leaves packages out, that is the habit of the team. `--deep` still says so.
+        if maker_for(checked.spec).must_suit_pip(checked.spec):
             for name in surely_needed(lock, checked.inputs.requirements):
                 found = refused(needed_but_left_out(name), checked, "note")
                 yield found._replace(gives_way_to=("not-installable",))

@@ -9,7 +9,6 @@ from engine_pins.formats.locks import Lock, lock_changes
 from engine_pins.locks.installable import make_installable
 from engine_pins.locks.kinds import maker_for
 from engine_pins.locks.refusals import bad_name
-from engine_pins.locks.secrets import refuse_tokens
 from engine_pins.progress import Progress, no_progress
 from engine_pins.resolve.evidence import Evidence
 from engine_pins.resolve.overshoot import versions_that_suit
@@ -137,7 +136,6 @@ def _make_all(
                 results[output] = failure
                 unmade.add(output)
             else:
-                refuse_tokens(spec, data, files)
                 files.stage(output, data)
         finished.append(output)
         progress("Compiling locks", len(finished), len(specs))

@@ -18,6 +18,7 @@ from engine_pins.locks.refusals import (
     needed_but_left_out,
     surely_needed,
 )
+from engine_pins.locks.secrets import refuse_tokens
 from engine_pins.resolve.request import Request
 from engine_pins.resolve.resolver import Resolver
 from engine_pins.resolve.uv import NoSolution
@@ -47,6 +48,7 @@ def make_installable(
         except NoSolution:
             break
 
+    refuse_tokens(spec, data, index.view, files)
     if maker.must_suit_pip(spec) and new_pins.missing_hashes:
         data = _with_hashes(data, lock, new_pins.missing_hashes)
         lock, new_pins.missing_hashes = parse_lock(data, spec.output), {}

@@ -3,9 +3,9 @@ from support.other_tools import found, uv_header
 from support.shared import shared
 
 from engine_pins.formats.target import Target
+from engine_pins.locks.cutoff import stage_cutoff
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.found import load_found, marks_root
-from engine_pins.locks.cutoff import stage_cutoff
 
 HOOKS = """
     repos:

@@ -13,8 +13,8 @@ from engine_pins.formats.toml import load_toml
 from engine_pins.locks.sets.edits import Edits
 from engine_pins.locks.sets.lock_set import LockSet, Trial
 from engine_pins.locks.sets.pin import Pin, Role
-from engine_pins.resolve.problem import Solution
 from engine_pins.resolve.lock_project import lock_project
+from engine_pins.resolve.problem import Solution
 from engine_pins.resolve.resolver import Resolver
 from engine_pins.resolve.unavailable import why_unavailable
 from engine_pins.resolve.uv import NoSolution
