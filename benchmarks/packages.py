@@ -1,22 +1,33 @@
 """The scan of a lock's packages, beside what happens when the lock is installed and imported.
 
-Needs the package index, Python 3.12 and 10 GB of disk, and runs the code that it installs.
+Needs the package index, Linux on x86, gcc, Python 3.12 and 25 GB of disk.
+It runs the code that it installs, without a network.
 Run: python benchmarks/packages.py FOLDER [CASE...]
 FOLDER keeps each case's lock and import outcomes, so a second run installs nothing.
 """
 
 import argparse
+import json
 import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 from uv import find_uv_bin
 
 PYTHON, PLATFORM = "3.12", "x86_64-manylinux_2_31"
+CODES = ("broken-import", "broken-call", "missing-library", "missing-symbol")
+LACKS = (
+    r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'",
+    r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'",
+    r"No module named '(?P<module>\w+\.[\w.]+)'",
+)
+PLACE = re.compile(r"\((\S+?\.(?:py|so[.\d]*))[:) ]")
 NO_DEVICE = 100
 # No network, no other process in sight, and no CUDA toolkit from the machine's library cache.
 ISOLATED = [
@@ -26,7 +37,7 @@ ISOLATED = [
 
 
 class Case(NamedTuple):
-    """A lock to make. The first requirement is scanned as an engine."""
+    """A lock to make. The first requirement must be an exact pin."""
 
     requirements: str
     cutoff: str = "2026-09-15"
@@ -92,6 +103,69 @@ def build_driver(scratch: Path) -> None:
     subprocess.run(command, input=source, text=True, cwd=scratch, check=True)
 
 
+def ask_pins(folder: Path, subject: str) -> tuple[list[dict], str]:
+    """The findings, and all that was said, with the breaks that nothing reaches."""
+    findings, said = [], ""
+    for command in (["scan", "--dependencies", "-v", f"--with={subject}"], ["check", "--deep"]):
+        pins = [sys.executable, "-m", "engine_pins", *command, "--format=json"]
+        done = subprocess.run(pins, cwd=folder, capture_output=True, text=True)
+        if not done.stdout:
+            sys.exit(done.stderr)
+        found = json.loads(done.stdout)["findings"]
+        findings += [finding for finding in found if finding["code"] in CODES]
+        said += "".join(line for line in done.stderr.splitlines(True) if "not reached" in line)
+    return findings, said + "\n".join(finding["message"] for finding in findings)
+
+
+def mismatch(outcome: dict, owners: dict[str, set[str]]) -> tuple[str, str] | None:
+    """For a failure that another package's version causes: where it starts, and what it lacks."""
+    error = outcome["error"]
+    if compiled := re.search(r"/site-packages/(\w+)/\S+: undefined symbol: _Z", error["message"]):
+        return compiled[1], "doesn't export"
+    if library := re.match(r"libcudart\.so\.\d+", error["message"]):
+        return ("", library[0])
+    found = next(filter(None, (re.match(shape, error["message"]) for shape in LACKS)), None)
+    if not found or not error["frames"]:
+        return None
+    folders = error["frames"][-1][0].removesuffix(".py").split("/")
+    module, name = found["module"], found.groupdict().get("name")
+    top_level = module.partition(".")[0]
+    is_optional = not name and module.count(".") == 1 and len(owners.get(top_level, ())) > 1
+    if top_level in folders[:1] + folders[2:3] or top_level in sys.stdlib_module_names:
+        return None
+    return None if is_optional else (folders[0], name or module)
+
+
+def compare(name: str, folder: Path) -> None:
+    outcomes = [json.loads(line) for line in (folder / "imports.jsonl").open()]
+    owners: dict[str, set[str]] = {}
+    for outcome in outcomes:
+        owners.setdefault(outcome["path"].partition("/")[0], set()).add(outcome["package"])
+    failures = Counter(mismatch(outcome, owners) for outcome in outcomes if outcome["error"])
+    del failures[None]
+    findings, said = ask_pins(folder, CASES[name].requirements.split()[0])
+
+    def is_said(importer: str, lacked: str) -> bool:
+        return any(f"({importer}" in line and lacked in line for line in said.splitlines())
+
+    missed = {cause: count for cause, count in failures.items() if not is_said(*cause)}
+    loads = {outcome["path"] for outcome in outcomes if not outcome["error"]}
+    errors = [finding["message"] for finding in findings if finding["severity"] == "error"]
+    false = [message for message in errors if PLACE.search(message)[1] in loads]
+    print(
+        f"{name}: {len(outcomes)} files loaded; {len(errors)} errors, {len(false)} false; "
+        f"{len(findings) - len(errors)} warnings; "
+        f"found {len(failures) - len(missed)} of {len(failures)} causes, "
+        f"{failures.total() - sum(missed.values())} of {failures.total()} failing files"
+    )
+    for message in false:
+        print("  false:", message)
+    for cause, count in missed.items():
+        print("  missed:", *cause, f"({count})")
+    for finding in findings:
+        print(f"  {finding['severity']}:", finding["message"], flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -104,6 +178,7 @@ def main() -> None:
         if not (folder / "imports.jsonl").exists():
             make_lock(CASES[name], folder)
             import_everything(folder, arguments.python)
+        compare(name, folder)
 
 
 if __name__ == "__main__":

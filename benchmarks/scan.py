@@ -1,15 +1,15 @@
-"""`pins scan --dependencies` on vllm and its lock, beside griffe loading vllm and transformers.
+"""The scans of vllm's lock, beside griffe loading vllm and transformers.
 
-Needs the package index. Run: python benchmarks/scan.py [--no-griffe]
+Needs the package index. Run: python benchmarks/scan.py [engine] [lock] [bump] [scaling]
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,20 +21,36 @@ from engine_pins.index.access import load_access
 from engine_pins.index.client import Index
 
 ENGINE = "vllm[audio]==0.29.0"
+JOBS = ("engine", "lock", "bump", "scaling")
 CUTOFF = "2026-09-15T00:00:00Z"
 TARGET = Target("3.12", "x86_64-manylinux_2_31")
 TARGET_OPTIONS = [f"--python-version={TARGET.python}", f"--python-platform={TARGET.platform}"]
 
-# The command itself, with a count of what its index client downloads.
-SCAN = """
+# Counts what the index client downloads.
+COUNTED = """
 import atexit, sys
-from engine_pins.cli.main import main
 from engine_pins.index.client import Index
 
 made, original = [], Index.__init__
 Index.__init__ = lambda self, access: made.append(self) or original(self, access)
 atexit.register(lambda: print(sum(index.bytes_downloaded for index in made), file=sys.stderr))
-main(["scan", "--dependencies", "--format=json"])
+"""
+COMMAND = COUNTED + "from engine_pins.cli.main import main\nmain({!r})"
+SCAN_LOCK = COMMAND.format(["scan", "--dependencies", "--format=json"])
+BUMP = COMMAND.format(["bump", "vllm", "0.29.0", "--dry-run", "--format=json"])
+# The engine's own imports, at the locked releases and at the newest, as `pins outdated` asks.
+SCAN_ENGINE = f"""{COUNTED}
+from pathlib import Path
+from engine_pins.formats.locks import parse_lock
+from engine_pins.formats.target import Target
+from engine_pins.index.access import load_access
+from engine_pins.scan.dependencies.lock import ScannedLock
+from engine_pins.scan.dependencies.run import scan_bump
+
+target, path = {TARGET!r}, Path("llm.txt")
+versions = parse_lock(path.read_bytes(), path).versions(target)
+index = Index(load_access(Path.cwd())).with_options(target=target, exclude_newer={CUTOFF!r})
+print(scan_bump(ScannedLock(index, versions, ["vllm"], dict(vllm=["audio"])), versions))
 """
 LOAD = """
 import griffe
@@ -98,32 +114,78 @@ def load_with_griffe(folder: Path, versions: dict[str, str]) -> Cost:
     return measure(LOAD, folder, PYTHONPATH="tools")
 
 
+def cold_and_warm(label: str, code: str, folder: Path, total_bytes: int) -> Cost:
+    with tempfile.TemporaryDirectory() as cache:
+        cold = measure(code, folder, PINS_CACHE_DIR=cache)
+        warm = measure(code, folder, PINS_CACHE_DIR=cache)
+    if warm.stdout != cold.stdout:
+        sys.exit(f"{label}: the warm report differs from the cold one")
+    downloaded = int(cold.stderr.split()[-1])
+    share = f"{downloaded / 1e6:.0f} MB, {downloaded / max(total_bytes, 1):.1%} of the wheels"
+    print(f"{label}, cold  {cold}  downloaded {share}\n{label}, warm  {warm}", flush=True)
+    return cold
+
+
+def made_up_lock(folder: Path, count: int) -> None:
+    """Packages of 100 modules, each of which imports from the package before it and calls it."""
+    (folder / "wheels").mkdir(parents=True)
+    for number in range(count):
+        info = f"p{number}-1.dist-info"
+        with zipfile.ZipFile(folder / f"wheels/p{number}-1-py3-none-any.whl", "w") as wheel:
+            wheel.writestr(
+                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: p{number}\nVersion: 1"
+            )
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any")
+            for part in range(100):
+                text = f"from p{max(number - 1, 0)}.m{part} import f0 as other\n"
+                text += "".join(f"def f{n}(a=1):\n    return other(a=a)\n" for n in range(50))
+                wheel.writestr(f"p{number}/m{part}.py", text)
+    (folder / "uv.toml").write_text('find-links = ["wheels"]\nno-index = true\n')
+    (folder / "llm.in").write_text("".join(f"p{number}\n" for number in range(count)))
+    uv(folder, "pip", "compile", "llm.in", "-o", "llm.txt", *TARGET_OPTIONS)
+
+
+def scaling(temporary: Path) -> None:
+    costs = []
+    for count in (20, 200):
+        folder = temporary / f"made-up-{count}"
+        made_up_lock(folder, count)
+        code = COMMAND.format(["scan", "--dependencies", "--with=p0==1", "--format=json"])
+        costs.append(measure(code, folder, PINS_CACHE_DIR=str(temporary / f"cache-{count}")))
+        print(f"{count} packages  {costs[-1]}")
+    print(ratio("ten times the lock", costs[1], costs[0], "at most 12"))
+    print(f"memory: {costs[1].peak_mb / costs[0].peak_mb:.2f} (target: at most 3)")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", help=f"of {', '.join(JOBS)}; all by default")
     parser.add_argument("--no-griffe", action="store_true", help="skip the slow comparison")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        workspace, cache = Path(temporary, "workspace"), str(Path(temporary, "cache"))
+    jobs = set(arguments.jobs or JOBS)
+    with tempfile.TemporaryDirectory() as name:
+        temporary, workspace = Path(name), Path(name, "workspace")
+        if "scaling" in jobs:
+            scaling(temporary)
+        if jobs == {"scaling"}:
+            return
         workspace.mkdir()
         versions = make_lock(workspace)
-        cold = measure(SCAN, workspace, PINS_CACHE_DIR=cache)
-        warm = measure(SCAN, workspace, PINS_CACHE_DIR=cache)
-        if warm.stdout != cold.stdout:
-            sys.exit("the warm scan's report differs from the cold one's")
-        downloaded, total = int(cold.stderr.split()[-1]), wheel_bytes(workspace, versions)
-
-        print(f"{len(versions)} packages, {len(json.loads(cold.stdout)['findings'])} findings")
-        print(f"cold scan  {cold}  (target: under 500 MB)")
-        print(f"warm scan  {warm}")
-        print(
-            f"downloaded {downloaded / 1e6:.0f} of {total / 1e6:.0f} MB: "
-            f"{downloaded / max(total, 1):.1%} (target: under 5%)"
-        )
-        print(ratio("cold / warm", cold, warm, "at least 10"), flush=True)
-        if not arguments.no_griffe:
-            griffe = load_with_griffe(Path(temporary), versions)
-            print(f"griffe     {griffe}")
-            print(ratio("cold / griffe", cold, griffe, "at most 0.5"))
+        total = wheel_bytes(workspace, versions)
+        if "engine" in jobs:
+            cold = cold_and_warm("the engine's imports", SCAN_ENGINE, workspace, total)
+            if not arguments.no_griffe:
+                griffe = load_with_griffe(temporary, versions)
+                print(f"griffe  {griffe}\n{ratio('cold / griffe', cold, griffe, 'at most 0.2')}")
+        if "lock" in jobs:
+            cold_and_warm("the whole lock", SCAN_LOCK, workspace, total)
+        if "bump" in jobs:
+            hard = temporary / "hard"
+            script = Path(__file__).parent / "layered/make.sh"
+            subprocess.run([script, "hard", "native", hard], check=True, capture_output=True)
+            measure(COMMAND.format(["compile"]), hard)
+            cold_and_warm("the hard bump", BUMP, hard, total)
+            print("(targets: 90 s cold, 25 s warm, 600 MB, 10% of the wheels)")
 
 
 def ratio(label: str, first: Cost, second: Cost, target: str) -> str:

@@ -211,3 +211,11 @@ def test_calls_and_attributes_that_a_bump_breaks(lock, index, source, expected):
         index.add("lib", version, files={"lib/__init__.py": text})
     scan = scan_bump(lock({"__init__": source}, {"lib": "4"}), {"tool": "1", "lib": "3"})
     assert [f"{found.severity} {found.code}" for found in scan.report.findings] == expected
+
+
+def test_a_folder_that_another_wheel_puts_on_the_path(lock, index):
+    statement = "import sys, os, kit; sys.path.insert(0, os.path.join(kit.__path__[0], 'more'))"
+    index.add("kit", "1", files={"kit.pth": statement})
+    index.add("core", "1", files={"kit/more/lathe/__init__.py": "new = 1"})
+    scanned = lock({"__init__": "from lathe import old"}, {"kit": "1", "core": "1"})
+    assert [found.package for found in scan_lock(scanned).findings] == ["core"]

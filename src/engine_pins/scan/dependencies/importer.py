@@ -40,7 +40,8 @@ class Importer:
     def __init__(self, installation: Installation, layout: Layout) -> None:
         """Raises CouldNotLook."""
         self.layout = layout
-        found = remembered(installation, "mentions", layout.archive.key, self._read_mentions)
+        about = [layout.archive.key, layout.roots_from_others]
+        found = remembered(installation, "mentions", about, self._read_mentions)
         self.mentions = Mentions(**found)
 
     @cached_property

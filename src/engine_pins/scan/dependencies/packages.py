@@ -46,6 +46,9 @@ class Packages:
                 claims.update(dict.fromkeys(top_modules(layout), name))
         names = dict.fromkeys((*self.versions, *changed))
         other = Packages(self.installation.with_versions(changed, names), claims)
+        for name in changed.keys() & set(self.readable):
+            if layout := other.installation.layout(name):
+                layout.take_roots(self.installation.require(name).roots_from_others)
         other._importers = self._importers
         return other
 

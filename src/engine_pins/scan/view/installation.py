@@ -39,6 +39,11 @@ class Installation:
     def open_scanned(self, progress: Progress = no_progress) -> None:
         for done, _ in enumerate(in_parallel(self.layout, self.scanned), 1):
             progress("Listing packages", done, len(self.scanned))
+        layouts = [layout for layout in map(self.layout, self.scanned) if layout]
+        wheels = [layout for layout in layouts if layout.archive.file.is_wheel]
+        roots = {root for wheel in wheels for root in wheel.added_roots}
+        for wheel in wheels:
+            wheel.take_roots(roots)
 
     def require(self, name: str) -> Layout:
         """Raises CouldNotLook."""

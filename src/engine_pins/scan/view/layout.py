@@ -15,6 +15,7 @@ _EXTENSIONS = (".so", ".pyd", ".pyc")
 _COMPILED_SOURCES = (".c", ".cc", ".cpp", ".cu", ".pyx", ".rs", ".f", ".f90", ".proto", ".in")
 _SDIST_ROOTS = ("src/", "lib/", "python/", "")
 NOT_A_LIBRARY = re.compile(r"setup|conftest|noxfile|(test|doc|example|script|benchmark|tool)s?")
+_ADDED_FOLDER = re.compile(r"""sys\.path\.\w+\(.*?(\w+)\.__path__\[0\], *["']([\w/]+)["']\)""")
 _DATA_ROOT = re.compile(r"[^/]+\.data/(?:purelib|platlib)/")
 
 
@@ -33,6 +34,7 @@ class ModuleFile(NamedTuple):
 class Layout:
     def __init__(self, name: str, version: str, archive: Archive) -> None:
         self.name, self.version, self.archive = name, version, archive
+        self.roots_from_others: list[str] = []
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -71,6 +73,28 @@ class Layout:
             name.endswith(_COMPILED_SOURCES) for name in sources
         )
 
+    @cached_property
+    def added_roots(self) -> list[str]:
+        """The folders that its `.pth` files put on `sys.path`, by a line or by a statement."""
+        roots = []
+        for path in self.archive.names:
+            if not path.endswith(".pth") or "/" in _DATA_ROOT.sub("", path, count=1):
+                continue
+            for line in self.archive.read(path).decode(errors="replace").splitlines():
+                if line.startswith(("import ", "import\t")):
+                    roots += [f"{top}/{folder}/" for top, folder in _ADDED_FOLDER.findall(line)]
+                elif line.strip() and not line.startswith("#"):
+                    roots.append(posixpath.normpath(line.strip()) + "/")
+        return roots
+
+    def take_roots(self, roots: Iterable[str]) -> None:
+        """Another wheel's `.pth` file may name a folder that this one fills."""
+        for root in sorted(set(roots) - {*self.added_roots, *self.roots_from_others}):
+            if any(path.startswith(root) for path in self.archive.names):
+                self.roots_from_others.append(root)
+                for listing in ("modules", "top_levels"):
+                    self.__dict__.pop(listing, None)
+
     def sources(self, under: str = "") -> dict[str, str]:
         """The path of each Python module, of all or of those in one package, fetched."""
         paths = {
@@ -108,13 +132,7 @@ class Layout:
             yield from self._installed_from_sdist()
             return
         placed = {_DATA_ROOT.sub("", path, count=1): path for path in self.archive.names}
-        roots = [
-            posixpath.normpath(line.strip()) + "/"
-            for installed, path in placed.items()
-            if installed.endswith(".pth") and "/" not in installed
-            for line in self.archive.read(path).decode(errors="replace").splitlines()
-            if line.strip() and not line.startswith(("#", "import ", "import\t"))
-        ]
+        roots = [*self.added_roots, *self.roots_from_others]
         for installed, path in placed.items():
             yield installed, path
             yield from (
