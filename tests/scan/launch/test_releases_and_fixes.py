@@ -30,6 +30,8 @@ IN_RELEASE_1_0 = {
     "docker.sh": "docker run -e VLLM_OLD=1 vllm/vllm-openai:v1.0 m --old-flag 1",
     "job.sh": "srun --container-image=vllm/vllm-openai:v1.0 vllm serve m --old-flag 1",
     "Dockerfile": 'FROM vllm/vllm-openai:v1.0\nENV VLLM_OLD=1\nENTRYPOINT ["/entry.sh"]',
+    "run.sh": "docker run vllm/vllm-openai:v1.0 --config m.yaml",
+    "m.yaml": "max-model-len: 1\nmax-num-seqs: 1\nold-flag: 1",
     "entry.sh": "exec vllm serve m --old-flag 1",
 }
 
@@ -44,7 +46,7 @@ def test_a_container_is_judged_against_its_own_tag(scan):
 
 def test_an_image_of_the_previous_release_moves_with_the_scan(scan):
     flagged = {name for name, _, code in faults(scan(IN_RELEASE_1_0, "2.0", "1.0"))}
-    assert flagged == set(IN_RELEASE_1_0)
+    assert flagged == set(IN_RELEASE_1_0) - {"run.sh"}
 
 
 def test_a_newer_image_is_judged_too_and_an_engine_installed_anew_is_the_locks(scan):

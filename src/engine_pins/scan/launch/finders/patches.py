@@ -18,6 +18,10 @@ class Place(NamedTuple):
     name: str | None = None
     position: int | None = None
 
+    @property
+    def is_container(self) -> bool:
+        return bool(self.name) or self.position is not None
+
     def means(self, other: "Place") -> bool:
         return self.name == other.name if self.name else self.position == other.position
 

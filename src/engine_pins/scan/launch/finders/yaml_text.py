@@ -18,6 +18,7 @@ class YamlText:
 
     def __init__(self, source: Traced) -> None:
         """Raises InputError if it is not YAML."""
+        self.path = source.origin.path
         self.source = without_templates(source)
         self.documents = yaml_nodes.compose(Text(self.source.text), source.origin.path)
 
