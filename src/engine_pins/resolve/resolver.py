@@ -38,6 +38,8 @@ class _Seen:
         """Solved online, and not yet tried on the cache alone."""
         self.is_cached = True
         """False once the cache alone has given another answer, as when a server forbids caching."""
+        self.first_trial = threading.Lock()
+        """Other trials wait for it, as they would only fetch the same pages."""
         self._chosen: set[tuple[str, str | None]] = set()
 
     def add(self, problem: Problem, solution: Solution) -> None:
@@ -45,8 +47,8 @@ class _Seen:
         self._chosen.update(map(_pin, solution.entries))
         self.unproven.append((problem, solution))
 
-    def vouches_for(self, solution: Solution, problem: Problem, *, trial: bool) -> bool:
-        """Whether an offline solution stands.
+    def doubts(self, solution: Solution, problem: Problem, *, trial: bool) -> list[Entry]:
+        """The entries of an offline solution that may not stand.
 
         Offline, uv silently passes over a release that its cache lacks. So each version must be
         one that was asked for, or in a trial one that uv chose online.
@@ -54,7 +56,7 @@ class _Seen:
         expected = {_pin(entry) for entry in (*problem.preferences, *problem.constraints)}
         if trial:
             expected |= self._chosen
-        return all(it.name in self.pages and _pin(it) in expected for it in solution.entries)
+        return [e for e in solution.entries if e.name not in self.pages or _pin(e) not in expected]
 
 
 @contextmanager
@@ -82,19 +84,20 @@ class Resolver:
     def solve(self, problem: Problem, *, hashes: bool = False, trial: bool = False) -> Solution:
         """Raises NoSolution. A `trial` is a small variation on a problem solved in this run."""
         seen = self._seen_for(problem)
+        if trial:
+            with seen.first_trial:
+                if not seen.pages:
+                    return self._solve_online(problem, hashes)
         if seen.pages and not self.access.offline and self._cache_will_do(problem):
             try:
-                solution = self._solve(problem, hashes, offline=True)
-                if seen.vouches_for(solution, problem, trial=trial):
+                if solution := self._solve_from_cache(problem, hashes, trial):
                     return solution
             except (CouldNotLook, InputError):
                 pass
             except NoSolution:
                 if trial:
                     raise
-        solution = self._solve_online(problem, hashes)
-        seen.add(problem, solution)
-        return solution
+        return self._solve_online(problem, hashes)
 
     def attempt(self, problem: Problem, *, trial: bool = True) -> Solution | None:
         try:
@@ -113,7 +116,7 @@ class Resolver:
                 spec = replace(problem.spec, uv_args=(*problem.spec.uv_args, "--no-deps"))
                 only_pins = Problem(spec, tuple(pins.values()), files=problem.files)
                 with suppress(NoSolution, InputError):
-                    seen.add(only_pins, self._solve_online(only_pins, False))
+                    self._solve_online(only_pins, False)
 
     def pylock(self, problem: Problem, solution: Solution) -> tuple[str, Path]:
         """The solution as a pylock text, and the folder that its paths are relative to."""
@@ -124,11 +127,27 @@ class Resolver:
         self._run(inputs, [*omitted, "-o", str(output)], offline=False)
         return output.read_text("utf-8"), inputs.folder
 
+    def _solve_from_cache(self, problem: Problem, hashes: bool, trial: bool) -> Solution | None:
+        """None if the answer is in doubt. A trial asks the index about the doubtful part alone."""
+        seen = self._seen_for(problem)
+        solution = self._solve(problem, hashes, offline=True)
+        doubts = seen.doubts(solution, problem, trial=trial)
+        if doubts and trial and all(entry.version for entry in doubts):
+            from engine_pins.resolve.narrow import narrowed
+
+            index = self.index.for_lock(problem.spec, problem.files or self._disk)
+            with suppress(NoSolution):
+                self._solve_online(narrowed(problem, solution, doubts, index), False)
+            doubts = seen.doubts(solution, problem, trial=trial)
+        return None if doubts else solution
+
     def _solve_online(self, problem: Problem, hashes: bool) -> Solution:
-        return self.uv.with_current_pages(
+        solution = self.uv.with_current_pages(
             lambda flags: self._solve(problem, hashes, offline=False, flags=flags),
             lambda solution: any_goes_back(problem.preferences, solution.entries),
         )
+        self._seen_for(problem).add(problem, solution)
+        return solution
 
     def _solve(
         self, problem: Problem, hashes: bool, *, offline: bool, flags: Sequence[str] = ()
