@@ -196,7 +196,7 @@ def art(project):
     )
     index = Index(load_access(project.root))
     files = re.match(r"\w+://[^/]+", index.release("vllm", "0.15.1").files[0].url)[0]
-    lock = lock.replace("https://index.example/simple", index.access.default_index.rstrip("/"))
+    lock = lock.replace("https://index.example/simple", index.view.ordinary[-1].address.rstrip("/"))
     lock = re.sub(r'.*\{ name = "apex".*\n', "", lock.replace("https://files.example", files))
     project.write({"pyproject.toml": text.partition("[tool.uv.sources]")[0], "uv.lock": lock})
     uv(project.root, "lock")

@@ -38,8 +38,8 @@ class _Seen:
         """Solved online, and not yet tried on the cache alone."""
         self.is_cached = True
         """False once the cache alone has given another answer, as when a server forbids caching."""
-        self.first_trial = threading.Lock()
-        """Other trials wait for it, as they would only fetch the same pages."""
+        self.fetching = threading.Lock()
+        """Held by a trial that goes online. The others would mostly fetch the same pages."""
         self._chosen: set[tuple[str, str | None]] = set()
 
     def add(self, problem: Problem, solution: Solution) -> None:
@@ -85,7 +85,7 @@ class Resolver:
         """Raises NoSolution. A `trial` is a small variation on a problem solved in this run."""
         seen = self._seen_for(problem)
         if trial:
-            with seen.first_trial:
+            with seen.fetching:
                 if not seen.pages:
                     return self._solve_online(problem, hashes)
         if seen.pages and not self.access.offline and self._cache_will_do(problem):
@@ -131,15 +131,15 @@ class Resolver:
         """None if the answer is in doubt. A trial asks the index about the doubtful part alone."""
         seen = self._seen_for(problem)
         solution = self._solve(problem, hashes, offline=True)
-        doubts = seen.doubts(solution, problem, trial=trial)
-        if doubts and trial and all(entry.version for entry in doubts):
-            from engine_pins.resolve.narrow import narrowed
+        if trial and seen.doubts(solution, problem, trial=True):
+            with seen.fetching, suppress(NoSolution):
+                doubts = seen.doubts(solution, problem, trial=True)
+                if doubts and all(entry.version for entry in doubts):
+                    from engine_pins.resolve.narrow import narrowed
 
-            index = self.index.for_lock(problem.spec, problem.files or self._disk)
-            with suppress(NoSolution):
-                self._solve_online(narrowed(problem, solution, doubts, index), False)
-            doubts = seen.doubts(solution, problem, trial=trial)
-        return None if doubts else solution
+                    index = self.index.for_lock(problem.spec, problem.files or self._disk)
+                    self._solve_online(narrowed(problem, solution, doubts, index), False)
+        return None if seen.doubts(solution, problem, trial=trial) else solution
 
     def _solve_online(self, problem: Problem, hashes: bool) -> Solution:
         solution = self.uv.with_current_pages(

@@ -83,8 +83,9 @@ def set_declared_versions(
     """
     goal = edits.goal
     declarations: dict[Entry, LockSet] = {}
+    current = [str(version) for each in chosen for version in versions_of(goal.package, each)]
     for lock_set in chosen:
-        for entry in _declarations(lock_set, goal.package, edits.files):
+        for entry in _declarations(lock_set, goal.package, current, edits.files):
             if entry.specifier and all(entry != pin.entry for pin in kept):
                 declarations.setdefault(entry, lock_set)
     for entry, lock_set in declarations.items():
@@ -103,14 +104,15 @@ def set_declared_versions(
             edits.moves.append(move)
 
 
-def _declarations(lock_set: LockSet, package: str, files: Files) -> list[Entry]:
+def _declarations(
+    lock_set: LockSet, package: str, current: Sequence[str], files: Files
+) -> list[Entry]:
     pins = [pin for pin in lock_set.pins if pin.role in ("requirement", "override")]
     entries = [pin.entry for pin in pins if pin.package == package]
-    # A line for a platform that the backend doesn't have moves along, if it was at its version.
-    versions = [str(version) for version in versions_of(package, lock_set)]
+    # A line for a platform that the backend doesn't have moves along, unless it lagged.
     for entry in read_inputs(lock_set.top, files).requirements:
         is_elsewhere = entry.name == package and not applies(entry.marker, lock_set.top.target)
-        if is_elsewhere and entry.version in versions:
+        if is_elsewhere and public(entry.version or "") == max(current, key=Version, default=None):
             entries.append(entry)
     return entries
 

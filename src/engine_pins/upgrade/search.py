@@ -6,7 +6,9 @@ never moved again for a later one.
 
 import logging
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -110,7 +112,9 @@ class _Search:
 
     def run(self) -> Result:
         policy = self._policy
-        if failure := self._start():
+        with self._fetching_ahead():
+            failure = self._start()
+        if failure:
             return self._without_solution(failure)
         if not policy.is_asked_back:
             self._keep_floors()
@@ -122,7 +126,10 @@ class _Search:
         needless = [repin for repin, pins in policy.returns.items() if not self._keep(pins)]
         if policy.is_asked_back:
             self._keep_floors()
-        moved = self._keep([pin for pin in policy.movable if pin not in needless])
+        movable = [pin for pin in policy.movable if pin not in needless]
+        if not blockers:
+            self._try_at_once(movable, policy.locked_pins(self._found.solution, ()))
+        moved = self._keep(movable)
         if not blockers:
             blockers = going_back.needing_consent(policy, self._found.solution, self._kept)
         if not blockers:
@@ -133,6 +140,15 @@ class _Search:
     @property
     def _versions(self) -> dict[str, str]:
         return self._found.solution.unforked
+
+    @contextmanager
+    def _fetching_ahead(self) -> Iterator[None]:
+        """While uv makes its first, long resolve, read the pages of what is sure to move."""
+        old = (derived(name, "==", v) for name, v in self._lock_set.locked.unforked.items())
+        with ThreadPoolExecutor(2) as pool:
+            for pin in filter(self._proof.contradicts, old):
+                pool.submit(self._lock_set.releases, pin.package)
+            yield
 
     def _start(self) -> NoSolution | None:
         """Find a first solution. Most bumps need only the first try."""
@@ -160,6 +176,12 @@ class _Search:
         self._kept += [pin for pin in hopeful if pin not in stuck]
         return [pin for pin in pins if pin in stuck or pin not in hopeful]
 
+    def _try_at_once(self, first: Sequence[Pin], then: Sequence[Pin]) -> None:
+        """Mostly two groups can both return, and then one trial does for the two."""
+        first = self._hopeful(first)
+        if not all(map(self._found.holds, first)):
+            self._found = self._attempt([*first, *self._hopeful(then)]) or self._found
+
     def _hopeful(self, pins: Sequence[Pin]) -> list[Pin]:
         """Without those that metadata rules out, each of which would cost a trial."""
         kept = [*self._kept, *filter(self._found.holds, pins)]
@@ -185,9 +207,7 @@ class _Search:
         named = {pin.package: pin for pin in moved if pin.package in self._aim.move}
         steps = [self._steps_from(pin) for pin in named.values() if pin.package in self._versions]
         locked = self._policy.locked_pins(self._found.solution, moved)
-        nearest = [caps[0] for caps in steps if caps]
-        if nearest and (found := self._attempt([*nearest, *self._hopeful(locked)])):
-            self._found = found
+        self._try_at_once([caps[0] for caps in steps if caps], locked)
         for caps in steps:
             if caps and self._keep(caps[:1]):
                 first = bisect_left(caps, True, lo=1, key=lambda cap: bool(self._attempt([cap])))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
@@ -100,17 +101,7 @@ class LockSet(Protocol):
 
     def needs(self, package: str, version: str, extras: Sequence[str] = ()) -> list[Entry]:
         """What a release requires on the target. Empty where its metadata doesn't say."""
-        try:
-            metadata = self.index.metadata(package, version)
-        except UnknownPackage:
-            return []
-        needs = []
-        for item in metadata.requires if metadata.reliable else ():
-            if applies(item.marker, self.top.target, extras):
-                marker = str(item.marker) if item.marker else None
-                name, own_extras = normalise(item.name), tuple(sorted(item.extras))
-                needs.append(Entry(Path(), 0, name, own_extras, tidy(item.specifier), marker))
-        return needs
+        return _needs(self.index, package, version, tuple(extras))
 
     def needs_of(self, package: str, solution: Solution) -> Iterator[tuple[str, Entry]]:
         """Each package of the solution that requires this one, with its requirement."""
@@ -119,3 +110,18 @@ class LockSet(Protocol):
             for need in self.needs(dependent, solution.versions[dependent], extras):
                 if need.name == package:
                     yield dependent, need
+
+
+@lru_cache(maxsize=4096)
+def _needs(index: Index, package: str, version: str, extras: tuple[str, ...]) -> list[Entry]:
+    try:
+        metadata = index.metadata(package, version)
+    except UnknownPackage:
+        return []
+    needs = []
+    for item in metadata.requires if metadata.reliable else ():
+        if applies(item.marker, index.target, extras):
+            marker = str(item.marker) if item.marker else None
+            name, own_extras = normalise(item.name), tuple(sorted(item.extras))
+            needs.append(Entry(Path(), 0, name, own_extras, tidy(item.specifier), marker))
+    return needs
