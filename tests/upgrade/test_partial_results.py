@@ -129,3 +129,18 @@ def test_a_uv_project_is_locked_three_times_at_most(project, index):
     assert 0 < sum(" lock " in line and "(exit" in line for line in run.stderr.splitlines()) <= 3
     assert "metadata rules out web==1" in run.stderr
     uv(project.root, "lock --check")
+
+
+@pytest.mark.parametrize("reason", ["", "  # ours"])
+def test_a_pin_whose_locked_release_is_missing_neither_moves_nor_blocks(project, index, reason):
+    index.add("vllm", "1", ["lib"])
+    index.add("lib", "1")
+    before = compiled(project.write({"base.txt": f"lib==1{reason}\n"}), "vllm==1\n-c base.txt\n")
+    index.remove("lib", "1")
+    index.add("lib", "99")
+    index.add("vllm", "2", ["lib"])
+
+    run = project.json("bump", "vllm", "2", "--no-scan")
+
+    assert (run.code, run.codes, project.snapshot()) == (3, [], before)
+    assert "no index in use serves it" in run.stdout

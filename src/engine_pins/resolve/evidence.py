@@ -64,9 +64,12 @@ class Evidence:
 
     def verify_failure(self, spec: LockSpec, files: Files, failure: NoSolution) -> None:
         """Raises CouldNotLook if what looks like a conflict is a locked release that is missing."""
+        self.verify_packages(spec, files, set(re.findall(r"[\w-]+", failure.explanation)))
+
+    def verify_packages(self, spec: LockSpec, files: Files, names: Collection[str]) -> None:
+        """Raises CouldNotLook if the locked release of one of these packages is missing."""
         if old := self._before.lock(spec.output):
-            words = set(re.findall(r"[\w-]+", failure.explanation))
-            self._verify([pin for pin in old.entries if pin.name in words], old, None, spec, files)
+            self._verify([pin for pin in old.entries if pin.name in names], old, None, spec, files)
 
     def _verify(
         self, suspects: list[Entry], old: Lock, new: Lock | None, spec: LockSpec, files: Files

@@ -11,6 +11,7 @@ from engine_pins.formats.entry import Entry
 from engine_pins.locks.sets.lock_set import LockSet
 from engine_pins.locks.sets.pin import ASKED_FOR, Pin
 from engine_pins.resolve.chains import Chains, disjoint
+from engine_pins.resolve.failures import BuildFailed
 from engine_pins.resolve.problem import Solution, exact_pin
 from engine_pins.resolve.unavailable import why_unavailable
 from engine_pins.upgrade.agree import Agreement
@@ -111,6 +112,16 @@ def _bound_against(pin: Entry, result: Result) -> Entry | None:
 def unsolvable_findings(error: Unsolvable, goal: Goal) -> list[Finding]:
     lock_set, failure = error.lock_set, error.failure
     wanted = exact_pin(goal.package, goal.version)
+    if isinstance(failure, BuildFailed):
+        lines = [pin.entry for pin in lock_set.pins if pin.package == failure.package]
+        place = next(iter([*lines, *lock_set.locked_entries(failure.package)]), lock_set.top.origin)
+        message = (
+            f"only a build tells what {failure.package} needs, and it failed. {failure.quoted}"
+        )
+        hint = "install what the build needs, or give uv its `dependency-metadata`"
+        return [
+            Finding("no-solution", "error", message, failure.package, place.path, place.line, hint)
+        ]
     if not isinstance(failure, LeftOut):
         return lock_set.explain(error.trial, failure, wanted)
     message = f"{wanted} resolves only by leaving {goal.package} out"

@@ -141,7 +141,9 @@ class Bump:
     def search(self) -> None:
         """Find each backend's smallest change, and bring the backends to agree."""
         aims = {each: self._aim(each, self._before(each)) for each in self.lock_sets}
-        self.agreement = self._agree(aims)
+        agreement = self._agree(aims)
+        self._relock.verify_pins(agreement, self.goal)
+        self.agreement = agreement
         self.blocked |= bool(self.agreement.blockers)
 
     def derive_bounds(self) -> None:

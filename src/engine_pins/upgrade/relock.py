@@ -63,6 +63,12 @@ class Relock:
         unmoved = [finding for each in leaders for finding in _unmoved(each, files, goal)]
         return replace(report, changes=tuple(changes)) + Report(tuple(unmoved))
 
+    def verify_pins(self, agreement: Agreement, goal: Goal) -> None:
+        """Raises CouldNotLook if a pin seems to be in the way because its release is missing."""
+        for lock_set, result in agreement.results.items():
+            names = {pin.package for pin in (*result.moved, *result.blockers)}
+            self._evidence(goal).verify_packages(lock_set.top, self._files, names)
+
     def verify_failure(self, error: Unsolvable, goal: Goal) -> None:
         """Raises CouldNotLook if what looks like a conflict is a locked release that is missing."""
         self._evidence(goal).verify_failure(error.lock_set.top, self._files, error.failure)
