@@ -219,3 +219,12 @@ def test_a_folder_that_another_wheel_puts_on_the_path(lock, index):
     index.add("core", "1", files={"kit/more/lathe/__init__.py": "new = 1"})
     scanned = lock({"__init__": "from lathe import old"}, {"kit": "1", "core": "1"})
     assert [found.package for found in scan_lock(scanned).findings] == ["core"]
+
+
+def test_an_answer_is_not_reused_in_a_lock_that_differs_in_what_it_rests_on(lock, index):
+    index.add("lib", "3", files={"lib/__init__.py": "from base import *"})
+    index.add("base", "1", files={"base.py": "old = 1"})
+    index.add("base", "2", files={"base.py": "new = 1"})
+    first = lock({"__init__": BREAK}, {"lib": "3", "base": "1"})
+    second = lock(None, {"lib": "3", "base": "2"})
+    assert [outcome(scan_lock(each)) for each in (first, second, first)] == ["", "error", ""]

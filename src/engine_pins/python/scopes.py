@@ -56,7 +56,7 @@ class Scope:
         return next((s.bindings[name] for s in self.outward() if name in s.bindings), [])
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=512)
 def outline_scope(source: Source) -> Scope:
     return module_scope(source)
 

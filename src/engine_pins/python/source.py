@@ -101,7 +101,7 @@ def parse_source(name: str, is_package: bool, text: bytes | str) -> Source:
     return Source(name, is_package, text, tree, declared)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=512)
 def parse_outline(name: str, is_package: bool, text: bytes) -> Source:
     """Without function bodies, which are most of a tree's memory and seldom needed."""
     source = parse_source(name, is_package, text)

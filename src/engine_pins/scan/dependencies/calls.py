@@ -27,16 +27,18 @@ def misuses(pair: Pair, earlier: Packages | None = None) -> list[Problem]:
         suspects = _pass_a_rejected_keyword(pair)
         if earlier:
             suspects |= _use_something_changed(pair, earlier)
-        return Results(_check(pair, earlier, suspects), [], [])
+        return Results(_check(pair, earlier, suspects) if suspects else [], [], [])
 
-    about = [pair.importer, pair.provider, earlier and earlier.fingerprint]
-    return Results.from_json(pair.packages.remembered("calls", about, find)).problems
+    if not earlier and not pair.taken.calls:
+        return []
+    about = [pair.key, sorted(pair.taken.imports), sorted(pair.taken.calls)]
+    return Results.from_json(pair.packages.shared("calls", about, find, earlier)).problems
 
 
 def _check(pair: Pair, earlier: Packages | None, modules: Collection[str]) -> list[Problem]:
     views = []
     for packages in filter(None, (pair.packages, earlier)):
-        views.append(View(packages.installation.with_versions({}, [pair.provider])))
+        views.append(packages.view_of([pair.provider]))
     check = ModuleCheck(views[0], views[1] if earlier else None, is_library=True)
     problems = []
     for module in sorted(modules):
@@ -47,6 +49,8 @@ def _check(pair: Pair, earlier: Packages | None, modules: Collection[str]) -> li
         for view in views:
             view.forget_expressions()
         problems += [it for it in found if it.severity == "error" or it.code == "removed-field"]
+    for view in views:
+        view.forget_answers()
     return problems
 
 
@@ -90,7 +94,7 @@ def _is_unchanged(definition: Class | Function, now: Packages, earlier: Packages
     if isinstance(definition, Class):
         parts += Members(now.view.evaluator).readable(definition)
     for module in {part.scope.source.name for part in parts}:
-        files = [packages.installation.find(module) for packages in (now, earlier)]
+        files = [packages.view.installation.find(module) for packages in (now, earlier)]
         contents = {
             file and file.path and file.layout.archive.fingerprint(file.path) for file in files
         }

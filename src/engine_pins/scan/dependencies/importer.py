@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from engine_pins.python.source import Source, parse_source
+from engine_pins.scan.dependencies.consulted import source_key
 from engine_pins.scan.dependencies.mentions import import_mentions, use_mentions, without_docstrings
 from engine_pins.scan.memory import remembered
-from engine_pins.scan.view.installation import Installation
+from engine_pins.scan.view.installation import Installation, stop_if_abandoned
 from engine_pins.scan.view.layout import Layout
 
 _TESTS = re.compile(r"(^|\.)(tests?|conftest|test_\w+)(\.|$)")
@@ -40,7 +41,7 @@ class Importer:
     def __init__(self, installation: Installation, layout: Layout) -> None:
         """Raises CouldNotLook."""
         self.layout = layout
-        about = [layout.archive.key, layout.roots_from_others]
+        about = [source_key(layout), layout.roots_from_others]
         found = remembered(installation, "mentions", about, self._read_mentions)
         self.mentions = Mentions(**found)
 
@@ -117,6 +118,7 @@ class Importer:
         self.layout.prefetch(self.modules)
         mentions = Mentions()
         for module in self.modules:
+            stop_if_abandoned()
             self._read_module(module, mentions)
         return vars(mentions)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from packaging.specifiers import SpecifierSet
 
@@ -27,4 +28,11 @@ class ScannedLock:
 
     def declared_by(self, name: str) -> dict[str, SpecifierSet]:
         """The direct dependencies of a locked package. Raises CouldNotLook."""
-        return declared_ranges(self.index, name, self.versions[name], self.named.get(name, ()))
+        if name not in self._declared:
+            extras = self.named.get(name, ())
+            self._declared[name] = declared_ranges(self.index, name, self.versions[name], extras)
+        return self._declared[name]
+
+    @cached_property
+    def _declared(self) -> dict[str, dict[str, SpecifierSet]]:
+        return {}

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from packaging.specifiers import SpecifierSet
 
 from engine_pins.findings import CouldNotLook, Finding, Report
+from engine_pins.formats.entry import normalise
+from engine_pins.formats.markers import applies
 from engine_pins.python.scopes import module_scope
 from engine_pins.python.source import Unparsable
 from engine_pins.scan.code.breaks import Symbol
@@ -17,7 +19,6 @@ from engine_pins.scan.code.uses import Condition, Import, find_uses
 from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.dependencies.packages import Packages
 from engine_pins.scan.dependencies.presence import without_presence_tests
-from engine_pins.scan.dependencies.releases import declared_ranges
 from engine_pins.scan.view.installation import blind_spot, in_parallel
 from engine_pins.scan.view.modules import View
 
@@ -62,18 +63,27 @@ def check_optional(
 
 def _violations(lock: ScannedLock, name: str) -> Iterator[_Violation]:
     """The locked packages that it declares only under extras, none of which allows them."""
-    version, required = lock.versions[name], lock.declared_by(name)
+    metadata = lock.index.metadata(name, lock.versions[name])
+    extras = [extra for extra in metadata.extras if not _FOR_DEVELOPERS.search(extra)]
+    ranged = []
+    for requirement in metadata.requires:
+        provider = normalise(requirement.name)
+        if requirement.specifier and provider in lock.versions and provider != name:
+            fits = requirement.specifier.contains(lock.versions[provider], prereleases=True)
+            ranged.append((provider, fits, requirement))
+    doubtful = {provider for provider, fits, _ in ranged if not fits}
+    if not doubtful:
+        return
     violations: dict[str, _Violation] = {}
-    allowed = set(required)
-    extras = sorted(lock.index.metadata(name, version).extras, key=len)
-    for extra in (extra for extra in extras if not _FOR_DEVELOPERS.search(extra)):
-        for provider, wanted in declared_ranges(lock.index, name, version, [extra]).items():
-            if provider not in lock.versions or not wanted:
+    allowed = set(lock.declared_by(name))
+    for provider, fits, requirement in ranged:
+        for extra in sorted(extras, key=lambda it: (len(it), it)) if provider in doubtful else ():
+            if not applies(requirement.marker, lock.index.target, [extra]):
                 continue
-            if wanted.contains(lock.versions[provider], prereleases=True):
+            if fits:
                 allowed.add(provider)
             elif provider not in violations or extra == provider:
-                violations[provider] = _Violation(provider, extra, wanted)
+                violations[provider] = _Violation(provider, extra, requirement.specifier)
     yield from (violations[provider] for provider in sorted(violations.keys() - allowed))
 
 

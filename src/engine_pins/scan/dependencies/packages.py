@@ -9,12 +9,12 @@ from engine_pins.findings import CouldNotLook
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress, no_progress
 from engine_pins.scan.code.breaks import Symbol
+from engine_pins.scan.dependencies.consulted import Facts, WatchedView, still_hold
 from engine_pins.scan.dependencies.importer import Importer, ModulesBy
 from engine_pins.scan.dependencies.mentions import plainly_bound
 from engine_pins.scan.memory import fingerprint, remembered
 from engine_pins.scan.view.installation import Installation, blind_spot, in_parallel
 from engine_pins.scan.view.layout import NOT_A_LIBRARY, Layout, ModuleFile
-from engine_pins.scan.view.modules import View
 
 
 class Taken(NamedTuple):
@@ -37,6 +37,7 @@ class Packages:
         self._claims = dict(claims or {})
         self._importers: dict[tuple[str, str], Importer] = {}
         self._providers: dict[str, str | None] = {}
+        self._consulted: Facts = {}
 
     def with_versions(self, changed: Mapping[str, str]) -> "Packages":
         """The same lock with other releases, which answer for the modules that these have."""
@@ -88,12 +89,17 @@ class Packages:
         return [name for name in self.versions if name not in self.installation.failures]
 
     @cached_property
-    def view(self) -> View:
-        return View(self.installation)
+    def view(self) -> WatchedView:
+        return self.view_of(list(self.versions))
+
+    def view_of(self, scanned: list[str]) -> WatchedView:
+        return WatchedView(self.installation, scanned, self._consulted)
 
     def forget_answers(self) -> None:
-        """Let go of the view, with the syntax trees that it holds."""
-        self.__dict__.pop("view", None)
+        """Let go of the view's syntax trees."""
+        if "view" in vars(self):
+            self.view.forget_answers()
+        self._consulted.clear()
 
     def importer(self, name: str) -> Importer:
         """Raises CouldNotLook."""
@@ -105,6 +111,24 @@ class Packages:
     def remembered(self, kind: str, about: object, compute: Callable[[], Any]) -> Any:
         """For an answer that may depend on any of the packages."""
         return remembered(self.installation, kind, [self.fingerprint, about], compute)
+
+    def shared(
+        self, kind: str, about: object, compute: Callable[[], Any], other: "Packages | None" = None
+    ) -> Any:
+        """For an answer that depends on `about`, and else only on what the views are asked."""
+        locks = [self, other] if other else [self]
+
+        def with_facts() -> list[Any]:
+            return [compute(), *(lock._consulted for lock in locks)]
+
+        def is_current(kept: list[Any]) -> bool:
+            return all(map(still_hold, kept[1:], (lock.installation for lock in locks)))
+
+        def from_any_lock() -> Any:
+            key = [about, len(locks)]
+            return remembered(self.installation, kind, key, with_facts, is_current)[0]
+
+        return self.remembered(kind, [about, other and other.fingerprint], from_any_lock)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -140,14 +164,14 @@ class Packages:
 
     def plainly_has(self, symbol: Symbol) -> bool:
         """True for most names, and without parsing their module. False means: ask the view."""
-        file = self.installation.find(symbol.module)
+        file = self.view.installation.find(symbol.module)
         if not file or file.kind not in ("module", "package"):
             return False
         names = _plain_names(file)
         return bool(names) and (not symbol.name or symbol.name in names)
 
     def surely_has(self, symbol: Symbol) -> bool:
-        return bool(self.remembered("has", symbol, lambda: self.view.can_import(*symbol).holds))
+        return bool(self.shared("has", symbol, lambda: self.view.can_import(*symbol).holds))
 
     def orphans(self, name: str) -> Iterator[str]:
         """The top-level modules that a package imports and that nobody provides."""

@@ -12,6 +12,7 @@ from engine_pins.python.source import Unparsable, last_name
 from engine_pins.scan.code.breaks import Judge, Symbol, Verdict
 from engine_pins.scan.code.guards import Guards
 from engine_pins.scan.code.uses import Expression, Import, find_uses
+from engine_pins.scan.dependencies.consulted import source_key
 from engine_pins.scan.dependencies.importer import Importer
 from engine_pins.scan.dependencies.mentions import code_only
 from engine_pins.scan.dependencies.packages import Packages, Taken
@@ -81,6 +82,14 @@ class Pair:
         return self.packages.versions.get(self.provider)
 
     @property
+    def key(self) -> list[str]:
+        """For the cache."""
+        releases = [self.release.layout]
+        if self.provider_version:
+            releases.append(self.packages.installation.require(self.provider))
+        return [self.provider, *map(source_key, releases)]
+
+    @property
     def lacker(self) -> str:
         """The provider's release, as a message names it."""
         if self.provider_version:
@@ -93,8 +102,8 @@ class Pair:
         for symbol, modules in (*self.taken.imports.items(), *self.taken.attributes.items()):
             if symbol in only or not only:
                 users.setdefault(symbol, set()).update(modules)
-        about = [self.importer, self.provider, sorted(users)]
-        breaks, unknown = self.packages.remembered("fits", about, lambda: self._judge(users))
+        about = [self.key, sorted(users)]
+        breaks, unknown = self.packages.shared("fits", about, lambda: self._judge(users))
         return Fit(
             tuple(Break(Symbol(*symbol), *rest) for symbol, *rest in breaks),
             {Symbol(*symbol): why for symbol, why in unknown},
@@ -102,7 +111,8 @@ class Pair:
         )
 
     def _judge(self, users: dict[Symbol, set[str]]) -> list[Any]:
-        installation, view = self.packages.installation, self.packages.view
+        view = self.packages.view
+        installation = view.installation
         if self.provider_version:
             wanted = {name for symbol in users for name in (symbol.module, symbol.top_level)}
             installation.require(self.provider).prefetch(wanted)

@@ -118,6 +118,10 @@ class _BumpScan(Survey):
                     self._check_imports(pair)
                     self._check_calls(pair)
 
+    def forget_answers(self) -> None:
+        super().forget_answers()
+        self.earlier.forget_answers()
+
     def _fetch_newest(self) -> None:
         """Side by side, the releases that the engines are about to be tried with."""
 

@@ -52,7 +52,10 @@ class Survey:
             self.progress("Checking imports between packages", done, len(pairs))
             yield pair
             if done == len(pairs) or pairs[done].provider != pair.provider:
-                self.packages.forget_answers()
+                self.forget_answers()
+
+    def forget_answers(self) -> None:
+        self.packages.forget_answers()
 
     def fit(self, pair: Pair) -> Fit:
         fit = pair.fit()

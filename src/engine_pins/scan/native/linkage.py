@@ -19,7 +19,7 @@ from engine_pins.scan.native.tables import (
     segments,
 )
 from engine_pins.scan.native.unpacking import from_the_start, the_end
-from engine_pins.scan.view.installation import Installation
+from engine_pins.scan.view.installation import Installation, stop_if_abandoned
 
 _SHARED_LIBRARY = re.compile(r"\.so(\.\d+)*$")
 _LIBRARY_NAME = re.compile(rb"\0(lib[\w.+-]+\.so(?:\.\w+)*)(?=\0)")
@@ -55,7 +55,11 @@ def read_linkages(installation: Installation, archive: Archive) -> dict[str, Lin
         return {}
 
     def read_all() -> dict[str, Linkage | None]:
-        return {path: read_linkage(archive.packed(path)) for path in paths}
+        linkages = {}
+        for path in paths:
+            stop_if_abandoned()
+            linkages[path] = read_linkage(archive.packed(path))
+        return linkages
 
     found = remembered(installation, "linkage", archive.key, read_all)
     return {path: fields and Linkage(*fields) for path, fields in found.items()}

@@ -11,6 +11,7 @@ UNKNOWN = b"\xff"
 _FIRST_FETCH = 32 * 1024
 _LONGEST_FETCH = 4 * 1024**2
 _LONGEST_PIECE = 8 * 1024**2
+_CHEAP_TO_UNPACK = 1024**2
 _USUAL_RATIO = 6
 _BLOCK_SEARCH = 128 * 1024
 """Compressors start a new block more often than this."""
@@ -48,6 +49,8 @@ def the_end(member: PackedMember, length: int) -> bytes | None:
     """
     if not member.is_deflated:
         return member.read(member.size - length, member.size)
+    if member.packed_size < _CHEAP_TO_UNPACK:
+        return None
     fetched = length // _USUAL_RATIO + _BLOCK_SEARCH
     while fetched < member.packed_size // 2:
         packed = member.read(member.packed_size - fetched, member.packed_size)

@@ -2,8 +2,9 @@
 
 import re
 import sys
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
@@ -14,6 +15,7 @@ from engine_pins.progress import Progress, no_progress
 from engine_pins.scan.view.layout import Layout, ModuleFile
 
 _PARALLEL_REQUESTS = 8
+_worker = threading.local()
 _Result = TypeVar("_Result")
 
 
@@ -102,11 +104,24 @@ class Installation:
 
 def in_parallel(look_up: Callable[[str], _Result], names: Iterable[str]) -> Iterator[_Result]:
     """For work that waits on the index."""
-    pool = ThreadPoolExecutor(_PARALLEL_REQUESTS)
+    abandoned = threading.Event()
+
+    def join_pool() -> None:
+        _worker.abandoned = abandoned
+
+    pool = ThreadPoolExecutor(_PARALLEL_REQUESTS, initializer=join_pool)
     try:
         yield from pool.map(look_up, names)
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """For a long job of `in_parallel` to call often, so that an interrupt need not wait for it."""
+    abandoned = getattr(_worker, "abandoned", None)
+    if abandoned and abandoned.is_set():
+        raise CancelledError
 
 
 def blind_spot(error: CouldNotLook) -> Unchecked:
