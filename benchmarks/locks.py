@@ -83,13 +83,16 @@ def run(jobs: list[str], folder: Path) -> None:
     once([str(LAYERED / "make.sh"), "hard", "native", str(plain)], folder)
     once(["pins", "compile"], shutil.copytree(plain, compiled))
     online, offline = (SERIAL, plain), ([*SERIAL, "--offline"], plain)
-    check = ["pins", "check"]
+    check, unchanged = ["pins", "check"], ["pins", "compile"]
+    # No verdict can be stored below a device, so each such run is a first one.
+    forgetful = ["env", f"PINS_CACHE_DIR={os.devnull}"]
     if "check" in jobs:
-        compare("check", "20 times faster, under 60 MB", 5, (check, compiled), offline)
+        compare("check", "40 times faster, under 60 MB", 5, (check, compiled), offline)
+        compare("check, first run", "20 times faster", 5, ([*forgetful, *check], compiled), offline)
     if "compile" in jobs:
-        compare(
-            "compile, no change", "15 times faster", 5, (["pins", "compile"], compiled), offline
-        )
+        compare("compile, no change", "40 times faster", 5, (unchanged, compiled), offline)
+        first = [*forgetful, *unchanged]
+        compare("compile, first run", "20 times faster", 5, (first, compiled), offline)
     if "resolve" in jobs:
         compare("compile --check", "0.5", 3, (["pins", "compile", "--check"], compiled), online)
     if "bump" in jobs:
@@ -106,8 +109,10 @@ def run(jobs: list[str], folder: Path) -> None:
     if "scale" in jobs:
         target = "12, and 3 times the memory"
         large = with_ten_times_the_locks(compiled, folder / "large")
-        for label, command in (("check", check), ("compile", ["pins", "compile"])):
+        for label, command in (("check", check), ("compile", unchanged)):
             compare(f"{label}, 80 locks to 8", target, 3, (command, large), (command, compiled))
+            first = [*forgetful, *command]
+            compare("  the same, first run", target, 3, (first, large), (first, compiled))
         scan = ["pins", "scan", "--with", "vllm==0.29.0"]
         many, few = (with_files_to_scan(folder / f"scan-{count}", count) for count in (2000, 200))
         compare("scan, 2000 files to 200", target, 3, (scan, many), (scan, few))
