@@ -194,7 +194,8 @@ def test_the_rest_is_checked_when_one_package_fails(deep, index):
     index.fail(500, path="/simple/lib")
     run = deep(["lib<2"])
     assert (run.code, run.codes) == (3, ["requirement-violated"])
-    assert [item["what"] for item in run.json["unchecked"]] == ["lib==2.0"]
+    [failed] = run.json["unchecked"]
+    assert failed["what"].startswith("lib==2.0") and "app" not in failed["what"]
 
 
 def test_offline_needs_a_warm_cache(native, deep, index, pins):

@@ -23,6 +23,15 @@ def test_a_new_extra_is_listed_and_then_found_by_deep(project, index, pins, outp
     assert deep.codes == ["missing-dependency"] and "web[full]" not in unchecked(deep)
 
 
+def test_deep_sees_an_extra_that_is_no_longer_asked_for(project, index, pins):
+    index.add("web", "1.0", ["forms; extra == 'full'"], extras=["full"])
+    index.add("forms", "1.0")
+    uv(project.write({"a.in": "web[full]\n"}).root, "pip compile a.in -o a.txt")
+    assert pins("check", "--deep").codes == []
+    project.write({"a.in": "web\n"})
+    assert [it["package"] for it in pins("check", "--deep").findings] == ["forms"]
+
+
 @pytest.mark.parametrize(("output", "offline"), [("a.txt", []), ("pylock.toml", ["stale-lock"])])
 def test_a_changed_tag_is_seen(project, pins, git, tmp_path, output, offline):
     repository = project.write({"../one/pyproject.toml": PROJECT.format("one", [])}).root / "../one"

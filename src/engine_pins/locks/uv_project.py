@@ -45,7 +45,7 @@ class UvProjectMaker(LockMaker):
         from engine_pins.locks.uv_lock.staleness import uv_lock_staleness
 
         lock = files.lock(spec.output)
-        return uv_lock_staleness(lock, files) if lock else Report()
+        return uv_lock_staleness(spec, lock, files) if lock else Report()
 
     def explain(
         self,

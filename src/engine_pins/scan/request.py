@@ -131,7 +131,7 @@ class _SettingFinder:
 
     def without_a_lock(self, *, declared: bool) -> list[Setting]:
         """If `declared`, one for each version of an engine that the repository names."""
-        from engine_pins.workspace.sites import declared_versions
+        from engine_pins.workspace.sites.declared import declared_versions
 
         index = self._index.with_options(target=Target(python=platform.python_version()))
         settings = []

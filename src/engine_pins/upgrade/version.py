@@ -33,7 +33,7 @@ def old_versions(
         return tuple(map(str, sorted(versions)))
     known = _known_names(lock_sets)
     if is_engine or package in known or not any(each.locked.entries for each in lock_sets):
-        from engine_pins.workspace.sites import declared_versions
+        from engine_pins.workspace.sites.declared import declared_versions
 
         if named := declared_versions(workspace, files, package):
             return named

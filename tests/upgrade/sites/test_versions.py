@@ -9,7 +9,7 @@ from support.sites import NEW, OLD, bump_sites, places
 
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
-from engine_pins.workspace.sites import declared_versions
+from engine_pins.workspace.sites.declared import declared_versions
 
 
 def bump(root, **options):

@@ -1,11 +1,11 @@
-"""`requirement-violated` and `missing-dependency`."""
+"""`requirement-violated` and `missing-dependency`, and entries that nothing needs."""
 
 from collections.abc import Iterator
 
 from engine_pins.checks.deep.demands import Demand, Graph
-from engine_pins.checks.model import Gap, Result, pin
+from engine_pins.checks.model import Gap, Result, dependents, pin
 from engine_pins.findings import listed
-from engine_pins.formats.entry import Entry
+from engine_pins.formats.entry import Entry, normalise
 
 
 def check_requirements(graph: Graph) -> Iterator[Result]:
@@ -34,3 +34,26 @@ def check_requirements(graph: Graph) -> Iterator[Result]:
     for name, demands in missing.items():
         message = f"{listed(map(str, demands))}, but {name} is not in {{locks}}"
         yield checked.error(demands[0].wants, "missing-dependency", message)
+
+
+def check_left_by_extras(graph: Graph) -> Iterator[Result]:
+    """`stale-lock` for what an extra brought that is no longer asked for."""
+    checked = graph.checked
+    if checked.is_standalone or checked.inputs.unread or checked.notes.is_graph:
+        return
+    # One asker whose needs are not known, or not sure, may ask for any extra.
+    known = {entry.name for entry in graph.published.metadata}
+    askers = dependents(*checked.entries)
+    if not askers <= known or any(it.wants.extras and not it.is_sure for it in graph.demands):
+        return
+    asked = {demand.wants.name for demand in graph.demands}
+    optional = set()
+    for asker, metadata in graph.published.metadata.items():
+        for requirement in metadata.requires:
+            if "extra ==" in str(requirement.marker):
+                optional.add((asker.name, normalise(requirement.name)))
+    for entry in checked.entries:
+        by = dependents(entry)
+        if entry.name not in asked and by and all((it, entry.name) in optional for it in by):
+            message = f"nothing asks for the extra that brought {pin(entry)} into {{locks}}"
+            yield checked.error(entry, "stale-lock", message)

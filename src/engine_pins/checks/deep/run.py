@@ -8,7 +8,7 @@ from engine_pins.checks.deep.lookup import look_up
 from engine_pins.checks.deep.overlap import check_overlap
 from engine_pins.checks.deep.overrides import check_overrides, check_unneeded
 from engine_pins.checks.deep.published import check_published
-from engine_pins.checks.deep.requirements import check_requirements
+from engine_pins.checks.deep.requirements import check_left_by_extras, check_requirements
 from engine_pins.checks.deep.tags import check_tags
 from engine_pins.checks.model import Result, Scope
 from engine_pins.index.client import Index
@@ -26,6 +26,7 @@ def check_deep(scope: Scope, index: Index, progress: Progress) -> Iterator[Resul
         graph = graphs[checked.lock.path] = Graph(published)
         yield from published.gaps
         yield from check_requirements(graph)
+        yield from check_left_by_extras(graph)
         yield from check_published(published, progress)
         yield from check_installable(graph)
         yield from check_overrides(graph)

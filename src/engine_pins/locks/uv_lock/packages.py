@@ -36,15 +36,15 @@ def compare_package(
         yield from _requirements(project, package, against)
     groups = table_at(metadata, "requires-dev")
     yield from compare_groups(project, groups, against)
-    now, then = sorted(project.groups()), sorted(groups)
+    now, then = sorted(project.groups), sorted(groups)
     if against.record.revision >= _EMPTY_LISTS_REVISION and now != then:
-        is_told = any(project.groups().get(it) or groups.get(it) for it in {*now} ^ {*then})
+        is_told = any(project.groups.get(it) or groups.get(it) for it in {*now} ^ {*then})
         if not is_told:
             yield against.setting(path, (), Difference("dependency-groups", now, then))
 
 
 def compare_groups(project: Project, groups: Table, against: Comparison) -> Iterator[Finding]:
-    declared = project.groups()
+    declared = project.groups
     # A line shows in each group that includes its own.
     by_message: dict[str, Finding] = {}
     for name in dict.fromkeys([*declared, *groups]):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
@@ -27,9 +28,11 @@ class Project:
 
     file: Pyproject
     root: Pyproject
-    """Of the uv workspace that it belongs to, whose sources and indexes it inherits."""
+    """Of the uv workspace that it belongs to."""
     members: Mapping[str, Pyproject]
     """Of that workspace, by name."""
+    inherited: Mapping[str, list[Table]]
+    """The root's `[tool.uv.sources]`."""
     uv: UvLock
     """The settings that `uv lock` has in this shell."""
     record: UvRecord
@@ -50,6 +53,7 @@ class Project:
             declarations += [it for it in parts if not (markers and it.is_dormant(None, extra))]
         return declarations
 
+    @cached_property
     def groups(self) -> dict[str, list[Declaration]]:
         entries: dict[str, list[Entry]] = {}
         for name in map(normalise, self.file.table("dependency-groups")):
@@ -70,6 +74,10 @@ class Project:
             if joined := ",".join(filter(None, ranges)):
                 pythons[name] = joined
         return pythons
+
+    @cached_property
+    def _own_sources(self) -> Mapping[str, list[Table]]:
+        return sources_of(self.file)
 
     def _group_entries(self, name: str, above: tuple[str, ...]) -> Iterator[Entry]:
         entries = []
@@ -95,8 +103,8 @@ class Project:
         without = map(normalise, listed(self.uv, "no-sources-package"))
         if is_set(self.uv, "no-sources") or name in without:
             return
-        owner = self.file if name in sources_of(self.file) else self.root
-        for source in sources_of(owner).get(name, ()):
+        owner = self.file if name in self._own_sources else self.root
+        for source in self._own_sources.get(name, self.inherited.get(name, [])):
             is_for_extra = normalise(str(source.get("extra", extra))) == extra
             if is_for_extra and normalise(str(source.get("group", group))) == group:
                 yield owner, source
@@ -175,17 +183,22 @@ def load_project(file: Pyproject, uv: UvLock, record: UvRecord) -> Project:
             candidate = files.parsed(nearest, parse_pyproject)
             if file in members_of(candidate, files).values():
                 root = candidate
-    return Project(file, root, members_of(root, files), uv, record)
+    return Project(file, root, members_of(root, files), sources_of(root), uv, record)
 
 
-def member_mode(member: Pyproject, everyone: Iterable[Pyproject]) -> str:
-    """One of FOLDER_MODES. A member that another one needs is a package, build system or not."""
-    needs = []
-    for project in everyone:
-        if project is not member:
-            sources = sources_of(project).get(member.name, ())
-            needs += [source for source in sources if source.get("workspace") is True]
-    is_package = bool(needs) or "build-system" in member.document
-    if not member.table("tool", "uv").get("package", is_package):
-        return "virtual"
-    return "editable" if not needs or needs[-1].get("editable", True) else "directory"
+def member_modes(root: Project) -> dict[str, str]:
+    """Each member's, of FOLDER_MODES. One that another needs is a package, build system or not."""
+    needed: dict[str, Table] = {}
+    for file in (root.file, *root.members.values()):
+        for name, sources in sources_of(file).items():
+            for source in sources:
+                if name != file.name and source.get("workspace") is True:
+                    needed[name] = source
+    modes = {}
+    for name, file in root.members.items():
+        is_package = name in needed or "build-system" in file.document
+        if not file.table("tool", "uv").get("package", is_package):
+            modes[name] = "virtual"
+        else:
+            modes[name] = "editable" if needed.get(name, {}).get("editable", True) else "directory"
+    return modes

@@ -27,27 +27,27 @@ from engine_pins.locks.uv_lock.packages import (
     compare_groups,
     compare_package,
 )
-from engine_pins.locks.uv_lock.projects import Project, load_project, member_mode
+from engine_pins.locks.uv_lock.projects import Project, load_project, member_modes
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.sources.uv_project import load_uv_project
+from engine_pins.workspace.model import LockSpec
 
 _Result = Finding | Unchecked
 _TOOL_UV = ("tool", "uv")
 
 
-def uv_lock_staleness(lock: Lock, files: Files) -> Report:
+def uv_lock_staleness(spec: LockSpec, lock: Lock, files: Files) -> Report:
     try:
-        return _compare(lock, files)
+        return _compare(spec, lock, files)
     except (TypeError, ValueError) as error:
         message = f"a source, index or marker here or in uv.lock is malformed: {error}"
         project = lock.path.with_name("pyproject.toml")
         raise InputError.at(project, None, message, "`uv lock` names the line") from error
 
 
-def _compare(lock: Lock, files: Files) -> Report:
+def _compare(spec: LockSpec, lock: Lock, files: Files) -> Report:
     against = Comparison(lock, files.parsed(lock.path, parse_uv_record), files)
     file = files.parsed(lock.path.with_name("pyproject.toml"), parse_pyproject)
-    uv = UvLock(load_uv_project(lock.path.parent, files), CompileCommand(), files, os.environ)
+    uv = UvLock(spec, CompileCommand(), files, os.environ)
     root = load_project(file, uv, against.record)
     if root.root is not file:
         why = f"uv ignores it, since {files.name(root.root.path)} has the project as a member"
@@ -71,7 +71,7 @@ def _members(root: Project, against: Comparison) -> Iterator[_Result]:
     if "project" not in root.file.document:
         yield from compare_groups(root, table_at(record.manifest, "dependency-groups"), against)
         yield from compare_group_settings(root, record.manifest, against)
-    names = record.manifest.get("members", ())
+    names, modes = set(record.manifest.get("members", ())), member_modes(root)
     for name, file in root.members.items():
         package = record.projects.get(file.path)
         if package is None or (file is not root.file and package["name"] not in names):
@@ -81,9 +81,8 @@ def _members(root: Project, against: Comparison) -> Iterator[_Result]:
         member = replace(root, file=file)
         yield from compare_package(member, package, against)
         yield from compare_group_settings(member, package, against)
-        now = member_mode(file, [root.file, *root.members.values()])
-        if now != (then := folder_mode(package["source"])):
-            message = f"{name} is now `{now}`, but `{then}` in {against.name}"
+        if modes[name] != (then := folder_mode(package["source"])):
+            message = f"{name} is now `{modes[name]}`, but `{then}` in {against.name}"
             yield against.at_key(file.path, (*_TOOL_UV, "package"), message)
 
 
