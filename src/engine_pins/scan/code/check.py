@@ -49,6 +49,8 @@ class ModuleCheck:
             check_imports(module)
             check_source_edits(module)
             parts += [*mixins(module), *check_patches(module), *extensions(module)]
+            if renamed := module.with_renamed_classes():
+                parts += [renamed, *mixins(renamed)]
         for part in parts:
             check_calls(part)
             check_attributes(part)

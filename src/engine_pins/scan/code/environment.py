@@ -29,8 +29,8 @@ from engine_pins.scan.view.members import Members, Owner
 from engine_pins.scan.view.modules import View
 from engine_pins.scan.view.signatures import Signatures
 
-FindHome = Callable[[Symbol], str | None]
-"""Gives the module that a missing name has moved to."""
+FindHome = Callable[[Symbol], Symbol | None]
+"""Gives what a missing name has moved to."""
 
 _IS_INSTALLED = re.compile(r"_*(?:(?:is_)?(\w+?)_(?:available|installed)|(?:has|have)_(\w+))")
 
@@ -173,7 +173,7 @@ class _UseEvaluator(Evaluator):
         if self._view.can_import(module, name).holds is not False:
             return None
         home = self._find_home(Symbol(module, name))
-        value = self._view.value_of(home, name) if home else None
+        value = self._view.value_of(*home) if home else None
         return value if isinstance(value, Class | Function) else None
 
 

@@ -18,7 +18,7 @@ from engine_pins.scan.code.guards import Guards
 from engine_pins.scan.code.problems import Doubt, Problem, Results, Rewrite, Span
 from engine_pins.scan.code.releases import Releases
 from engine_pins.scan.code.uses import Context, Expression, Import, find_every_use
-from engine_pins.scan.view.answers import GATED
+from engine_pins.scan.view.answers import GATED, NO
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
 from engine_pins.scan.view.parameters import Signature
@@ -41,15 +41,18 @@ class CheckedModule:
         *,
         is_library: bool,
         hosts: Mapping[ast.AST, Host] = {},
+        is_guess: bool = False,
     ) -> None:
-        """With `hosts`, only the code inside those definitions is checked."""
+        """With `hosts`, only the code inside those definitions is checked.
+
+        In a guess, a host or a renamed class was inferred from names, and nothing is an error.
+        """
         self.scope = scope
         self.source = scope.source
         self.releases = releases
         self.is_library = is_library
         self.hosts = hosts
-        self.is_guess = False
-        """Whether the host was inferred from names. Then nothing is an error."""
+        self.is_guess = is_guess
         self.results = Results([], [], [])
         self.uses: list[Import | Expression] = _uses_in(scope)
         self._by_kind: dict[type, list[Import | Expression]] = defaultdict(list)
@@ -86,12 +89,19 @@ class CheckedModule:
         module = scope
         while module.parent:
             module = module.parent
-        part = CheckedModule(
-            module, self.releases, self.importer, is_library=False, hosts={definition: host}
-        )
-        part.results = self.results
-        part.is_guess = is_guess
-        return part
+        return self._again(module, {definition: host}, is_guess or self.is_guess)
+
+    def with_renamed_classes(self) -> "CheckedModule | None":
+        """This module with a likely successor for each lost class. None if there is none."""
+        for use in self.uses if self.before else ():
+            symbol = Symbol(use.module, use.name) if isinstance(use, Import) else None
+            if not symbol or symbol.top_level not in self.releases.top_levels or not symbol.name:
+                continue
+            if self.releases.now.can_import(*symbol) is NO and self.releases.moves.successor(
+                symbol
+            ):
+                return self._again(self.scope, {}, True)
+        return None
 
     def worked(self, is_broken: Callable[[Environment], Truth]) -> bool:
         """Whether something that is broken now is known to have been right in the old release."""
@@ -140,7 +150,7 @@ class CheckedModule:
         return bool(fails)
 
     def doubt(self, subject: str, layout: Layout, line: int, why: str) -> None:
-        if not self.hosts:
+        if not self.hosts and not self.is_guess:
             self.results.doubts.append(Doubt(subject, layout.name, line, why))
 
     def report(
@@ -162,9 +172,18 @@ class CheckedModule:
         problem = problem._replace(hint=hint, in_function=context.in_function, fix=tuple(fix))
         self.results.problems.append(problem)
 
+    def _again(
+        self, scope: Scope, hosts: Mapping[ast.AST, Host], is_guess: bool
+    ) -> "CheckedModule":
+        part = CheckedModule(
+            scope, self.releases, self.importer, is_library=False, hosts=hosts, is_guess=is_guess
+        )
+        part.results = self.results
+        return part
+
     def _environment(self, view: View) -> Environment:
         if view not in self._environments:
-            find_home = partial(self.releases.find_home, view)
+            find_home = partial(self.releases.find_home, view, may_guess=self.is_guess)
             # A library whose import fails is broken already, and the search is costly.
             environment = Environment(
                 view, self.importer, _nowhere if self.is_library else find_home

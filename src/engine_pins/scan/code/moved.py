@@ -9,6 +9,7 @@ from engine_pins.findings import did_you_mean
 from engine_pins.python.source import FunctionNode
 from engine_pins.python.values import Class, External, Function
 from engine_pins.scan.code.breaks import Symbol
+from engine_pins.scan.code.renamed import likely_successor
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
 from engine_pins.scan.view.readings import ancestors_of
@@ -34,6 +35,7 @@ class Moves:
         self._view = view
         self._other = other
         self._homes: dict[Symbol, list[Home]] = {}
+        self._successors: dict[Symbol, Symbol | None] = {}
 
     def home(self, missing: Symbol, company: Collection[str] = ()) -> Home | None:
         """The likeliest: the one with most of the names that are imported beside it."""
@@ -45,6 +47,15 @@ class Moves:
             return home.is_new, together, _likeness(missing.module, home.module)
 
         return max(self._homes[missing], key=likelihood, default=None)
+
+    def successor(self, missing: Symbol) -> Symbol | None:
+        """For a class that no module has any more, what it may have been renamed to."""
+        if missing not in self._successors:
+            layout, other = _layout_in(self._view, missing), self._other
+            self._successors[missing] = None
+            if layout and other:
+                self._successors[missing] = likely_successor(missing, self._view, layout, other)
+        return self._successors[missing]
 
     def hint(self, missing: Symbol, wanted: Collection[str] = ()) -> str | None:
         """`wanted` are the names that the user takes from it, where a whole module is missing."""
@@ -60,6 +71,9 @@ class Moves:
                 sentences.append(f"{listed} {'is' if len(found) == 1 else 'are'} now in `{module}`")
             else:
                 sentences.append(f"`{module}` still has its own {listed}, which may differ")
+        for name in names:
+            if successor := self.successor(Symbol(missing.module, name)):
+                sentences.append(f"`{name}` may have become `{successor}`")
         if sentences:
             return "; ".join(sentences)
         if namesake := self._namesake(missing):

@@ -18,6 +18,8 @@ from engine_pins.workspace.files import Files
 _CODE = "stale-patch"
 _FUZZ = 2
 """How many lines of context `patch` lets differ at each end. `git apply` lets none."""
+_NEARLY_ALL = 0.9
+"""The share of hunks that apply to a release, where the patch was made on a commit close to it."""
 
 
 class _Change(NamedTuple):
@@ -66,13 +68,16 @@ def _check_patch(path: Path, changes: list[_Change], files: Files, releases: Rel
             f", and {counted(len(stale) - 1, 'more hunk')} failed too" if len(stale) > 1 else ""
         )
         return Report((replace(finding, message=finding.message + others),))
-    if not all(_applies(change, before, _FUZZ) for change in changes):
+    applied = [change for change in changes if _applies(change, before, _FUZZ)]
+    if len(applied) < _NEARLY_ALL * len(changes):
         why = f"it doesn't apply to {layout.name} {old} either, so it may be for another release"
         return Report(unchecked=(Unchecked(files.name(path), why),))
+    severity: Severity = "error" if applied == changes else "warning"
     findings = []
     for change in stale:
-        if _applies(change, before) or not _applies(change, now, _FUZZ):
-            findings.append(_finding(path, change, releases, "error"))
+        is_new = _applies(change, before) or not _applies(change, now, _FUZZ)
+        if change in applied and is_new:
+            findings.append(_finding(path, change, releases, severity))
     return Report(tuple(findings))
 
 

@@ -168,7 +168,10 @@ class _PatchCheck:
         worked = module.worked(is_broken)
         if target.raises and str(symbol) in module.additions.symbols and not worked:
             return True
-        if not target.raises and not (worked and self._was_only_there(symbol, layout)):
+        if not target.raises and not (worked or self._is_inner_logger(target)):
+            return True
+        # A logger or an operator may keep the name of a module that is gone.
+        if not target.raises and modules_with(layout, f'"{symbol}"'):
             return True
         if symbol.name and releases.now.can_import(symbol.module) is not NO:
             message = f"`{symbol.module}` has no `{symbol.name}` in {layout}"
@@ -179,12 +182,11 @@ class _PatchCheck:
         self._report(target, str(symbol), layout, message, hint, self._fix(target, symbol))
         return True
 
-    def _was_only_there(self, symbol: Symbol, layout: Layout) -> bool:
-        """A logger or an operator may keep the name of a module that is gone."""
-        before = self._module.releases.before
-        if not before or not before.can_import(*symbol).holds:
-            return False
-        return not modules_with(layout, f'"{symbol}"')
+    def _is_inner_logger(self, target: _Target) -> bool:
+        """Plugins hang their own loggers under a package's, but not under one of its parts."""
+        user = self._module.parents[target.node]
+        is_logger = isinstance(user, ast.Call) and last_name(user.func).endswith("getLogger")
+        return is_logger and target.path is not None and target.path.module.count(".") > 1
 
     def _is_left_behind(self, target: _Target, symbol: Symbol) -> bool:
         """A function that has moved, and whose old module only passes it on."""

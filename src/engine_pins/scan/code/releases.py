@@ -53,15 +53,16 @@ class Releases:
             return self.before.installed_version(package)
         return None
 
-    def find_home(self, view: View, missing: Symbol) -> str | None:
+    def find_home(self, view: View, missing: Symbol, *, may_guess: bool) -> Symbol | None:
         """Where a name is in one of the views. Only the two ends are searched."""
+        moves: Moves | None = self.moves
         if view is self.before:
             # Code that was written for the new release can still be compared with the old one.
-            is_new = self.moves_back and self.now.name_exists(*missing)
-            home = self.moves_back.home(missing) if self.moves_back and is_new else None
-        else:
-            home = self.moves.home(missing)
-        return home.module if home and home.is_only else None
+            moves = self.moves_back if self.now.name_exists(*missing) else None
+        home = moves.home(missing) if moves else None
+        if home and home.is_only:
+            return Symbol(home.module, missing.name)
+        return self.moves.successor(missing) if may_guess and view is not self.before else None
 
     def since(self, layout: Layout, is_broken: Callable[[View], Truth]) -> str:
         """The end of a message on something that worked before: when it broke, if not just now."""
