@@ -136,7 +136,8 @@ WORKER = """
 
 SAMPLES = {
     "binding": """
-        import functools, lib
+        import asyncio, functools, lib
+        asyncio.to_thread(lib.listen, 1)  # error broken-call
         lib.repack(1), lib.listen(1, shared=1), lib.renamed(1, 2), lib.repack(*many)
         lib.repack(1, True)  # error broken-call
         lib.repack(1, layer=1)  # error broken-call
@@ -250,6 +251,9 @@ SAMPLES = {
     """,
     "mixins": """
         import lib
+        from lib import Chat
+        def replacement(self):
+            return self.server, self.drawer  # warning broken-subclass
         class Prefix:
             def _finish(self, r, tools=None):
                 super()._finish(r, tools=tools)  # error broken-call
@@ -405,6 +409,13 @@ def test_a_name_that_another_file_supplies_is_not_missing(scan):
     report = scan({"shim.py": "import lib\nlib.extra = 1", "app.py": "from lib import extra"})
     assert not report.findings
     assert "lib.extra (app.py:1)" in report.unchecked[0].what
+
+
+def test_a_file_that_is_named_for_another_release_is_left_out(scan):
+    files = dict.fromkeys(("v2_1_3/patch.py", "llama_3_1_8b.py"), "from lib import gone")
+    report = scan(files)
+    assert places(report) == [("llama_3_1_8b.py", 1, "broken-import")]
+    assert [item.what for item in report.unchecked] == ["v2_1_3/patch.py"]
 
 
 def test_a_notebook_is_reported_at_the_line_of_its_file(scan):

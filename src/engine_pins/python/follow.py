@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from engine_pins.python import operations
-from engine_pins.python.classes import class_of
+from engine_pins.python.classes import class_of, has_decorator
 from engine_pins.python.scopes import Scope, grown_name, parameters
 from engine_pins.python.source import last_name
 from engine_pins.python.values import (
@@ -96,7 +96,7 @@ class Follower:
         return self._declared_result(function) if value is UNKNOWN else value
 
     def _declared_result(self, function: Function) -> Value:
-        if last_name(function.node.returns) == "Self" and (owner := class_of(function.scope)):
+        if (owner := class_of(function.scope)) and _makes_its_own_class(function):
             return Instance(owner)
         outer = Scope(function.scope.source, function.scope)
         return self._evaluator.names.annotated(function.node.returns, outer)
@@ -147,6 +147,16 @@ def bind(target: ast.AST | None, value: Value, frame: Scope) -> None:
             value = UNKNOWN
         for position, part in enumerate(target.elts):
             bind(part, operations.unpacked(value, position), frame)
+
+
+def _makes_its_own_class(method: Function) -> bool:
+    """By `-> Self`, or as a class method without an annotation that ends in `return cls(...)`."""
+    if method.node.returns or not has_decorator(method.node, "classmethod"):
+        return last_name(method.node.returns) == "Self"
+    match method.scope.source.whole(method.node).body[-1]:
+        case ast.Return(value=ast.Call(func=ast.Name(id="cls"))):
+            return True
+    return False
 
 
 def _has_effect(node: ast.stmt) -> bool:

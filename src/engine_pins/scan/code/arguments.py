@@ -113,7 +113,7 @@ class KeywordFinder:
     def _of_variable(self, spread: ast.expr, context: Context, depth: int) -> Keywords:
         keywords = Keywords(is_open=True)
         for mention, where in self._earlier_mentions(spread, context):
-            if _excludes(where, context):
+            if _excludes(where, context) or self._is_never_run(where, context):
                 continue
             user = self._module.parents[mention]
             if isinstance(user, ast.Assign | ast.AnnAssign) and mention is not user.value:
@@ -154,14 +154,17 @@ class KeywordFinder:
                 keywords.is_open = True
 
     def _remove(self, keywords: Keywords, key: ast.expr, context: Context) -> None:
-        if self._module.guards.fails(context, frozenset()) is False:
-            return
         names = options(self._module.now.evaluator.value(key, context.scope))
         if all(isinstance(name, str) for name in names):
             keywords.known = [keyword for keyword in keywords.known if keyword.name not in names]
         else:
             keywords.known = []
         keywords.is_open |= len(names) > 1 or not isinstance(names[0], str) or bool(context.guards)
+
+    def _is_never_run(self, step: Context, spread: Context) -> bool:
+        own_guards = tuple(guard for guard in step.guards if guard not in spread.guards)
+        only_those = Context(step.scope, own_guards)
+        return bool(own_guards) and self._module.guards.fails(only_those, frozenset()) is False
 
     def _earlier_mentions(
         self, spread: ast.expr, context: Context

@@ -23,11 +23,12 @@ from engine_pins.scan.view.parameters import Arguments, Signature
 from engine_pins.scan.wording import label_of
 
 _PARTIAL = "functools", "partial"
+_IN_THREAD = "asyncio", "to_thread"
 _REPLACE = {("dataclasses", "replace"), ("copy", "replace")}
 
 
 class Call:
-    """One call, with `partial`, `replace` and `Base.__init__(self)` reduced to what they call."""
+    """One call, with `partial`, `replace`, `Base.__init__` and the like reduced to their callee."""
 
     def __init__(
         self, module: CheckedModule, node: ast.Call, context: Context, finder: KeywordFinder
@@ -42,9 +43,9 @@ class Call:
         """False where other arguments are supplied elsewhere."""
         who = identity(module.now.value(node.func, context)) if node.args else None
         self._replaces = who in _REPLACE
-        if who == _PARTIAL or self._replaces:
+        if who in (_PARTIAL, _IN_THREAD) or self._replaces:
             self.function, self.positional = node.args[0], node.args[1:]
-            self.is_complete = False
+            self.is_complete = who == _IN_THREAD
         elif last_name(node.func) == "__init__" and not isinstance(self.owner(module.now), Super):
             self.positional = node.args[1:]
 

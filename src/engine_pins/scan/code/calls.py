@@ -75,7 +75,7 @@ class _CallCheck:
             elif old:
                 self._check_order(old, new)
                 self._check_open_dictionary(old, new)
-        if isinstance(self._callee, Function) and call.is_complete:
+        if isinstance(self._callee, Function) and call.function is call.node.func:
             check_result(module, call.node, call.context, self._layout, call.callee)
 
     def _is_renamed(self, rejected: Keyword, missing: Mismatch) -> bool:

@@ -7,7 +7,7 @@ from engine_pins.python.source import Source
 from engine_pins.scan.code.attributes import check_attributes
 from engine_pins.scan.code.calls import check_calls
 from engine_pins.scan.code.environment import Importer
-from engine_pins.scan.code.extensions import extensions
+from engine_pins.scan.code.extensions import extensions, loose_methods
 from engine_pins.scan.code.imports import check_imports
 from engine_pins.scan.code.module import CheckedModule
 from engine_pins.scan.code.patches import check_patches
@@ -48,7 +48,8 @@ class ModuleCheck:
         if not self._is_library:
             check_imports(module)
             check_source_edits(module)
-            parts += [*mixins(module), *check_patches(module), *extensions(module)]
+            parts += [*mixins(module), *check_patches(module)]
+            parts += [*extensions(module), *loose_methods(module)]
             if renamed := module.with_renamed_classes():
                 parts += [renamed, *mixins(renamed)]
         for part in parts:

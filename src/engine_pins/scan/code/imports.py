@@ -107,8 +107,12 @@ class _ImportCheck:
         for handler in getattr(statement, "handlers", ()):
             if any(isinstance(part, ast.Import | ast.ImportFrom) for part in ast.walk(handler)):
                 return True
-        imports = (other for other in self._module.uses if isinstance(other, Import))
-        return any(other.name == use.name and other.module != use.module for other in imports)
+        wanted = Symbol(use.module, use.name)
+        for other in self._module.uses:
+            found = Symbol(other.module, other.name) if isinstance(other, Import) else wanted
+            if found != wanted and str(found).endswith("." + str(wanted).rpartition(".")[2]):
+                return True
+        return False
 
     def _report(self, gap: _Gap, uses: list[Import | Expression]) -> None:
         module, symbol, context = self._module, gap.symbol, uses[0].context

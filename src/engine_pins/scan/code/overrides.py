@@ -151,7 +151,8 @@ def _callers(
             if isinstance(call.func, ast.Attribute):
                 owner = environment.value(call.func.value, context)
                 is_sure = isinstance(owner, Instance) and _key(owner.of) in ancestors
-                if isinstance(owner, Instance | Class | Super) and not is_sure:
+                is_on_ancestor = isinstance(owner, Class) and _key(owner) in ancestors
+                if isinstance(owner, Instance | Class | Super) and not (is_sure or is_on_ancestor):
                     continue
             elif override.lineage:
                 continue

@@ -1,6 +1,5 @@
 """`.patch` and `.diff` files that change a release's source, and whether they still apply."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from engine_pins.findings import Finding, InputError, Report, Severity, Unchecked
 from engine_pins.formats.text import printable, to_lf
 from engine_pins.formats.unified_diff import Hunk, read_hunks
-from engine_pins.scan.code.releases import Releases
+from engine_pins.scan.code.releases import FOR_ANOTHER_RELEASE, Releases
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
 from engine_pins.scan.wording import counted
@@ -58,10 +57,8 @@ def _check_patch(path: Path, changes: list[_Change], files: Files, releases: Rel
         return Report()
     layout = now.installation.require(stale[0].package)
     old = releases.old_version(layout.name)
-    named = re.findall(r"\d+\.\d+\.\d+", files.name(path))
-    scanned = re.findall(r"\d+\.\d+\.\d+", f"{old} {layout.version}")
-    if named and scanned and set(named).isdisjoint(scanned):
-        return Report(unchecked=(Unchecked(files.name(path), "it is named for another release"),))
+    if releases.is_for_another(layout.name, files.name(path)):
+        return Report(unchecked=(Unchecked(files.name(path), FOR_ANOTHER_RELEASE),))
     if not before or not old:
         finding = _finding(path, stale[0], releases, "warning")
         others = (

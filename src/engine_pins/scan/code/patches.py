@@ -26,6 +26,7 @@ from engine_pins.scan.view.search import modules_with
 _CODE = "stale-patch"
 _PROBES = frozenset({"import_module", "__import__", "find_spec", "importorskip", "startswith"})
 """A name that is given to one of these is checked as an import, or may be missing on purpose."""
+_WRAPPERS = ("classmethod", "staticmethod")
 _LENIENT = {"create": True, "raising": False}
 _NO_EFFECT = "so this has no effect"
 
@@ -263,7 +264,11 @@ class _PatchCheck:
         owner = target.owner(now)
         if not target.replacement or not isinstance(owner, Class | Module):
             return
-        function = now.value(target.replacement, target.context)
+        given, wrapper = target.replacement, ""
+        if isinstance(given, ast.Call) and last_name(given.func) in _WRAPPERS and given.args:
+            wrapper = last_name(given.func)
+            given = given.args[0]
+        function = now.value(given, target.context)
         if not isinstance(function, Function) or function.scope.source is not module.source:
             return
 
@@ -273,20 +278,20 @@ class _PatchCheck:
             return environment.evaluator.attribute(found, target.name)
 
         replaced = original(now)
-        if not isinstance(replaced, Function) or not module.guards.fails(
-            target.context, frozenset()
-        ):
+        if not isinstance(replaced, Function) or target.name == "__init__":
             return
-        if has_decorator(replaced.node, "staticmethod", "classmethod") or target.name == "__init__":
+        if has_decorator(replaced.node, *_WRAPPERS) and not wrapper:
+            return
+        if not module.guards.fails(target.context, frozenset()):
             return
         lineage = now.released_ancestors(owner) if isinstance(owner, Class) else []
-        method = replace(function, is_bound=isinstance(owner, Class))
+        method = replace(function, is_bound=isinstance(owner, Class) and wrapper != "staticmethod")
         span = header_span(function.node, module.source)
         label = function.node.name
         check_override(
             module, Override(_CODE, label, method, original, lineage, span, target.context)
         )
-        if lineage:
+        if lineage and not wrapper:
             yield module.hosted(function.node, function.scope, target.owner)
 
 

@@ -24,14 +24,16 @@ _ERRORS_OF_A_GAP = frozenset({"ImportError", "ModuleNotFoundError", "AttributeEr
 def is_probe(test: ast.AST, scope: Scope, classes: Classes, depth: int = _MAX_DEFINITIONS) -> bool:
     """By its own words, or by those of the definitions of the variables in it."""
     parts = list(ast.walk(test))
-    about_self = {
-        part.func for part in parts if isinstance(part, ast.Call) and _is_own_state(part, scope)
-    }
-    parts = [part for part in parts if part not in about_self]
+    calls = [part for part in parts if isinstance(part, ast.Call)]
+    harmless = {call.func for call in calls if _is_about_data(call, scope)}
+    parts = [part for part in parts if part not in harmless]
     if "__version__" in strings_in(test) or any(map(_is_probing, parts)):
         return True
     # In `options.serve`, how `options` was made is beside the point.
     owners = {part.value for part in parts if isinstance(part, ast.Attribute)}
+    owners.update(
+        node for call in calls if last_name(call.func) == "isinstance" for node in call.args
+    )
     for part in parts:
         if _FLAG.fullmatch(last_name(part)) and _is_imported(part, scope):
             return True
@@ -52,11 +54,15 @@ def _is_probing(node: ast.AST) -> bool:
     return bool(_PROBE.search(last_name(node))) or dotted_name(node) in _PLATFORM
 
 
-def _is_own_state(call: ast.Call, scope: Scope) -> bool:
-    """`hasattr(self, "_ready")` asks about what the object's own code has set."""
+def _is_about_data(call: ast.Call, scope: Scope) -> bool:
+    """As `hasattr(self, "_ready")` and `getattr(layer, name)` are, which ask of no release."""
+    if last_name(call.func) not in ("hasattr", "getattr"):
+        return False
     match call.args:
-        case [ast.Name(id="self"), ast.Constant(str(name)), *_]:
-            return name.startswith("_") or scope.source.assigns(f"self.{name}")
+        case [ast.Name(id="self"), ast.Constant(str(text)), *_]:
+            return text.startswith("_") or scope.source.assigns(f"self.{text}")
+        case [owner, name, *_]:
+            return not isinstance(name, ast.Constant) and not _is_imported(owner, scope)
     return False
 
 

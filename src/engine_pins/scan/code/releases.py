@@ -1,5 +1,6 @@
 """The releases that code is judged against: the new ones, the old ones, and those in between."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 
 from packaging.version import InvalidVersion, Version
@@ -11,6 +12,9 @@ from engine_pins.scan.code.moved import Moves
 from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
+
+FOR_ANOTHER_RELEASE = "it is named for another release"
+_RELEASE = re.compile(r"(\d+)[._](\d+)[._](\d+)")
 
 
 def vanished_modules(
@@ -52,6 +56,14 @@ class Releases:
         if self.before and package in self.before.installation.scanned:
             return self.before.installed_version(package)
         return None
+
+    def is_for_another(self, package: str, file: str) -> bool:
+        """Whether a path such as `plugin/v0_10_0/` spells a release other than the two scanned."""
+        versions = (view.installed_version(package) or "" for view in self.views)
+        scanned = [tuple(re.findall(r"\d+", f"{version}.0.0")[:3]) for version in versions]
+        majors = {numbers[0] for numbers in scanned}
+        spelt = [numbers for numbers in _RELEASE.findall(file) if numbers[0] in majors]
+        return bool(spelt) and set(spelt).isdisjoint(scanned)
 
     def find_home(self, view: View, missing: Symbol, *, may_guess: bool) -> Symbol | None:
         """Where a name is in one of the views. Only the two ends are searched."""

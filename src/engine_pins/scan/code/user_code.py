@@ -15,7 +15,7 @@ from engine_pins.scan.code.check import ModuleCheck
 from engine_pins.scan.code.outlines import Outlines, read_outline
 from engine_pins.scan.code.patch_files import check_patch_files, is_patch_file
 from engine_pins.scan.code.problems import Doubt, Problem, Results
-from engine_pins.scan.code.releases import vanished_modules
+from engine_pins.scan.code.releases import FOR_ANOTHER_RELEASE, vanished_modules
 from engine_pins.scan.code.user_files import OWN, OwnModules, UserFiles, is_notebook, is_python
 from engine_pins.scan.memory import fewer_collections, fingerprint, remembered
 from engine_pins.scan.view.installation import Installation, blind_spot
@@ -111,7 +111,7 @@ class _Scan:
         self._problems: list[Problem] = []
         self._doubts: list[tuple[Path, Doubt]] = []
         self._supplied: set[str] = set()
-        self._hidden: dict[str, list[str]] = defaultdict(list)
+        self._left_out: dict[str, list[str]] = defaultdict(list)
         self._unchecked: list[Unchecked] = []
 
     def add(self, path: Path) -> None:
@@ -138,8 +138,8 @@ class _Scan:
                 cause = path, line, problem.code, problem.subject.rpartition(".")[2]
                 findings.setdefault(cause, self._finding(problem))
         ordered = sorted(findings.values(), key=lambda found: (str(found.path), found.line or 0))
-        hidden = [Unchecked(some(names), why) for why, names in self._hidden.items()]
-        unchecked = [*self._unchecked, *self._counted_doubts(), *hidden, *self._failures()]
+        left_out = [Unchecked(some(names), why) for why, names in self._left_out.items()]
+        unchecked = [*self._unchecked, *self._counted_doubts(), *left_out, *self._failures()]
         return Report(tuple(ordered), tuple(unchecked))
 
     def _is_concerned(self, path: Path) -> bool:
@@ -169,7 +169,11 @@ class _Scan:
     def _keep(self, path: Path, results: Results) -> None:
         packages = {problem.package for problem in results.problems}
         packages.update(doubt.package for doubt in results.doubts)
-        hidden = {package for package in packages if self._is_hidden(package, path)}
+        hidden = set()
+        for package in sorted(packages):
+            if why := self._why_not_meant(package, path):
+                hidden.add(package)
+                self._left_out[why].append(self._name(path))
         self._problems += [each for each in results.problems if each.package not in hidden]
         self._doubts += [(path, each) for each in results.doubts if each.package not in hidden]
         if not _TEST_FILE.search(self._name(path)):
@@ -179,18 +183,17 @@ class _Scan:
                 place = f"{self._name(path)}:{line}"
                 self._unchecked.append(Unchecked(place, "this Python can't parse the cell"))
 
-    def _is_hidden(self, package: str, path: Path) -> bool:
-        """Whether the file gets a module of the user's when it imports this package."""
+    def _why_not_meant(self, package: str, path: Path) -> str | None:
+        """Why the file's imports of this package may not be of the release that is scanned."""
+        if self.releases.is_for_another(package, self._name(path)):
+            return FOR_ANOTHER_RELEASE
         layout = self._now.layout(package) if package in self._now.versions else None
+        imports = self._outlines.of(path).imports
         for top_level in sorted(layout.top_levels) if layout else ():
-            taken = [
-                each for each in self._outlines.of(path).imports if each.top_level == top_level
-            ]
+            taken = [symbol for symbol in imports if symbol.top_level == top_level]
             if own := self._user_files.hiding(top_level, path, taken):
-                why = f"your own {self._name(own)} hides the package {package}"
-                self._hidden[why].append(self._name(path))
-                return True
-        return False
+                return f"your own {self._name(own)} hides the package {package}"
+        return None
 
     def _is_supplied(self, subject: str) -> bool:
         """A stand-in for a whole package is for when that isn't installed."""
