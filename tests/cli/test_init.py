@@ -1,4 +1,5 @@
 import pytest
+from support.loopback import LoopbackIndex
 from support.other_tools import uv
 
 RAYDEPSETS = """
@@ -76,3 +77,15 @@ def test_a_layer_with_no_target_takes_that_of_the_lock_below(project):
     assert project.pins("init").code == 0
     assert project.read("depsets/pins.toml").count("python = ") == 1
     assert project.read("depsets/pins.toml").count("platform = ") == 1
+
+
+def test_an_index_that_only_the_lock_names_is_carried_over(project, index):
+    index.add("own", "99.0")
+    with LoopbackIndex() as private:
+        private.add("own", "1.0")
+        command = "pip compile a.in -o a.txt --python-version 3.12 --emit-index-url"
+        project.write({"a.in": f"--extra-index-url {private.url}\nown\n"})
+        uv(project.root, command)
+        assert project.write({"a.in": "own\n"}).pins("init").code == 0
+        assert project.pins("compile").code == 0
+    assert "own==1.0" in project.read("a.txt")

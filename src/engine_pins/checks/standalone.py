@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from engine_pins.checks.model import CheckedLock
 from engine_pins.findings import InputError, Location
@@ -16,15 +15,8 @@ from engine_pins.formats.markers import applies, overlap
 from engine_pins.formats.target import Target
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import Inputs
-from engine_pins.workspace.model import IndexSpec, LockSpec
+from engine_pins.workspace.model import INDEX_KINDS, IndexSpec, LockSpec
 
-_INDEX_KINDS: dict[str, Literal["extra", "default", "find-links"]] = {
-    "--index-url": "default",
-    "--default-index": "default",
-    "--extra-index-url": "extra",
-    "--index": "extra",
-    "--find-links": "find-links",
-}
 _SHAPING_OPTIONS = ("--universal", "--no-deps", "--overrides", "--excludes", "--torch-backend")
 # Markers name no glibc, so Linux is taken to have a new one.
 _PLATFORMS = (
@@ -53,8 +45,8 @@ def standalone_lock(path: Path, files: Files) -> CheckedLock:
         target = replace(_only_target(notes.environment), accelerator=target.accelerator)
     indexes = []
     for name, url in (*command.flags, *((option.name, option.value) for option in lock.options)):
-        if url and name in _INDEX_KINDS:
-            indexes.append(IndexSpec(url, kind=_INDEX_KINDS[name]))
+        if url and name in INDEX_KINDS:
+            indexes.append(IndexSpec(url, kind=INDEX_KINDS[name]))
     spec = LockSpec(
         depset=path.stem,
         backend="default",

@@ -10,6 +10,7 @@ from engine_pins.cli.common import Invocation, Outcome, pins_command
 from engine_pins.findings import Finding, InputError, Report
 
 if TYPE_CHECKING:
+    from engine_pins.resolve.request import Request
     from engine_pins.workspace.files import Files
     from engine_pins.workspace.model import Workspace
 
@@ -52,53 +53,70 @@ def command(
     if is_plain and (outcome := _if_up_to_date(run, depsets)):
         return outcome
 
-    from engine_pins.checks.ignores import apply_ignores, is_ignored
     from engine_pins.cli.changes import changes_by_backend
+    from engine_pins.resolve.request import Request
+
+    request = Request(wanted, upgrade_all, refresh_hashes, resolve_all=check)
+    report, summary = _compile(run, depsets, request, jobs)
+    return Outcome(report, changes_by_backend(report.changes), summary)
+
+
+def _compile(
+    run: Invocation, depsets: tuple[str, ...], request: "Request", jobs: int | None
+) -> tuple[Report, str]:
+    """The report and its summary."""
+    from engine_pins.checks.ignores import apply_ignores, is_ignored
     from engine_pins.cli.render import written_line
     from engine_pins.index.access import load_access
-    from engine_pins.locks import refresh
     from engine_pins.locks.compile import compile_locks
     from engine_pins.locks.merge import settle_conflicts
+    from engine_pins.locks.outcome import unmoved_upgrades, with_stale_locks
+    from engine_pins.locks.select import select_locks
     from engine_pins.resolve import pre_hooks
-    from engine_pins.resolve.request import Request
     from engine_pins.resolve.resolver import open_resolver
 
-    workspace, disk = run.workspace(writing=not check)
-    specs = refresh.select_locks(workspace, depsets, disk)
-    files = disk.fork()
-    notes = workspace.notes if check else workspace.notes + settle_conflicts(specs, files)
-    notes += pre_hooks.prepare(specs, files, run=True, in_copy=check)
-    request = Request(wanted, upgrade_all, refresh_hashes, resolve_all=check)
-    access = load_access(workspace.root, offline=run.offline, fresh=upgrade_all or bool(wanted))
-    with open_resolver(access) as resolver:
-        report = compile_locks(
-            specs,
-            files,
-            resolver,
-            request,
-            workers=jobs,
-            progress=run.progress,
-            is_ignored=lambda finding: is_ignored(finding, workspace, files),
-        )
+    only_checks = request.resolve_all
+    workspace, disk = run.workspace(writing=not only_checks)
+    specs = select_locks(workspace, depsets, disk)
+    files, notes = disk.fork(), workspace.notes
+    if not only_checks:
+        notes += settle_conflicts(specs, files)
+    notes += pre_hooks.prepare(specs, files, run=True, in_copy=only_checks)
+
+    seeks_new = request.upgrade_all or bool(request.upgrades)
+    access = load_access(workspace.root, offline=run.offline, fresh=seeks_new)
+    resolver = run.stack.enter_context(open_resolver(access))
+    report = compile_locks(
+        specs,
+        files,
+        resolver,
+        request,
+        workers=jobs,
+        progress=run.progress,
+        is_ignored=lambda finding: is_ignored(finding, workspace, files),
+    )
     if report.has_errors:
-        return Outcome(notes + replace(report, changes=()), summary=run.nothing_written)
-    report = notes + report + refresh.unmoved_upgrades(specs, files, wanted, report)
-    if check:
-        report = refresh.without_new_files(report, disk, files)
-        report += refresh.stale_locks(specs, disk, files, report)
+        return notes + replace(report, changes=()), run.nothing_written
+    report = notes + report + unmoved_upgrades(specs, files, request.upgrades, report)
+
+    if only_checks:
+        report = with_stale_locks(report, specs, disk, files)
+        if not request.refresh_hashes:
+            from engine_pins.checks.deep.published import wrong_hashes
+
+            report += wrong_hashes(workspace, specs, disk, resolver.index, run.progress)
     else:
         pre_hooks.stage_generated(specs, files)
         report += Report(written=run.write(files))
     report = apply_ignores(report, workspace, files)
-    summary = _up_to_date(len(specs))
+
+    summary = run.nothing_written if report.has_errors else _up_to_date(len(specs))
     if report.written:
         summary = written_line(report.written, workspace.root)
-    if check and report.has_errors:
-        summary = run.nothing_written
     moved = {change.package for change in report.changes if change.old != change.new}
-    if unmoved := sorted(set(wanted) - moved):
+    if unmoved := sorted(request.upgrades.keys() - moved):
         summary = f"Did not move: {', '.join(unmoved)}.\n{summary}"
-    return Outcome(report, changes_by_backend(report.changes), summary)
+    return report, summary
 
 
 def _if_up_to_date(run: Invocation, depsets: tuple[str, ...]) -> Outcome | None:
@@ -108,7 +126,7 @@ def _if_up_to_date(run: Invocation, depsets: tuple[str, ...]) -> Outcome | None:
     from engine_pins.workspace.transaction import pending_write
 
     def judge(workspace: "Workspace", files: "Files") -> Verdict:
-        from engine_pins.locks.refresh import all_current, select_locks
+        from engine_pins.locks.select import all_current, select_locks
 
         specs = select_locks(workspace, depsets, files)
         if specs and not pending_write(workspace.root) and all_current(specs, files):

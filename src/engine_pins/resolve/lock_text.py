@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from urllib.request import url2pathname
 
@@ -11,9 +10,10 @@ from engine_pins.findings import redact
 from engine_pins.formats.entry import INDEX_OPTIONS, Entry
 from engine_pins.formats.lock_header import Header, contents_digest
 from engine_pins.formats.locks import parse_lock
-from engine_pins.formats.text import Text, absolute
+from engine_pins.formats.text import absolute
 from engine_pins.formats.urls import index_address
 from engine_pins.resolve.problem import Solution
+from engine_pins.resolve.replay import like_the_old_lock
 from engine_pins.workspace.digest import inputs_digest, sources_digest
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import Inputs
@@ -49,12 +49,13 @@ def with_header(
     body = redact(body)
     lock = parse_lock(body.encode(), spec.output)
     header = Header(
-        spec.target, inputs_digest(spec, inputs, files, lock), contents_digest(lock.entries)
+        spec.target,
+        inputs_digest(spec, inputs, files, lock),
+        contents_digest(lock.entries),
+        sources_digest(spec, inputs),
+        tuple(pin for pin in solution.versions.items() if pin[0] in spec.omit),
     )
-    omitted = [pin for pin in solution.versions.items() if pin[0] in spec.omit]
-    header = replace(header, sources=sources_digest(spec, inputs), omitted=tuple(omitted))
-    old = files.text(spec.output) if files.exists(spec.output) else Text("")
-    return old.encode(f"{header.render()}\n{body}".replace("\n", old.newline))
+    return like_the_old_lock(f"{header.render()}\n{body}", spec, files)
 
 
 def _index_lines(spec: LockSpec, inputs: Inputs, entries: list[Entry]) -> Iterator[str]:
@@ -66,19 +67,15 @@ def _index_lines(spec: LockSpec, inputs: Inputs, entries: list[Entry]) -> Iterat
             yield f"--find-links {url}" + ("" if index.kind == "find-links" else f"/{name}/")
         if not index.packages:
             yield f"--extra-index-url {url}"
-    configured = {
-        index_address(item.written or item.url) for item in spec.indexes if not item.packages
-    }
+    extra = {index_address(it.written or it.url) for it in spec.indexes if not it.packages}
     for option in inputs.options:
-        is_folder = option.name == "--find-links" and "://" not in (option.value or "")
-        if is_folder:
+        is_repeat = (
+            option.name == "--extra-index-url" and index_address(option.written or "") in extra
+        )
+        if option.name == "--find-links" and "://" not in (option.value or ""):
             folder = absolute(option.value or "", option.path.parent)
             yield f"--find-links {_from_lock(folder, spec)}"
-        elif (
-            option.name == "--extra-index-url" and index_address(option.written or "") in configured
-        ):
-            continue
-        elif option.name in INDEX_OPTIONS:
+        elif option.name in INDEX_OPTIONS and not is_repeat:
             yield str(option)
 
 

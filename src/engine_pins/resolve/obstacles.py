@@ -128,7 +128,7 @@ def _local_sources(spec: LockSpec, files: Files) -> Iterator[tuple[Path, Locatio
             for folder in matches or [absolute(word.partition("*")[0], path.parent)]:
                 yield folder, place
     with suppress(InputError):
-        base = spec.recipe.folder if spec.recipe else files.root
+        base = spec.folder or files.root
         for entry in read_inputs(spec, files).requirements:
             if entry.url and (is_local(entry.url) or "://" not in entry.url):
                 folder = local_path(entry.url) if is_local(entry.url) else Path(entry.url)

@@ -1,11 +1,11 @@
 """A lock's inputs, read through their includes, with the constraints stripped."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from engine_pins.findings import Finding, InputError, Location, bad_input
+from engine_pins.findings import Finding, InputError
 from engine_pins.formats.entry import INDEX_OPTIONS, Entry, Option
 from engine_pins.formats.includes import Flat, flatten
 from engine_pins.formats.markers import overlap
@@ -67,9 +67,9 @@ def read_inputs(spec: LockSpec, files: Files) -> Inputs:
         if not by:
             options += _index_lines(limits)
     # A `-c` line in a requirements or overrides file names constraints too.
-    native_rule = (*spec.overrides, *spec.inherited_overrides, *spec.repins)
+    winners = (*spec.overrides, *spec.inherited_overrides, *spec.repins)
     included = (*wanted.constraints, *overriding.constraints)
-    groups.append((included, native_rule if spec.strips_everywhere else ()))
+    groups.append((included, winners if spec.strips_everywhere else ()))
     for listed, by in groups:
         entries = tuple(entry for entry in listed if entry.path not in spec.held_to)
         kept = _without(entries, reader.read(by).entries, spec)
@@ -137,6 +137,8 @@ def _without(
 
 
 class _Reader:
+    """Reads a lock's input files, and keeps their problems so that one error shows all."""
+
     def __init__(self, spec: LockSpec, files: Files) -> None:
         self.spec, self.files = spec, files
         self.problems: list[Finding] = []
@@ -156,13 +158,14 @@ class _Reader:
             if path in self.spec.generated:
                 self.unread.append(path)
                 return Flat()
-            place: Location = self.spec.mentions.get(path, self.spec.origin)
-            problem = bad_input(place.path, place.line, f"no such file: {self.files.name(path)}")
-            raise InputError(replace(problem, hint="create it, or correct the path"))
+            place = self.spec.mentions.get(path, self.spec.origin)
+            message = f"no such file: {self.files.name(path)}"
+            raise InputError.at(place.path, place.line, message, "create it, or correct the path")
         if path.name in _PROJECT_FILES:
             from engine_pins.workspace.project_inputs import project_requirements
 
             entries = project_requirements(path, self.spec, self.files, role)
-            self.unread += [path] if entries is None else []
+            if entries is None:
+                self.unread.append(path)
             return Flat(entries or ())
         return flatten(path, self.files.requirements)

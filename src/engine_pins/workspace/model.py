@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 
 DEFAULT_ENGINES = tuple(known_engines())
 """Each is followed wherever the repository depends on it."""
+IndexKind = Literal["extra", "default", "find-links"]
+INDEX_KINDS: dict[str, IndexKind] = {
+    "--index-url": "default",
+    "--default-index": "default",
+    "--extra-index-url": "extra",
+    "--index": "extra",
+    "--find-links": "find-links",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +34,7 @@ class IndexSpec:
     url: str = field(repr=False)
     packages: tuple[str, ...] = ()
     """If any: the index serves these alone, and they come from nowhere else."""
-    kind: Literal["extra", "default", "find-links"] = "extra"
+    kind: IndexKind = "extra"
     written: str | None = field(default=None, repr=False, compare=False)
     """The URL before `${VAR}` was expanded, which is what a lock may show."""
 

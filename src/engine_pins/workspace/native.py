@@ -35,20 +35,21 @@ def load_native(files: Files, paths: Sequence[Path]) -> Workspace:
     problems += _outputs_that_are_inputs(specs, documents, files)
     if problems:
         raise InputError(*problems, *_input_problems(specs, files))
-    listed = [item.tables["engines"] for item in documents if "engines" in item.tables]
-    engines = dict.fromkeys(normalise(name) for names in listed for name in names)
-    ignores = (
-        Ignore(rule["code"], rule["reason"], normalise(rule.get("package", "")) or None, path)
-        for document in documents
-        for rule in document.tables["ignore"]
-        for path in [rule.get("path")]
-    )
+    engines: list[str] = []
+    ignores = []
+    for document in documents:
+        engines += map(normalise, document.tables.get("engines", ()))
+        for rule in document.tables["ignore"]:
+            package = normalise(rule.get("package", "")) or None
+            ignores.append(Ignore(rule["code"], rule["reason"], package, rule.get("path")))
+    if not any("engines" in document.tables for document in documents):
+        engines += DEFAULT_ENGINES
     configs = tuple(document.path for document in documents)
     return Workspace(
         files.root,
         locks,
         configs,
-        tuple(engines) if listed else DEFAULT_ENGINES,
+        tuple(dict.fromkeys(engines)),
         tuple(ignores),
         was_searched_for=any(document.tables.get("include") for document in documents),
     )
@@ -169,12 +170,15 @@ def _outputs_that_are_inputs(
 ) -> list[Finding]:
     read = {path for spec in specs for path in _inputs(spec)} | {item.path for item in documents}
     hint = "to hold one depset to another's lock, use `extends` or `subset-of`"
-    return [
-        bad_input(place.path, place.line, f"{files.name(spec.output)} is an input too", hint)
-        for spec in specs
-        if spec.output in read
-        for place in [spec.mentions[spec.output]]
-    ]
+    problems = []
+    for spec in specs:
+        if spec.output in read:
+            place, message = (
+                spec.mentions[spec.output],
+                f"{files.name(spec.output)} is an input too",
+            )
+            problems.append(bad_input(place.path, place.line, message, hint))
+    return problems
 
 
 def _input_problems(specs: list[LockSpec], files: Files) -> tuple[Finding, ...]:

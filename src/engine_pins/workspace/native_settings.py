@@ -29,6 +29,8 @@ PATH_LISTS = ("requirements", "constraints", "repins", "bounds", "overrides")
 
 @dataclass(frozen=True)
 class Depset:
+    """A `[depsets.NAME]` table, and the file that holds it."""
+
     name: str
     document: Document
     table: Table
@@ -59,21 +61,19 @@ class Settings:
     def spec(self, below: list[LockSpec]) -> LockSpec:
         paths = {key: self._paths(key) for key in PATH_LISTS}
         is_subset = "subset-of" in self.depset.table
-        inherited = [] if is_subset else [path for spec in below for path in spec.requirements]
-        overrides_below = [
-            path for spec in below for path in (*spec.inherited_overrides, *spec.overrides)
-        ]
-        inherited_overrides = [path for path in overrides_below if path not in paths["overrides"]]
-        repins = _unique([*paths["repins"], *(path for spec in below for path in spec.repins)])
+        inherited: list[Path] = []
+        inherited_overrides: list[Path] = []
+        mentions: dict[Path, Location] = {}
+        repins, indexes = list(paths["repins"]), self._indexes()
+        for layer in below:
+            if not is_subset:
+                inherited += layer.requirements
+            inherited_overrides += (*layer.inherited_overrides, *layer.overrides)
+            repins += layer.repins
+            indexes += layer.indexes
+            mentions.update(layer.mentions)
+        inherited_overrides = [it for it in inherited_overrides if it not in paths["overrides"]]
         winners = _unique([*paths["overrides"], *inherited_overrides, *repins])
-        indexes = [
-            IndexSpec(
-                expand_variables(item["url"]),
-                tuple(map(normalise, item.get("packages", ()))),
-                written=item["url"],
-            )
-            for item in self._list("indexes")
-        ]
         fallback = below[0].target if below else DEFAULT_TARGET
         cutoff = self._single("exclude-newer", below[0].exclude_newer if below else None)
         output = self._path(
@@ -92,7 +92,7 @@ class Settings:
             ),
             requirements=_unique([*inherited, *paths["requirements"]]),
             constraints=paths["constraints"],
-            repins=repins,
+            repins=_unique(repins),
             bounds=paths["bounds"],
             overrides=paths["overrides"],
             inherited_overrides=_unique(inherited_overrides),
@@ -100,17 +100,22 @@ class Settings:
             strips=tuple(StripRule(path, winners) for path in paths["constraints"]),
             parents=() if is_subset else _unique([spec.output for spec in below]),
             subset_of=below[-1].output if is_subset and below else None,
-            indexes=_unique([*indexes, *(index for spec in below for index in spec.indexes)]),
+            indexes=_unique(indexes),
             omit=_unique([normalise(name) for name in self._list("omit")]),
             exclude_newer=cutoff and utc_timestamp(cutoff),
             hashes=self._single("hashes", True) or lock_format(output) == "pylock",
             uv_args=tuple(self._list("uv-args")),
-            mentions={
-                **{p: at for spec in below for p, at in spec.mentions.items()},
-                **self.mentions,
-            },
+            mentions=mentions | self.mentions,
         )
         return _with_sources(spec, self.files)
+
+    def _indexes(self) -> list[IndexSpec]:
+        indexes = []
+        for table in self._list("indexes"):
+            packages = tuple(map(normalise, table.get("packages", ())))
+            url = table["url"]
+            indexes.append(IndexSpec(expand_variables(url), packages, written=url))
+        return indexes
 
     def _repository_python(self, requirements: tuple[Path, ...]) -> str:
         is_inside = requirements and requirements[0].is_relative_to(self.files.root)
@@ -124,13 +129,11 @@ class Settings:
         return [item for *_, table in self.levels for item in table.get(key, ())]
 
     def _paths(self, key: str) -> tuple[Path, ...]:
-        return _unique(
-            [
-                self._path(name, document, (*level, key, number))
-                for document, level, table in self.levels
-                for number, name in enumerate(table.get(key, ()))
-            ]
-        )
+        paths = []
+        for document, level, table in self.levels:
+            for number, name in enumerate(table.get(key, ())):
+                paths.append(self._path(name, document, (*level, key, number)))
+        return _unique(paths)
 
     def _path(self, name: str, document: Document, key: KeyPath) -> Path:
         name = name.replace("{backend}", self.backend).replace("\\", "/")

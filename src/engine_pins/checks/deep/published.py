@@ -1,16 +1,20 @@
 """`hash-mismatch`, `no-wheel` and `yanked`: an entry against the files of its release."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from engine_pins.checks.deep.lookup import Published, ask_each
+from engine_pins.checks.merge import merged
 from engine_pins.checks.model import CheckedLock, Gap, Result, Scope, pin
-from engine_pins.findings import listed
+from engine_pins.checks.scope import read_scope
+from engine_pins.findings import Report, listed
 from engine_pins.formats.entry import Entry
 from engine_pins.index.client import Index
 from engine_pins.index.releases import File, Release, admits_python
 from engine_pins.progress import Progress
+from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import LockSpec, Workspace
 
 
 def check_published(published: Published, progress: Progress) -> Iterator[Result]:
@@ -39,9 +43,18 @@ def check_published(published: Published, progress: Progress) -> Iterator[Result
             yield from _yanked(entry, release, checked)
 
 
-def check_listed_hashes(scope: Scope, index: Index, progress: Progress) -> Iterator[Result]:
+def wrong_hashes(
+    workspace: Workspace, specs: Sequence[LockSpec], files: Files, index: Index, progress: Progress
+) -> Report:
     """For `compile --check`, where uv has read the index, and has hashed the unlisted files."""
+    scope = read_scope(workspace, files, [spec.output for spec in specs])
+    return merged(_check_listed_hashes(scope, index, progress), scope)
+
+
+def _check_listed_hashes(scope: Scope, index: Index, progress: Progress) -> Iterator[Result]:
     for checked in scope.locks:
+        if checked.lock.was_edited:
+            continue  # It is stale, and a compile takes its hashes afresh.
         unknown = partial(_unlisted_hashes, index=index.for_lock(checked.spec, scope.files))
         pins = [entry for entry in checked.entries if entry.version and not entry.url]
         pins = [entry for entry in pins if _digests(entry)]

@@ -1,13 +1,15 @@
 """Fitting another tool's locks to the native configuration, and saying what doesn't fit."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from engine_pins.findings import Finding, Location, redact
+from engine_pins.formats.urls import index_address
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.model import LockSpec
+from engine_pins.workspace.inputs import read_inputs
+from engine_pins.workspace.model import INDEX_KINDS, IndexSpec, LockSpec
 from engine_pins.workspace.native_settings import DEFAULT_TARGET
 from engine_pins.workspace.recipe import ScriptHook
 from engine_pins.workspace.repository_python import RUNNING_PYTHON, repository_python
@@ -17,6 +19,8 @@ _UNFIT_OPTIONS = ("--universal", "--excludes", "--build-constraints", "--exclude
 
 
 class Carrier:
+    """Sorts the locks into those that become depsets, fitted to that, and those that stay."""
+
     def __init__(self, specs: Sequence[LockSpec], files: Files) -> None:
         self._files = files
         self._outputs = {spec.output for spec in specs}
@@ -32,11 +36,11 @@ class Carrier:
                 self.carried[spec.output] = self._fitted(spec)
 
     def _obstacle(self, spec: LockSpec) -> str | None:
-        if spec.source == "uv-project":
-            return "only `uv lock` makes a uv.lock"
-        command = spec.recipe.command if spec.recipe else None
-        if command and (named := [name for name, _ in command.flags if name in _PROJECT_OPTIONS]):
-            return f"a depset has nothing for `{named[0]}`"
+        if not spec.command and not spec.is_relaxed:
+            return "only its own tool makes it"
+        for name, _ in spec.command.flags if spec.command else ():
+            if name in _PROJECT_OPTIONS:
+                return f"a depset has nothing for `{name}`"
         for path in (*spec.requirements, *spec.overrides, *spec.repins):
             if path in self._outputs:
                 return f"it takes the lock {self._files.name(path)} for requirements"
@@ -55,14 +59,14 @@ class Carrier:
                 place = spec.mentions.get(path, spec.origin)
                 message = f"the constraints {self._files.name(path)} were left out"
                 self._lose(place, message, "add the file that they are made from to `constraints`")
-        parents = [self.carried[path] for path in spec.held_to]
         is_subset = spec.subset_of and not spec.parents
-        for parent in [] if is_subset else parents:
-            if not set(parent.requirements) <= set(spec.requirements):
-                lock, below = self._files.name(spec.output), self._files.name(parent.output)
-                self._lose(
-                    spec.origin, f"{lock} now extends {below}, so it gains that lock's packages"
-                )
+        for path in spec.held_to:
+            gained = set(self.carried[path].requirements) - set(spec.requirements)
+            if gained and not is_subset:
+                lock, below = self._files.name(spec.output), self._files.name(path)
+                message = f"{lock} now extends {below}, so it gains that lock's packages"
+                self._lose(spec.origin, message)
+        spec = replace(spec, indexes=(*spec.indexes, *self._named_by_lock_alone(spec)))
         return replace(
             self._with_target(spec),
             constraints=self._usable(spec.constraints),
@@ -71,6 +75,18 @@ class Carrier:
             parents=() if is_subset else spec.held_to,
             subset_of=spec.subset_of if is_subset else None,
         )
+
+    def _named_by_lock_alone(self, spec: LockSpec) -> Iterator[IndexSpec]:
+        """A header leaves out the indexes that came from settings, but the lock may list them."""
+        lock = self._files.lock(spec.output) if spec.origin.path == spec.output else None
+        if not lock or not lock.options:
+            return
+        known = {index_address(index.url) for index in spec.indexes}
+        known.update(index_address(it.value or "") for it in read_inputs(spec, self._files).options)
+        for option in lock.options:
+            url = option.written or ""
+            if option.name in INDEX_KINDS and "://" in url and index_address(url) not in known:
+                yield IndexSpec(url, kind=INDEX_KINDS[option.name])
 
     def _with_target(self, spec: LockSpec) -> LockSpec:
         """A native lock is for one stated target, never for all or for the machine at hand."""
@@ -92,9 +108,10 @@ class Carrier:
         dropped = [word for word in spec.uv_args if word.partition("=")[0] in _UNFIT_OPTIONS]
         for word in dropped:
             self._lose(spec.origin, f"`{word.partition('=')[0]}` was left out")
-        for url in (index.url for index in spec.indexes if redact(index.url) != index.url):
-            hint = "give them to uv in netrc or in its variables"
-            self._lose(spec.origin, f"the credentials of {redact(url)} were left out", hint)
+        for index in spec.indexes:
+            if (url := redact(index.url)) != index.url:
+                hint = "give them to uv in netrc or in its variables"
+                self._lose(spec.origin, f"the credentials of {url} were left out", hint)
         return tuple(word for word in spec.uv_args if word not in dropped)
 
     def _note_hooks(self, spec: LockSpec) -> None:

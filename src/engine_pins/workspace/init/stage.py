@@ -52,16 +52,16 @@ def stage_configuration(workspace: Workspace, files: Files) -> Report:
     load_native(files, [config])
 
     fate = "`pins` no longer sees it" if carrier.carried else "`pins` still finds it"
-    left = [
-        manual_edit(spec.origin, f"{files.name(spec.output)} has no depset, and {fate}: {why}")
-        for spec, why in carrier.left
-    ]
-    if carrier.carried:
-        hint = "remove it or keep it from running, or the two will rewrite each other's locks"
-        rivals = {spec.origin.path for spec in specs if spec.origin.path != spec.output}
-        message = "this still makes the same locks"
-        left += [manual_edit(Location(path), message, hint) for path in sorted(rivals)]
-    return Report() + Report((*left, *carrier.losses))
+    findings = []
+    for spec, why in carrier.left:
+        message = f"{files.name(spec.output)} has no depset, and {fate}: {why}"
+        findings.append(manual_edit(spec.origin, message))
+    for spec in carrier.carried.values():
+        if spec.origin.path != spec.output:
+            message = "this still makes the same locks"
+            hint = "remove it or keep it from running, or the two will rewrite each other's locks"
+            findings.append(manual_edit(Location(spec.origin.path), message, hint))
+    return Report(tuple(dict.fromkeys([*findings, *carrier.losses])))
 
 
 def _without_inline(spec: LockSpec, files: Files) -> LockSpec:
@@ -74,9 +74,12 @@ def _without_inline(spec: LockSpec, files: Files) -> LockSpec:
 
 
 def _starter(files: Files) -> str:
-    present = (name for name in _INPUTS if files.exists(files.root / name))
-    name = next(present, None) or ("pyproject.toml" if _has_dependencies(files) else None)
-    if name is None:
+    present = [name for name in _INPUTS if files.exists(files.root / name)]
+    if present:
+        name = present[0]
+    elif _has_dependencies(files):
+        name = "pyproject.toml"
+    else:
         name = _INPUTS[0]
         _stage_new(files.root / name, _STARTER_REQUIREMENTS, files)
     python = repository_python(files.root, files, RUNNING_PYTHON)
@@ -98,11 +101,12 @@ def _as_toml(tables: dict[str, Any]) -> str:
     sections = [(["defaults"], tables["defaults"])] if "defaults" in tables else []
     for group in ("backends", "depsets"):
         sections += [([group, name], table) for name, table in tables[group].items()]
-    return "\n".join(
-        f"[{tomlkit.key(keys).as_string()}]\n"
-        + "".join(f"{key} = {_value(value)}\n" for key, value in table.items())
-        for keys, table in sections
-    )
+    lines = []
+    for keys, table in sections:
+        lines.append(f"[{tomlkit.key(keys).as_string()}]")
+        lines += [f"{key} = {_value(value)}" for key, value in table.items()]
+        lines.append("")
+    return "\n".join(lines)
 
 
 def _value(value: Any) -> str:

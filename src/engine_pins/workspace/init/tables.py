@@ -13,10 +13,8 @@ from engine_pins.workspace.model import LockSpec
 
 Table = dict[str, Any]
 
-_SETTINGS = (
-    *("constraints", "repins", "bounds", "overrides", "indexes"),
-    *("omit", "exclude-newer", "hashes", "uv-args"),
-)
+_PATH_SETTINGS = ("constraints", "repins", "bounds", "overrides")
+_SETTINGS = (*_PATH_SETTINGS, "indexes", "omit", "exclude-newer", "hashes", "uv-args")
 _OF_BACKEND = ("platform", "indexes", "uv-args")
 _INDEX_OPTIONS = {"default": "--default-index", "find-links": "--find-links"}
 
@@ -24,13 +22,15 @@ _INDEX_OPTIONS = {"default": "--default-index", "find-links": "--find-links"}
 def native_tables(specs: Sequence[LockSpec], files: Files) -> Table:
     """`specs` come each after those that it is held to."""
     layout = _Layout(specs, files)
-    backends = {
-        name: _without_empty(asdict(target)) | layout.of_backend[name]
-        for name, target in layout.targets.items()
-    }
+    backends = {}
+    for name, target in layout.targets.items():
+        backends[name] = _without_empty(asdict(target)) | layout.of_backend[name]
     depsets = layout.depsets()
-    defaults = _take_common(backends.values(), _OF_BACKEND) if len(backends) > 1 else {}
-    defaults |= _take_common(depsets.values(), _SETTINGS) if len(depsets) > 1 else {}
+    defaults: Table = {}
+    if len(backends) > 1:
+        defaults |= _take_common(backends.values(), _OF_BACKEND)
+    if len(depsets) > 1:
+        defaults |= _take_common(depsets.values(), _SETTINGS)
     for table in depsets.values():
         if set(table["backends"]) == set(backends):
             del table["backends"]
@@ -42,6 +42,8 @@ def safe_name(text: str) -> str:
 
 
 class _Layout:
+    """Names the backends and depsets, so that locks which differ only by backend share one."""
+
     def __init__(self, specs: Sequence[LockSpec], files: Files) -> None:
         self._specs, self._files = specs, files
         self.targets: dict[str, Target] = {}
@@ -96,45 +98,46 @@ class _Layout:
     def _table(self, spec: LockSpec) -> Table:
         backend = self._backend[spec.output]
 
-        def shown(text: str) -> str:
-            is_shared = len(self.targets) > 1
-            pattern = rf"(?<![^\W_]){re.escape(backend)}(?![^\W_])"
-            return re.sub(pattern, "{backend}", text) if is_shared else text
+        def shown(path: Path) -> str:
+            name = self._files.name(path)
+            if len(self.targets) == 1:
+                return name
+            return re.sub(rf"(?<![^\W_]){re.escape(backend)}(?![^\W_])", "{backend}", name)
 
-        def paths(listed: Sequence[Path]) -> list[str]:
-            return [shown(self._files.name(path)) for path in listed]
-
-        parents = [other for other in self._specs if other.output in spec.parents]
-        inherited = {path for parent in parents for path in parent.requirements}
-        usual = asdict(self.targets[backend])
-        urls = [(index.kind, redact(index.url)) for index in spec.indexes]
-        other_indexes = [f"{_INDEX_OPTIONS[kind]}={url}" for kind, url in urls if kind != "extra"]
-        table = _without_empty(
-            {
-                "extends": [self._name[path] for path in spec.parents],
-                "subset-of": self._name[spec.subset_of] if spec.subset_of else None,
-                "requirements": paths([p for p in spec.requirements if p not in inherited]),
-                "output": paths([spec.output])[0],
-                **{key: value for key, value in asdict(spec.target).items() if value != usual[key]},
-                **{key: paths(getattr(spec, key)) for key in _SETTINGS[:4]},
-                "indexes": [{"url": url} for kind, url in urls if kind == "extra"],
-                "omit": list(spec.omit),
-                "exclude-newer": spec.exclude_newer,
-                "hashes": None if spec.hashes else False,
-                "uv-args": [*spec.uv_args, *other_indexes],
-            }
-        )
-        return {key: table[key] for key in table if key not in self.of_backend.get(backend, ())}
+        inherited: set[Path] = set()
+        for other in self._specs:
+            if other.output in spec.parents:
+                inherited.update(other.requirements)
+        table: Table = {
+            "extends": [self._name[path] for path in spec.parents],
+            "subset-of": spec.subset_of and self._name[spec.subset_of],
+            "requirements": [shown(path) for path in spec.requirements if path not in inherited],
+            "output": shown(spec.output),
+        }
+        for key, value in asdict(spec.target).items():
+            if value != getattr(self.targets[backend], key):
+                table[key] = value
+        for key in _PATH_SETTINGS:
+            table[key] = list(map(shown, getattr(spec, key)))
+        indexes, uv_args = [], list(spec.uv_args)
+        for index in spec.indexes:
+            if index.kind == "extra":
+                indexes.append({"url": redact(index.url)})
+            else:
+                uv_args.append(f"{_INDEX_OPTIONS[index.kind]}={redact(index.url)}")
+        table |= {"indexes": indexes, "omit": list(spec.omit), "exclude-newer": spec.exclude_newer}
+        table |= {"hashes": None if spec.hashes else False, "uv-args": uv_args}
+        for key in self.of_backend.get(backend, ()):
+            del table[key]
+        return _without_empty(table)
 
 
 def _take_common(tables: Collection[Table], keys: Sequence[str]) -> Table:
     """Remove the settings that all the tables share, and return them."""
-    first = dict(next(iter(tables)))
-    common = {
-        key: first[key]
-        for key in keys
-        if key in first and all(table.get(key) == first[key] for table in tables)
-    }
+    first, common = next(iter(tables)), {}
+    for key in keys:
+        if key in first and all(table.get(key) == first[key] for table in tables):
+            common[key] = first[key]
     for table in tables:
         for key in common:
             del table[key]
