@@ -81,7 +81,8 @@ def test_a_pinned_python_that_is_absent_and_a_failing_shim_are_no_obstacle(
         Project(tmp_path).write({f"shims/{name}": "#!/bin/sh\necho not installed >&2\nexit 1\n"})
         (tmp_path / "shims" / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "shims"), prepend=os.pathsep)
-    assert project.pins("bump", "motor", "2.0", "--no-scan", env={"UV_PYTHON": "3.27"}).code == 0
+    wishes = {"UV_PYTHON": "3.27", "UV_PYTHON_PREFERENCE": "only-managed"}
+    assert project.pins("bump", "motor", "2.0", "--no-scan", env=wishes).code == 0
     assert locked(project) == {"motor": "2.0"}
 
 
@@ -114,3 +115,22 @@ def test_verbose_shows_each_run_of_uv_and_no_password(index, project):
     assert index.url in line
     assert "(exit 0, " in line
     assert "s3cret" not in run.stderr
+
+
+@pytest.mark.parametrize("include", ["-r other.txt", ""])
+def test_two_default_indexes_in_the_inputs_are_both_named(index, project, include):
+    project.write({"app.in": f"{include}\n--index-url {index.url}", "other.txt": ""})
+    make_lock(project, "uv-header", "" if include else "-c other.txt")
+    project.write({"other.txt": f"--index-url {index.url.replace('127.0.0.1', 'localhost')}"})
+    assert {finding["path"] for finding in project.json("compile").findings} == {
+        "app.in",
+        "other.txt",
+    }
+
+
+def test_a_folder_that_is_gone_is_named_at_its_line(index, project):
+    files = pyproject("side", '[tool.uv.sources]\nside = { path = "deps/side" }')
+    make_lock(project.write(files | SIDE), "uv-project")
+    shutil.rmtree(project.root / "deps")
+    [finding] = project.json("compile").findings
+    assert (finding["line"], finding["message"]) == (7, "deps/side is not there, and uv needs it")

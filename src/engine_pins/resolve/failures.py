@@ -58,9 +58,13 @@ class TwoSources(NoSolution):
 class Unreachable(CouldNotLook):
     """uv could not read something over the network. `url` is the first that it names."""
 
-    def __init__(self, url: str | None, reason: str) -> None:
-        super().__init__("the resolve", f"uv could not read the index: {reason}")
-        self.url, self.reason = url, reason
+    def __init__(self, url: str | None, account: str, cause: str) -> None:
+        super().__init__("the resolve", f"uv could not read the index: {account}")
+        self.url, self.cause = url, cause
+
+
+class SeveralDefaults(InputError):
+    """The inputs have more than one `--index-url` line."""
 
 
 class OtherUvRequired(InputError):
@@ -79,7 +83,7 @@ def failure_of(stderr: str, code: int) -> PinsError:
         return CouldNotLook(wheel[1], "the index serves no wheel there, but perhaps a sign-in page")
     if re.search(_INDEX_FAULT, text) and not re.search(_BUILD_RAN, text):
         remote = [url for url in urls if not url.startswith("file:")]
-        return Unreachable(next(iter(remote), None), brief)
+        return Unreachable(next(iter(remote), None), brief, lines[-1].removeprefix("hint: "))
     if sources := re.search(_TWO_SOURCES, text):
         return TwoSources(explanation, sources[2], list(dict.fromkeys(urls)))
     if release := re.search(_FAILED_BUILD, text):
@@ -88,6 +92,8 @@ def failure_of(stderr: str, code: int) -> PinsError:
         return NoSolution(explanation)
     if code < 0:
         return CouldNotLook("the resolve", f"uv was ended by signal {-code}")
+    if re.search("Multiple (?:`--index-url` values|index URLs)", text):
+        return SeveralDefaults.at(None, None, f"uv refused its input: {brief}")
     if "Required uv version" in text:
         hint = "install a uv of that version, on PATH or named in PINS_UV"
         return OtherUvRequired.at(None, None, brief.partition(". Update")[0], hint)

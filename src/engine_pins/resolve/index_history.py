@@ -55,11 +55,12 @@ class IndexHistory:
         assert index.origin and isinstance(index.origin.place, Path)
         then = self._text_then(index.origin.place)
         if then is not None:
-            return _bare(index.written or index.address) not in then
+            spelled = _bare(index.written or index.address)
+            return spelled not in then and spelled in self._files.text(index.origin.place).content
         if own:
             # Nothing came from it, though it is asked first.
             return index.role != "default" and not self._is_before(own, index)
-        return self._lists_every_index and index.role != "find-links"
+        return self._would_list(index)
 
     def _is_removed(self, address: str) -> bool:
         if self._sources_changed:
@@ -103,11 +104,11 @@ class IndexHistory:
         addresses.update(filter(None, map(recorded_address, self._lock.entries)))
         return addresses
 
-    @property
-    def _lists_every_index(self) -> bool:
-        """Other tools write all their index lines or none."""
+    def _would_list(self, index: PackageIndex) -> bool:
+        """Other tools write all their index lines or none, but some drop the default one."""
         names = {option.name for option in self._lock.options}
-        return not self._lock.header and bool(names & {"--index-url", "--extra-index-url"})
+        signs = {"default": {"--index-url"}, "extra": {"--index-url", "--extra-index-url"}}
+        return not self._lock.header and bool(names & signs.get(index.role, set()))
 
     @cached_property
     def _sources_changed(self) -> bool:

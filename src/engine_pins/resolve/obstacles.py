@@ -12,7 +12,7 @@ from engine_pins.formats.text import absolute, read_text
 from engine_pins.formats.urls import index_address, without_login
 from engine_pins.index.urls import is_local, local_path
 from engine_pins.index.view import IndexView, PackageIndex
-from engine_pins.resolve.failures import TwoSources, Unreachable
+from engine_pins.resolve.failures import SeveralDefaults, TwoSources, Unreachable
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import read_inputs
 from engine_pins.workspace.model import LockSpec
@@ -32,11 +32,16 @@ def true_obstacles(spec: LockSpec, files: Files, view: IndexView) -> Iterator[No
             raise InputError(*findings) from failure
         raise
     except InputError as error:
-        findings = list(_absent_folders(spec, files))
-        for problem in () if findings else error.problems:
-            here = replace(problem, path=spec.origin.path, line=spec.origin.line)
-            findings.append(problem if problem.path else here)
-        raise InputError(*findings) from error
+        causes = list(_absent_folders(spec, files, str(error)))
+        if isinstance(error, SeveralDefaults):
+            causes += _default_lines(spec, files)
+        placed = [problem for problem in error.problems if problem.path]
+        if not causes and not placed:
+            here = spec.origin
+            placed = [
+                replace(problem, path=here.path, line=here.line) for problem in error.problems
+            ]
+        raise InputError(*causes, *placed) from error
 
 
 def place_of(index: PackageIndex, files: Files) -> str:
@@ -58,20 +63,20 @@ def _index_down(
     for index in sorted(view.all_indexes, key=lambda index: -len(index.address)):
         if f"{url}/".startswith(f"{index.address}/"):
             what = f"the index {index} ({place_of(index, files)})"
-            reason = failure.reason.replace(index.address, str(index))
-            return CouldNotLook(what, f"{reason}; {_cure(failure)}")
+            cause = failure.cause.replace(index.address, str(index))
+            return CouldNotLook(what, f"uv can't read it ({cause}); {_cure(failure)}")
     source = url.removeprefix("git+").partition("@")[0]
     for path in _declaring_files(spec, files) if source else ():
         if lines := _lines_with(source, path):
             what = f"{source} ({_shown(Location(path, lines[0]), files)})"
-            return CouldNotLook(what, f"{failure.reason}; {_cure(failure)}")
+            return CouldNotLook(what, f"uv can't read it ({failure.cause}); {_cure(failure)}")
     return failure
 
 
 def _cure(failure: Unreachable) -> str:
-    if re.search(r"\b40[13]\b|authentication", failure.reason):
+    if re.search(r"\b40[13]\b|authentication", failure.cause):
         return "give uv a login for it"
-    if "certificate" in failure.reason:
+    if "certificate" in failure.cause:
         return "name its authority in SSL_CERT_FILE, or set UV_SYSTEM_CERTS=1"
     return "run this again from where it can be reached"
 
@@ -94,13 +99,22 @@ def _two_spellings(failure: TwoSources, spec: LockSpec, files: Files) -> list[Fi
     for place, url in places.items() if len(places) > 1 else ():
         others = [f"{it} at {_shown(at, files)}" for at, it in places.items() if at != place]
         message = f"{failure.package} comes from {url} here, and from {' and '.join(others)}"
-        hint = "uv takes these for different sources: make the lines agree, to the last slash"
+        hint = "uv takes one source for a package: make the lines agree"
         finding = bad_input(place.path, place.line, message, hint)
         findings.append(replace(finding, package=failure.package))
     return findings
 
 
-def _absent_folders(spec: LockSpec, files: Files) -> Iterator[Finding]:
+def _default_lines(spec: LockSpec, files: Files) -> Iterator[Finding]:
+    lines = [it for it in read_inputs(spec, files).options if it.name == "--index-url"]
+    for line in lines if len(lines) > 1 else ():
+        others = [f"{it.written} at {_shown(Location(it.path, it.line), files)}" for it in lines]
+        del others[lines.index(line)]
+        message = f"the default index is {line.written} here, and {' and '.join(others)}"
+        yield bad_input(line.path, line.line, message, "uv takes one: keep one of the lines")
+
+
+def _absent_folders(spec: LockSpec, files: Files, complaint: str) -> Iterator[Finding]:
     """A local project that is missing fails every resolve, whatever uv goes on to say."""
     named: set[Path] = set()
     for folder, place in _local_sources(spec, files):
@@ -111,6 +125,9 @@ def _absent_folders(spec: LockSpec, files: Files) -> Iterator[Finding]:
             message = f"the submodule {files.name(submodule)} is not checked out, and uv needs it"
             hint = "run `git submodule update --init --recursive`"
             yield bad_input(place.path, place.line, message, hint)
+        elif not submodule and not folder.exists() and folder.as_uri() in complaint:
+            message = f"{files.name(folder)} is not there, and uv needs it"
+            yield bad_input(place.path, place.line, message, "put it there, or correct the path")
 
 
 def _local_sources(spec: LockSpec, files: Files) -> Iterator[tuple[Path, Location]]:
