@@ -188,3 +188,23 @@ def test_offline_the_evidence_comes_from_the_cache_of_uv(index, project):
     uv(project.write({"app.in": "lib<2"}).root, f"pip compile app.in -o lock.txt {TARGET}")
     assert project.write({"app.in": "lib\ntool"}).pins("compile", "--offline").code == 0
     assert locked(project) == {"lib": "2.0", "tool": "1.0"}
+
+
+@pytest.mark.parametrize("limit", ["lib==1.0", "lib==1.0  # ours"])
+@pytest.mark.parametrize("kind", ["native", "uv-header", "uv-project"])
+def test_a_bump_neither_moves_nor_blames_a_pin_that_the_indexes_lack(
+    index, other, project, monkeypatch, kind, limit
+):
+    publish(index, "lib 99.0", "motor 1.0 lib", "motor 2.0 lib")
+    publish(other, "lib 1.0")
+    if kind == "uv-project":
+        pin, _, reason = limit.partition("  ")
+        limits = f'[tool.uv]\nconstraint-dependencies = [\n"{pin}", {reason}\n]'
+        project.write(pyproject("motor==1.0", limits))
+    else:
+        project.write(inputs(kind, "motor==1.0") | {"base.txt": limit})
+        project.write(depset('constraints = ["base.txt"]') if kind == "native" else {})
+    with monkeypatch.context() as shell:
+        shell.setenv("UV_INDEX", other.url)
+        make_lock(project, kind, "-c base.txt" if kind == "uv-header" else "")
+    assert "lib==1.0" in stops(project, "bump", "motor", "2.0", "--no-scan")

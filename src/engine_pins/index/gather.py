@@ -64,7 +64,7 @@ def gather_view(spec: LockSpec, files: Files, environ: Mapping[str, str]) -> Ind
         only_binary=tuple(only_binary),
         no_binary=tuple(listed(tool, "no-binary") + listed(tool, "no-binary-package")),
         insecure_hosts=tuple(listed(tool, "trusted-host")),
-        certificate=_first(tool, "cert"),
+        certificate=_certificate(tool),
         settings=_other_settings(tool),
         variables=_other_variables(tool),
         arguments=(*_other_arguments(tool, arguments), *_files_of_variables(tool)),
@@ -156,6 +156,11 @@ def _proxies(tool: UvPipCompile) -> Iterator[PackageIndex]:
         yield PackageIndex(proxy.url, "explicit", origin, {**proxy.table, "proxy-for": upstream})
     for section in tool.sections:
         yield from declared.from_tables(section, "proxy-index")
+
+
+def _certificate(tool: UvPipCompile) -> str | None:
+    """Not one from the lock's command, which names a file of its author's machine."""
+    return next((it.value for it in tool.settings("cert") if not it.origin.committed), None)
 
 
 def _cutoff(tool: UvPipCompile) -> str | None:

@@ -35,7 +35,7 @@ class UvPipCompile:
     effects: tuple[Effect, ...] = (Effect.BUILD, Effect.CHOICE)
     """The classes of uv's other settings that the lock gets."""
     follows_sources = True
-    variables: tuple[str, ...] = ("index-strategy", "torch-backend", "exclude-newer")
+    variables: tuple[str, ...] = ("index-strategy", "torch-backend", "exclude-newer", "no-sources")
     """The settings that it also reads as variables."""
 
     def __init__(

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from engine_pins.findings import CouldNotLook
+from engine_pins.findings import CouldNotLook, InputError
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.locks import Lock
-from engine_pins.formats.markers import applies, overlap
+from engine_pins.formats.markers import overlap
 from engine_pins.index.client import File, Release
 from engine_pins.index.urls import shown
 from engine_pins.index.view import PackageIndex
@@ -23,7 +23,7 @@ from engine_pins.resolve.obstacles import place_of
 from engine_pins.resolve.problem import Problem, exact_pin
 from engine_pins.resolve.resolver import Resolver
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.inputs import held_entries, read_inputs
+from engine_pins.workspace.inputs import Inputs, held_entries, read_inputs
 from engine_pins.workspace.model import LockSpec
 
 _AT_ONCE = 12
@@ -86,9 +86,9 @@ class Evidence:
             first, *others = missing
             why = str(faults[first])
             if others:
-                names = [str(pin) for pin in others[:_MAX_NAMED]]
-                more = f" and {len(others) - len(names)} more" if others[_MAX_NAMED:] else ""
-                why += f". Also missing: {', '.join(names)}{more}"
+                why += f". Nor are these served: {', '.join(map(str, others[:_MAX_NAMED]))}"
+            if len(others) > _MAX_NAMED:
+                why += f" and {len(others) - _MAX_NAMED} more"
             raise CouldNotLook(f"{first} ({files.name(first.path)}:{first.line})", why)
 
 
@@ -216,22 +216,29 @@ def _has_left(pin: Entry, new: Lock) -> bool:
 
 
 def _still_allowed(pins: list[Entry], spec: LockSpec, files: Files) -> list[Entry]:
+    """Allowed by the inputs as they are staged or as the user left them: a bump edits some."""
     if not pins:
         return []
-    inputs = read_inputs(spec, files)
-    overridden = {entry.name for entry in inputs.overrides}
-    asked = [entry for entry in inputs.requirements if entry.name not in overridden]
-    limits = [*asked, *inputs.limits, *inputs.overrides, *held_entries(spec, inputs, files)]
+    staged = read_inputs(spec, files)
+    states = [staged]
+    with suppress(InputError):
+        states.append(read_inputs(spec, Files(files.root)))
+    held = held_entries(spec, staged, files)
+    return [pin for pin in pins if any(_allows(inputs, held, pin, spec) for inputs in states)]
 
-    def is_allowed(pin: Entry) -> bool:
-        own = [it for it in limits if it.name == pin.name and applies(it.marker, spec.target)]
-        verdicts = [it.allows(pin.version or "") for it in own if overlap(it.marker, pin.marker)]
-        # Extras that exclude each other each have a pin of their own.
-        if spec.whole_project and len({it.version for it in own if it.version}) > 1:
-            return any(verdicts)
-        return all(verdicts)
 
-    return list(filter(is_allowed, pins))
+def _allows(inputs: Inputs, held: Sequence[Entry], pin: Entry, spec: LockSpec) -> bool:
+    is_overridden = any(entry.name == pin.name for entry in inputs.overrides)
+    asked = () if is_overridden else inputs.requirements
+    limits = []
+    for limit in (*asked, *inputs.limits, *inputs.overrides, *held):
+        if limit.name == pin.name and overlap(limit.marker, pin.marker, spec.target):
+            limits.append(limit)
+    verdicts = [limit.allows(pin.version or "") for limit in limits]
+    # Extras that exclude each other each have a pin of their own.
+    if spec.whole_project and len({limit.version for limit in limits if limit.version}) > 1:
+        return any(verdicts)
+    return all(verdicts)
 
 
 def _build(entry: Entry) -> str:

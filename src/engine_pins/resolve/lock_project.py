@@ -4,31 +4,25 @@ import re
 from collections.abc import Sequence
 
 from engine_pins.findings import CouldNotLook, InputError
-from engine_pins.formats.locks import parse_lock
 from engine_pins.index.gather import gather_view
 from engine_pins.index.view import IndexView
 from engine_pins.resolve import replay
 from engine_pins.resolve.interpreter import interpreter_for, missing_python
 from engine_pins.resolve.mirror import mirror_of
 from engine_pins.resolve.obstacles import true_obstacles
-from engine_pins.resolve.recorded_indexes import refuse_other_default, refuse_replaced
 from engine_pins.resolve.uv import Uv
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import LockSpec
 from engine_pins.workspace.repository_python import requires_python
 
-_NO_PYTHON = r"No interpreter found|No download found|Failed to download|[Pp]ython downloads"
+_NO_PYTHON = r"No interpreter found|No download found|Failed to (?:download|install) (?!`)"
 
 
 def lock_project(spec: LockSpec, files: Files, uv: Uv, flags: Sequence[str] = ()) -> bytes:
     """The new uv.lock, in the old one's encoding and newlines. Raises NoSolution."""
-    view, old = gather_view(spec, files, uv.access.environ), files.lock(spec.output)
-    if old:
-        refuse_other_default(old, view, files)
+    view = gather_view(spec, files, uv.access.environ)
     with true_obstacles(spec, files, view):
         content = _run(spec, view, files, uv, flags)
-    if old and any(index.origin and not index.is_committed for index in view.all_indexes):
-        refuse_replaced(old, parse_lock(content.encode(), spec.output), view, files)
     return replay.like_the_old_lock(content, spec, files)
 
 
