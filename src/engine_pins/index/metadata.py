@@ -14,9 +14,13 @@ from engine_pins.findings import CouldNotLook
 if TYPE_CHECKING:
     from engine_pins.index.archive import Archive
 
+_EGG_REQUIREMENTS = r"(src/)?[^/]+\.egg-info/requires\.txt"
+
 
 @dataclass(frozen=True, slots=True)
 class Metadata:
+    """What a release declares that it needs."""
+
     requires: tuple[Requirement, ...] = ()
     requires_python: str | None = None
     extras: frozenset[str] = frozenset()
@@ -53,7 +57,7 @@ def read_metadata(archive: "Archive") -> bytes:
     if archive.file.is_wheel:
         return headers_of(archive.read(_wheel_metadata_name(archive)))
     data = headers_of(archive.read("PKG-INFO")) if "PKG-INFO" in archive else b""
-    listed = [n for n in archive.names if re.fullmatch(r"(src/)?[^/]+\.egg-info/requires\.txt", n)]
+    listed = [name for name in archive.names if re.fullmatch(_EGG_REQUIREMENTS, name)]
     declared = parse_metadata(data, built=False)
     if listed and not declared.requires and not declared.reliable:
         # Older setuptools wrote the requirements only here.

@@ -40,6 +40,8 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Page:
+    """The releases of one package on one index."""
+
     base: str = field(repr=False)
     """The URL that links are relative to."""
     packed: dict[str, bytes] = field(repr=False)
@@ -130,7 +132,7 @@ def _json_links(page: Any) -> Iterator[Link]:
             _text(file.get("upload-time")),
             _text(file.get("requires-python")),
             (_text(yanked) or "") if yanked else None,
-            (metadata is not True and _sha256(metadata.get("sha256"))) or "" if metadata else None,
+            _metadata_hash(metadata),
         )
 
 
@@ -156,10 +158,17 @@ def _html_links(body: bytes) -> Iterator[Link]:
             attributes.get("data-upload-time"),
             attributes.get("data-requires-python") or None,
             attributes.get("data-yanked"),
-            None
-            if metadata in (None, "false")
-            else _sha256(str(metadata).partition("sha256=")[2]) or "",
+            None if metadata in (None, "false") else _metadata_hash(metadata or "true"),
         )
+
+
+def _metadata_hash(declared: Any) -> str | None:
+    """None without a metadata file, and empty for one that has no SHA-256."""
+    if not declared:
+        return None
+    if isinstance(declared, dict):
+        return _sha256(declared.get("sha256")) or ""
+    return _sha256(str(declared).partition("sha256=")[2]) or ""
 
 
 def _version_of(rest: str) -> str | None:

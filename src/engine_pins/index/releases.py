@@ -13,6 +13,8 @@ from engine_pins.index.tags import rank
 
 @dataclass(frozen=True, slots=True)
 class File:
+    """One wheel or sdist, as an index lists it."""
+
     filename: str
     url: str = field(repr=False)
     """Without a user name or password."""
@@ -32,6 +34,8 @@ class File:
 
 @dataclass(frozen=True, slots=True)
 class Release:
+    """One version of a package, with its files."""
+
     name: str
     version: Version
     files: tuple[File, ...]
@@ -51,13 +55,11 @@ class Release:
 
     def wheels_for(self, target: Target) -> tuple[File, ...]:
         """Those that install there, best first."""
-        ranked = [
-            ((file.yanked, place, -_build_number(file)), file)
-            for file in self.files
-            if file.is_wheel
-            and (place := rank(file.filename, target))
-            and admits_python(file.requires_python, target.python)
-        ]
+        ranked = []
+        for file in self.files:
+            place = rank(file.filename, target) if file.is_wheel else None
+            if place and admits_python(file.requires_python, target.python):
+                ranked.append(((file.yanked, place, -_build_number(file)), file))
         return tuple(file for _, file in sorted(ranked, key=lambda pair: pair[0]))
 
     def best_file(self, target: Target) -> File:

@@ -24,6 +24,8 @@ _CHUNK_BYTES = 1024 * 1024
 
 
 class RepackedTar(CachedBlob):
+    """The zip that a tar sdist becomes in the cache."""
+
     def __init__(self, file: File, transport: Transport, cache: Cache) -> None:
         super().__init__(f"{content_key(file)} repacked", cache)
         self._file = file

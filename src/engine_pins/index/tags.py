@@ -29,10 +29,11 @@ def _rank(tag_set: str, target: Target) -> Rank | None:
         offered = tags.parse_tag(tag_set)
     except ValueError:
         return None
-    ranks = ((_python_rank(tag, target), _platform_rank(tag, target)) for tag in offered)
-    fitting = (
-        (first, second) for first, second in ranks if first is not None and second is not None
-    )
+    fitting = []
+    for tag in offered:
+        python, platform = _python_rank(tag, target), _platform_rank(tag, target)
+        if python is not None and platform is not None:
+            fitting.append((python, platform))
     return min(fitting, default=None)
 
 

@@ -18,8 +18,8 @@ from engine_pins.index.view import PackageIndex
 from engine_pins.resolve.failures import NoSolution
 from engine_pins.resolve.hashes import contradict
 from engine_pins.resolve.index_history import IndexHistory
-from engine_pins.resolve.mirror_indexes import refuse_mirrors, registry_moves
 from engine_pins.resolve.obstacles import place_of
+from engine_pins.resolve.personal_indexes import refuse_mirrors, registry_moves
 from engine_pins.resolve.problem import Problem, exact_pin
 from engine_pins.resolve.resolver import Resolver
 from engine_pins.workspace.files import Files
@@ -58,9 +58,9 @@ class Evidence:
         if old and new and old is not new:
             self._verify([pin for pin in old.entries if _has_left(pin, new)], old, new, spec, files)
             if moves := registry_moves(old, new):
-                view = self._resolver.index.for_lock(spec, files).view
-                history = IndexHistory(old, spec, files, view)
-                refuse_mirrors(moves, self._named, history, files)
+                client = self._resolver.index.for_lock(spec, files)
+                history = IndexHistory(old, spec, files, client.view)
+                refuse_mirrors(moves, self._named, history, client, files)
 
     def verify_failure(self, spec: LockSpec, files: Files, failure: NoSolution) -> None:
         """Raises CouldNotLook if what looks like a conflict is a locked release that is missing."""

@@ -70,11 +70,11 @@ def mirror_of(
             error.explanation = mirror.with_real_paths(error.explanation)
             raise
         except InputError as error:
-            problems = (
+            error.problems = tuple(
                 replace(problem, message=mirror.with_real_paths(problem.message))
                 for problem in error.problems
             )
-            raise InputError(*problems) from error
+            raise
 
 
 def _copy(real: Path, copy: Path) -> None:

@@ -32,7 +32,7 @@ def true_obstacles(spec: LockSpec, files: Files, view: IndexView) -> Iterator[No
             raise InputError(*findings) from failure
         raise
     except InputError as error:
-        causes = list(_absent_folders(spec, files, str(error)))
+        causes = list(_absent_folders(spec, files, error.problems[0].message))
         if isinstance(error, SeveralDefaults):
             causes += _default_lines(spec, files)
         placed = [problem for problem in error.problems if problem.path]

@@ -8,7 +8,7 @@ from engine_pins.formats.requirements import RequirementsFile, parse_requirement
 from engine_pins.formats.text import Text, to_lf
 from engine_pins.index.declared import from_lines
 from engine_pins.index.urls import is_local
-from engine_pins.index.view import IndexView, PackageIndex
+from engine_pins.index.view import PUBLIC_INDEX, IndexView, PackageIndex
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import read_inputs
 from engine_pins.workspace.model import LockSpec
@@ -43,6 +43,8 @@ def _options(old: RequirementsFile, command: CompileCommand, view: IndexView) ->
 
 
 def _is_emitted(index: PackageIndex, command: CompileCommand) -> bool:
+    if not command.switch("--emit-options", default=True) or index.address == PUBLIC_INDEX.address:
+        return False
     if index.role == "find-links":
         return command.switch("--emit-find-links", default=True) and not is_local(index.address)
     return command.switch("--emit-index-url", default=True)

@@ -3,46 +3,62 @@
 import re
 from bisect import bisect
 from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
 
 from packaging.version import Version
 
 from engine_pins.formats.entry import Entry, specifier_set
-from engine_pins.index.client import Index, Release, UnknownPackage
+from engine_pins.formats.target import Target
+from engine_pins.index.client import File, Index, Release, UnknownPackage
 from engine_pins.workspace.model import LockSpec
 
+_NEAREST = 4
 
-def why_unavailable(index: Index, spec: LockSpec, wanted: Entry) -> tuple[str, str | None] | None:
-    """A message and a hint, or None where some release that the entry allows can be used."""
+
+class Unavailable(NamedTuple):
+    """Why no release will do, and what would help."""
+
+    message: str
+    hint: str | None = None
+
+
+def why_unavailable(index: Index, spec: LockSpec, wanted: Entry) -> Unavailable | None:
+    """None where some release that the entry allows can be used."""
     index = index.for_lock(spec)
     try:
         every = index.releases(wanted.name, ignore_cutoff=True)
     except UnknownPackage:
-        return f"the index has no package named {wanted.name}", None
+        return Unavailable(f"the index has no package named {wanted.name}")
     allowed = [release for release in every if wanted.allows(release.version)]
     if not allowed:
-        nearest = nearest_releases(every, wanted.version) if wanted.version else None
-        return f"no release matches {wanted}", nearest and f"the nearest releases are {nearest}"
+        nearest = wanted.version and nearest_releases(every, wanted.version)
+        hint = f"the nearest releases are {nearest}" if nearest else None
+        return Unavailable(f"no release matches {wanted}", hint)
     visible = [release for release in index.releases(wanted.name) if wanted.allows(release.version)]
     if not visible:
-        cutoff, day = (index.view.cutoff or "")[:10], first_visible_day(allowed)
+        cutoff = index.view.package_cutoffs.get(wanted.name) or index.view.cutoff or "its index"
+        day = first_visible_day(allowed)
         hint = day and f"move the cut-off to {day} or later"
-        return f"the cut-off of {cutoff} hides {wanted}", hint
-    return _not_for_target(visible, spec, wanted, index.view.may_build(wanted.name))
+        return Unavailable(f"the cut-off of {cutoff[:10]} hides {wanted}", hint)
+    return _not_for_target(visible, spec.target, wanted, index.view.may_build(wanted.name))
 
 
 def nearest_releases(releases: Sequence[Release], version: str) -> str:
+    """A few versions on both sides of this one, for a message."""
     versions = [release.version for release in releases if not release.yanked]
     final = [item for item in versions if not item.is_prerelease] or versions
-    place = bisect(final, Version(version))
-    return ", ".join(map(str, final[max(0, min(place - 2, len(final) - 4)) :][:4]))
+    centred = bisect(final, Version(version)) - _NEAREST // 2
+    start = max(0, min(centred, len(final) - _NEAREST))
+    return ", ".join(map(str, final[start : start + _NEAREST]))
 
 
 def first_visible_day(releases: Sequence[Release]) -> str | None:
     """The earliest date that, as a cut-off, shows all the files of one of these releases."""
-    from datetime import timedelta
-
-    uploads = ([file.upload_time for file in item.files if file.upload_time] for item in releases)
-    days = [max(times).date() + timedelta(days=1) for times in uploads if times]
+    days = []
+    for release in releases:
+        if uploads := [file.upload_time for file in release.files if file.upload_time]:
+            days.append(max(uploads).date() + timedelta(days=1))
     return min(days).isoformat() if days else None
 
 
@@ -57,32 +73,33 @@ def platform_hint(index: Index, spec: LockSpec, explanation: str) -> str | None:
         except ValueError:
             continue
         found = why_unavailable(index, spec, Entry(spec.output, 0, name, specifier=specifier))
-        if found and found[1]:
-            return f"{found[0]}; {found[1]}"
+        if found and found.hint:
+            return f"{found.message}; {found.hint}"
     return None
 
 
 def _not_for_target(
-    releases: Sequence[Release], spec: LockSpec, wanted: Entry, may_build: bool
-) -> tuple[str, str | None] | None:
-    target = spec.target
-    pythons = [file.requires_python for release in releases for file in release.files]
-    if target.python and pythons and not any(_admits(item, target.python) for item in pythons):
-        return f"{wanted} needs Python {pythons[-1]}, and the target is {target.python}", None
+    releases: Sequence[Release], target: Target, wanted: Entry, may_build: bool
+) -> Unavailable | None:
+    files = [file for release in releases for file in release.files]
+    if target.python and not any(_admits(file.requires_python, target.python) for file in files):
+        needed = files[-1].requires_python
+        return Unavailable(f"{wanted} needs Python {needed}, and the target is {target.python}")
     if any(item.wheels_for(target) or (item.sdist and may_build) for item in releases):
         return None
-    glibcs = [
-        (int(found[1]), int(found[2]))
-        for release in releases
-        for file in release.files
-        for found in re.finditer(rf"manylinux_(\d+)_(\d+)_{target.machine}", file.filename)
-    ]
-    hint = None
-    if target.glibc and glibcs and min(glibcs) > target.glibc:
-        major, minor = min(glibcs)
-        platform = f"{target.machine}-manylinux_{major}_{minor}"
-        hint = f"its wheels need glibc {major}.{minor}: set the platform to {platform}"
-    return f"{wanted} has no wheel for {target}", hint
+    return Unavailable(f"{wanted} has no wheel for {target}", _glibc_hint(files, target))
+
+
+def _glibc_hint(files: Sequence[File], target: Target) -> str | None:
+    glibcs = []
+    for file in files:
+        tags = re.findall(rf"manylinux_(\d+)_(\d+)_{target.machine}", file.filename)
+        glibcs += [(int(major), int(minor)) for major, minor in tags]
+    if not target.glibc or not glibcs or min(glibcs) <= target.glibc:
+        return None
+    major, minor = min(glibcs)
+    platform = f"{target.machine}-manylinux_{major}_{minor}"
+    return f"its wheels need glibc {major}.{minor}: set the platform to {platform}"
 
 
 def _admits(requires_python: str | None, python: str) -> bool:

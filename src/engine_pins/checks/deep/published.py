@@ -91,7 +91,8 @@ def _unknown_hashes(entry: Entry, release: Release, published: Published) -> lis
 
 def _from_an_unnamed_index(published: Published) -> set[str]:
     """A build such as `+cpu` betrays another index, which may serve its dependencies too."""
-    if any(index.kind != "default" for index in published.checked.spec.indexes):
+    view = published.index.view
+    if not view.torch_backend and any(index.role != "default" for index in view.all_indexes):
         return set()
     unlisted = [entry for entry, release in published.releases.items() if release is None]
     return {entry.name for entry in unlisted if "+" in entry.specifier}

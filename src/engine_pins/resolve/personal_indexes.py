@@ -5,7 +5,9 @@ from collections.abc import Collection
 from engine_pins.findings import InputError
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.locks import Lock
+from engine_pins.index.client import Index
 from engine_pins.index.urls import shown
+from engine_pins.index.view import PackageIndex
 from engine_pins.resolve.index_history import IndexHistory, recorded_address
 from engine_pins.resolve.obstacles import place_of
 from engine_pins.workspace.files import Files
@@ -23,7 +25,11 @@ def registry_moves(old: Lock, new: Lock) -> dict[Entry, str]:
 
 
 def refuse_mirrors(
-    moves: dict[Entry, str], named: Collection[str], history: IndexHistory, files: Files
+    moves: dict[Entry, str],
+    named: Collection[str],
+    history: IndexHistory,
+    client: Index,
+    files: Files,
 ) -> None:
     """Raises InputError for a move to an index that only this shell or this user names."""
     personal = {it.address: it for it in history.view.all_indexes if it.is_personal}
@@ -31,8 +37,9 @@ def refuse_mirrors(
         index = personal.get(address)
         if index is None:
             continue
-        # An index that the lock already uses is no mirror, but a move there must be asked for.
-        if address in history.recorded and (pin.name in named or history.changed_for(pin, [index])):
+        is_asked_for = pin.name in named or history.changed_for(pin, [index])
+        # An index is no mirror if the lock already uses it, or if it lacks the locked release.
+        if is_asked_for and (address in history.recorded or not _has(client, index, pin)):
             continue
         place = place_of(index, files)
         message = (
@@ -41,3 +48,7 @@ def refuse_mirrors(
         )
         hint = f"run this without {place}; to change the project's index, name it in pyproject.toml"
         raise InputError.at(pin.path, pin.line, message, hint)
+
+
+def _has(client: Index, index: PackageIndex, pin: Entry) -> bool:
+    return bool(client.offers(pin.name, pin.version or "").get(index))
