@@ -155,7 +155,9 @@ def change_the_shell(settings, dice):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_pins_equals_the_lock_s_own_tool_or_stops(project, tmp_path, monkeypatch, seed):
+def test_pins_equals_the_lock_s_own_tool_or_stops(
+    project, tmp_path, monkeypatch, record_property, seed
+):
     dice, kind = random.Random(seed), KINDS[seed % len(KINDS)]
     monkeypatch.delenv("UV_DEFAULT_INDEX")
     with ExitStack() as stack:
@@ -177,6 +179,7 @@ def test_pins_equals_the_lock_s_own_tool_or_stops(project, tmp_path, monkeypatch
 
         run = project.json("compile", *flags, env=set_up(project, kind, wanted, settings))
 
+    record_property("outcome", f"{kind} {'fails too' if expected is None else run.code}")
     story = f"{kind} {flags} {settings}\n{before} -> {expected}\n{run.stdout}"
     if run.code == 0:
         # The lock's own index lines stand in for a variable that is no longer set.

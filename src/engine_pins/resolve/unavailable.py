@@ -14,6 +14,7 @@ from engine_pins.index.client import File, Index, Release, UnknownPackage
 from engine_pins.workspace.model import LockSpec
 
 _NEAREST = 4
+_NO_DATES = "its index gives no upload times: exempt it with uv's `exclude-newer-package`"
 
 
 class Unavailable(NamedTuple):
@@ -39,7 +40,7 @@ def why_unavailable(index: Index, spec: LockSpec, wanted: Entry) -> Unavailable 
     if not visible:
         cutoff = index.view.package_cutoffs.get(wanted.name) or index.view.cutoff or "its index"
         day = first_visible_day(allowed)
-        hint = day and f"move the cut-off to {day} or later"
+        hint = f"move the cut-off to {day} or later" if day else _NO_DATES
         return Unavailable(f"the cut-off of {cutoff[:10]} hides {wanted}", hint)
     return _not_for_target(visible, spec.target, wanted, index.view.may_build(wanted.name))
 
