@@ -1,10 +1,13 @@
+from types import SimpleNamespace
+
 import pytest
 
 from engine_pins.formats.lock_header import Header, contents_digest
 from engine_pins.workspace.digest import inputs_digest, is_current, sources_digest
 from engine_pins.workspace.discover import load_workspace
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.inputs import read_inputs
+from engine_pins.workspace.inputs import Inputs, read_inputs
+from engine_pins.workspace.model import IndexSpec
 
 CONFIG = "depsets/pins.toml"
 FILES = {
@@ -141,3 +144,17 @@ def test_the_digests_of_released_locks_never_change(project):
         contents_digest(stored.entries),
         sources_digest(spec, inputs),
     ) == ("7d74685c6916b621", "6e3f80109c5cef05", "7eb4c66c")
+
+
+@pytest.mark.parametrize(
+    ("url", "stored"),
+    [
+        ("${URL}", "15554b77"),
+        ("${URL}/simple/", "bbd3f2ed"),
+        ("https://u:${T}@h/simple/", "9cd0d1d7"),
+        ("https://a:p@ss@h/x?token=1", "d4efaa3b"),
+        ("https://h/a@b/", "1fcc4cda"),
+    ],
+)
+def test_the_digest_of_an_index_is_the_one_that_stored_locks_have(url, stored):
+    assert sources_digest(SimpleNamespace(indexes=[IndexSpec(url, ("a",))]), Inputs()) == stored

@@ -51,9 +51,9 @@ def is_current(spec: LockSpec, inputs: Inputs, files: Files) -> bool:
 
 def _sources(spec: LockSpec, inputs: Inputs) -> Iterator[str]:
     for priority, index in enumerate(spec.indexes):
-        address = redact(index_address(index.written or index.url))
-        # Stored digests end a bare `${VAR}` with a colon.
-        address += "" if "://" in address else ":"
+        url = index.written or index.url
+        # Stored digests took a URL that starts with `${VAR}` for a bare scheme.
+        address = redact(index_address(url if "://" in url else f"{url}://"))
         yield f"index {priority} {address} {sorted(index.packages)}"
     for option in inputs.options:
         if option.name in INDEX_OPTIONS:
