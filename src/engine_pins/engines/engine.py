@@ -60,6 +60,7 @@ class Engine(NamedTuple):
     companions: tuple[tuple[str, ...], ...]
     """Packages that are built for one release of it, each under all the names that it has had."""
     variable_prefixes: tuple[str, ...]
+    """The one in use comes first."""
     server_command: str
     """One that starts its server in every release."""
     config_flag: str

@@ -98,10 +98,15 @@ class ParserTrace(StartUpEvaluator):
     def run_module(self, name: str) -> None:
         """As `python -m` would."""
         module = self.release.scope(f"{name}.__main__") or self.release.scope(name)
-        for statement in module.source.tree.body if module else ():
+        if module is None:
+            return
+        for statement in module.source.tree.body:
             if isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test):
-                assert module
-                self._run(statement.body, Scope(module.source, module))
+                # As a function's body, since to the evaluator no module is the main one.
+                (main,) = ast.parse("def main(): ...").body
+                assert isinstance(main, ast.FunctionDef)
+                main.body = statement.body
+                self._enter(Function(main, module), [], {})
 
     def run_method(self, cls: Class, name: str) -> None:
         self._call_method(self.release.lineage(cls), cls, name, [PARSER], {})

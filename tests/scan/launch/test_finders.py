@@ -345,6 +345,7 @@ FILES = {
         "templates/_helpers.tpl": '{{ define "a" }}\nvllm serve m \\\n{{- if .old }}\n'
         " --old-flag 1 \\\n{{- end }}\n --port 1\n{{ end }}"
     },
+    "helm list": {"_a.tpl": '{{ define "vllm.args" }}\n{{ $a = append $a "--old-flag" }}{{ end }}'},
     "command of several lines": {"a.yaml": "startCommand: |\n  vllm serve m\n  --old-flag 1"},
     "arithmetic in a here-document": {
         "a.sh": "C=$(cat <<EOF\nif (( A < $B )); then\nvllm serve m --old-flag 1\nfi\nEOF\n)\n"

@@ -133,9 +133,11 @@ def test_a_metric_that_is_no_longer_exported(check):
         - expr: sglang:own_rate > sglang:router_latency_seconds_bucket
         - image: sglang:queue_size
         # sglang:queue_size
+        - metric:
+            name: sglang_queue_size
     """
     report = check(rules, name="rules.yaml")
-    assert faults(report) == [(line, "unknown-metric", "sglang:queue_size") for line in (1, 2)]
+    assert faults(report) == [(line, "unknown-metric", "sglang:queue_size") for line in (1, 2, 9)]
     assert report.findings[0].hint == "sglang 0.5.0 says: use sglang:queued_requests instead"
     assert [item.what for item in report.unchecked] == ["1 metric in rules.yaml"]
     assert not check(rules.replace("queued_", "other_"), "0.5.0", name="rules.yaml").findings

@@ -30,6 +30,20 @@ def test_flags_come_from_calls_fields_and_base_classes(read):
     assert not options.gaps
 
 
+def test_a_module_may_import_its_main_function_as_it_starts(scan, index):
+    files = engine_files()
+    entry = files["vllm/entrypoints/openai/api_server.py"]
+    files["vllm/entrypoints/entry.py"] = entry.replace('if __name__ == "__main__":', "def main():")
+    files["vllm/entrypoints/old.py"] = (
+        'if __name__ == "__main__":\n from .entry import main\n main()'
+    )
+        'if __name__ == "__main__":\n from .entry import main\n main()'
+    )
+    index.add("vllm", "2.0", files=files)
+    report = scan({"a.sh": "python -m vllm.entrypoints.old --only-as-module 1 --never-seen"})
+    assert [found.subject for found in report.findings] == ["--never-seen"]
+
+
 def test_flags_declared_in_a_loop_are_read(read):
     options = read(
         arguments="""

@@ -39,7 +39,7 @@ class VariablesCheck:
             return
         removal = advisor.removal(name, lambda old: old.variables.get(name))
         hint = nearest_name(name, tuple(self._options.variables), was_removed=bool(had or removal))
-        if intended and not (had or removal):
+        if intended and (not (had or removal) or intended == self._with_new_prefix(name)):
             hint = f"did you mean `{intended}`?"
         finding = advisor.missing(
             "unknown-env-var", word, name, f"variable `{name}`", removal, hint
@@ -47,11 +47,13 @@ class VariablesCheck:
         yield replace(finding, hint=advisor.says(farewell)) if farewell else finding
 
     def _intended(self, name: str) -> str | None:
-        prefix, *older = self._advisor.releases.engine.variable_prefixes
-        for old in older:
-            if (renamed := name.replace(old, prefix, 1)) in self._options.variables:
-                return renamed
-        return near_miss(name, tuple(self._options.variables), prefix)
+        known = self._options.variables
+        if (renamed := self._with_new_prefix(name)) in known:
+            return renamed
+        return near_miss(name, tuple(known), self._advisor.releases.engine.variable_prefixes[0])
+
+    def _with_new_prefix(self, name: str) -> str:
+        return self._advisor.releases.engine.variable_prefixes[0] + name.partition("_")[2]
 
     def _had(self, name: str, *, declared_only: bool) -> bool:
         previous = self._advisor.previous

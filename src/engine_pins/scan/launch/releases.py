@@ -18,7 +18,7 @@ from engine_pins.index.client import Index
 from engine_pins.progress import Progress
 
 # Raise this when a reader learns something, so that what it cached before is read again.
-_READER_VERSION = 4
+_READER_VERSION = 5
 _BATCH = 4
 
 Find = Callable[[Options], Option | None]

@@ -55,11 +55,14 @@ class Defines:
                 source = self._expand_once(source)
         return source
 
-    def never_included(self) -> Iterator[tuple[str, Traced]]:
+    def __iter__(self) -> Iterator[tuple[str, Traced]]:
         for name, bodies in list(self._bodies.items()):
-            for body in bodies:
-                if body not in self._included and self._has_options(body.text):
-                    yield name, self.expand(body)
+            yield from ((name, body) for body in bodies)
+
+    def never_included(self) -> Iterator[tuple[str, Traced]]:
+        for name, body in self:
+            if body not in self._included and self._has_options(body.text):
+                yield name, self.expand(body)
 
     def _expand_once(self, source: Traced) -> Traced:
         def included(match: re.Match[str]) -> Traced:
@@ -79,6 +82,15 @@ class Defines:
             return (Traced.at("\n", here) if match[3] or blanks else blanks) + indented
 
         return source.sub(_INCLUDE.pattern, included)
+
+
+def flags_in_actions(template: Traced) -> list[Traced]:
+    """Those that a template puts together itself, as with `append $args "--flag"`."""
+    flags = []
+    for action in template.find_all(r"\{\{(?!-? */\*)[^{}]*\}\}"):
+        if re.search(r"\b(?:list|append|concat|printf)\b", action.text):
+            flags += action.find_all(r"""(?<=")--[a-z][-\w]*(?=["= ])""")
+    return flags
 
 
 def _indent(text: Traced, width: int) -> Traced:

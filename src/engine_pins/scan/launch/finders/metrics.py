@@ -15,6 +15,7 @@ _DEFINES = re.compile(
     r"""\s*["']?\Z"""
 )
 _QUERIES = re.compile(r"(?i)expr|query|metric|definition|\b(?:rate|sum|avg|max)\b")
+_UNDER_METRIC = re.compile(r"""(?i)(?:metric:\s*name:|(?:query|expr): *[|>]-?|\()[\s"']*\Z""")
 _COMMENT = re.compile(r"\s*(?:#|//)")
 _NOT_A_METRIC = re.compile(r"""(?i)\b(?:image|from|docker|tag|description|title)\b\W*[\w./-]*\Z""")
 
@@ -53,10 +54,13 @@ class Metrics:
             line_start = content.rfind("\n", 0, start) + 1
             before = content[max(line_start, start - 200) : start]
             name = f"{self._engine}:{match[2]}"
-            if _DEFINES.search(content, max(start - 80, 0), start):
+            earlier = content[max(start - 80, 0) : start]
+            if _DEFINES.search(earlier):
                 self._defined.add(metric_stem(name) if match[1] == ":" else match[0])
                 continue
-            is_metric = match[1] == ":" or (is_data and _QUERIES.search(before))
+            # An autoscaler gives the name a line below the word `metric`.
+            is_queried = _QUERIES.search(before) or _UNDER_METRIC.search(earlier)
+            is_metric = match[1] == ":" or (is_data and is_queried)
             if is_metric and not (_COMMENT.match(before) or _NOT_A_METRIC.search(before)):
                 near = before + content[start : start + 200].partition("\n")[0]
                 word = Traced.at(match[0], Location(path, number))

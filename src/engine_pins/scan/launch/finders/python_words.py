@@ -151,7 +151,7 @@ class PythonWords:
         match name, call.args:
             case "dict", []:
                 return self.keywords(call)
-            case "str" | "list" | "tuple" | "dedent" | "quote", [argument]:
+            case "str" | "list" | "tuple" | "dedent" | "quote" | "join", [argument]:
                 return self.read(argument)
             case "format", _ if receiver:
                 return self._filled(receiver)

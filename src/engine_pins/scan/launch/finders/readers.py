@@ -8,7 +8,7 @@ from engine_pins.findings import InputError
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import parse
 from engine_pins.scan.launch.finders.dockerfiles import read_dockerfile
-from engine_pins.scan.launch.finders.helm import Defines
+from engine_pins.scan.launch.finders.helm import Defines, flags_in_actions
 from engine_pins.scan.launch.finders.kinds import Kind
 from engine_pins.scan.launch.finders.kustomize import KUSTOMIZATION_NAMES
 from engine_pins.scan.launch.finders.manifests import Manifest, read_nested_yaml
@@ -59,8 +59,10 @@ class Readers:
                 self._read_script(source)
 
     def read_loose_defines(self) -> None:
-        """Those that no template includes in a way that can be followed."""
+        """The flags in named templates that were not put in place where they are included."""
         search = self._search
+        for name, body in self.defines:
+            self._add_loose_flags(name, flags_in_actions(body))
         for name, body in self.defines.never_included():
             search.understood.update(body.lines)
             try:
@@ -76,8 +78,13 @@ class Readers:
             Manifest(text, self.scripts).read(key=f"{name}.args")
         elif search.looks_like_launch(text.text):
             self.scripts.run(text)
-        elif text.text.lstrip().startswith("--") and not search.names_another_program(name):
-            words = split_flags(text)
+        elif text.text.lstrip().startswith("--"):
+            self._add_loose_flags(name, split_flags(text))
+
+    def _add_loose_flags(self, name: str, words: list[Traced]) -> None:
+        """Only the name of their template or file tells whose they are."""
+        search = self._search
+        if words and not search.names_another_program(name):
             certainty = Certainty.LIKELY if search.mentions_engine(name) else Certainty.UNTRACED
             search.add_arguments(words[0], words, certainty, is_whole=False)
 
@@ -87,6 +94,7 @@ class Readers:
             source = self.defines.take_from(source)
         if not source:
             return
+        self._add_loose_flags(path.name, flags_in_actions(source))
         manifest = Manifest(self.defines.expand(source), self.scripts)
         if path.name.lower() in KUSTOMIZATION_NAMES:
             for document in manifest.yaml.documents:

@@ -152,7 +152,7 @@ class Scripts:
         elif target or text.text.startswith("#!") or programs[0] != "cat":
             if not name.endswith((".md", ".txt", ".py")) and "python" not in programs[0]:
                 shell.run(text)
-        elif re.search(r"(?i)usage|example", text.text):
+        elif re.search(r"(?i)usage|example|\[info\]|by running|next steps", text.text):
             self.search.pass_over(text)
         else:
             shell.run(text)
