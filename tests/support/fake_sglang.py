@@ -30,6 +30,7 @@ BY_HAND = {
     """,
     "sglang/srt/server_args.py": """
         import argparse
+        from dataclasses import dataclass
         from sglang.srt.parsers import Parser
 
         BACKENDS = ["triton", "old"]

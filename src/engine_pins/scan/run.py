@@ -50,7 +50,7 @@ class UpgradeScanner:
             before = self._code.scan(installation, {}, self._progress, only=affected)
         for engine in engines:
             launches = self._launches.check(index, engine, new[engine], old.get(engine), new)
-            report += launches
+            report = with_launches(report, launches)
             if launches.findings and engine in old:
                 before += self._launches.check_before(index, engine, new[engine], old[engine], old)
 
@@ -88,6 +88,16 @@ def fix_upgrade(
 def engine_names(workspace: Workspace) -> list[str]:
     """Those whose launches are checked when they move or are named."""
     return list(dict.fromkeys((*workspace.engines, *known_engines())))
+
+
+def with_launches(report: Report, launches: Report) -> Report:
+    """A keyword of an engine's class is both a call's and a launch's. The latter says more."""
+    places = {(each.path, each.line, each.column) for each in launches.findings if each.column}
+    findings = []
+    for each in report.findings:
+        if each.code != "broken-call" or (each.path, each.line, each.column) not in places:
+            findings.append(each)
+    return replace(report, findings=tuple(findings)) + launches
 
 
 def cause_of(finding: Finding) -> tuple[object, ...]:

@@ -12,7 +12,7 @@ from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.dependencies.whole_lock import scan_lock, with_newest_dependencies
 from engine_pins.scan.launch import LaunchScan
 from engine_pins.scan.request import Setting, Settings
-from engine_pins.scan.run import cause_of, engine_names
+from engine_pins.scan.run import cause_of, engine_names, with_launches
 from engine_pins.scan.supported import withhold_fixes
 from engine_pins.scan.view.installation import Installation
 from engine_pins.workspace.files import Files
@@ -67,7 +67,8 @@ class _Survey:
         for engine in filter(subjects.get, engine_names(self.workspace)):
             releases = engine, subjects[engine], setting.earlier.get(engine)
             if self._is_new(*releases):
-                report += self.launches.check(setting.index, *releases, setting.versions)
+                launches = self.launches.check(setting.index, *releases, setting.versions)
+                report = with_launches(report, launches)
         report = withhold_fixes(report, self.workspace, self.files, setting.earlier, subjects)
         self.unchecked += report.unchecked
         known = {cause_of(finding) for finding in self.findings}

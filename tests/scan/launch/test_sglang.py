@@ -149,3 +149,10 @@ def test_another_engines_options_are_left_alone(check):
         "rl.yaml": "engine_kwargs:\n  vllm: {enable_old_moe: 1}\n  sglang: {page_size: 1}",
     }
     assert not check("vllm serve m --enable-old-moe", previous="0.5.0", **files).findings
+
+
+def test_a_lost_keyword_is_one_finding_though_it_is_a_call_too(project, index):
+    add_sglang_releases(index)
+    code = "from sglang.srt.server_args import ServerArgs\nServerArgs(model_path='m', gone=1)"
+    run = project.write({"a.py": code}).pins("scan", "--with", "sglang==0.5.0")
+    assert (run.code, run.stdout.count("error[")) == (1, 1)

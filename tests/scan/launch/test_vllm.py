@@ -37,8 +37,6 @@ def test_a_module_may_import_its_main_function_as_it_starts(scan, index):
     files["vllm/entrypoints/old.py"] = (
         'if __name__ == "__main__":\n from .entry import main\n main()'
     )
-        'if __name__ == "__main__":\n from .entry import main\n main()'
-    )
     index.add("vllm", "2.0", files=files)
     report = scan({"a.sh": "python -m vllm.entrypoints.old --only-as-module 1 --never-seen"})
     assert [found.subject for found in report.findings] == ["--never-seen"]
