@@ -49,7 +49,7 @@ def test_a_pin_that_repeats_the_engines_own_moves_with_it(project):
         ("FI=0.6.1\npip install flashinfer_cubin==${FI}", "flashinfer-cubin"),
         (f"pip install vllm-ascend=={OLD}", "vllm-ascend"),
         (f"pip install {KERNEL}", "torch"),
-        ("pip install attn -f https://wheels.invalid/cu129_torch2100", "torch"),
+        ("pip install attn -f https://wheels.invalid/cu129_torch2101", "torch"),
     ],
 )
 def test_any_other_companion_is_named(project, line, package):

@@ -9,7 +9,6 @@ from engine_pins.formats.specifiers import move_specifier
 from engine_pins.upgrade.sites.changes import Step
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.sites.declared import is_project_file
-from engine_pins.workspace.sites.requirement_files import IS_COMPILED
 from engine_pins.workspace.sites.site import Site
 from engine_pins.workspace.sites.versions import as_version, series, spells, whole
 
@@ -51,7 +50,7 @@ class Policy:
 
     def installs_new_version(self, site: Site) -> bool:
         """Or will, once a person has made the edits that are left."""
-        if site.kind not in ("requirement", "version", "url") or site.why_manual == IS_COMPILED:
+        if site.kind not in ("requirement", "version", "url") or site.is_generated:
             return False
         return self.standing(site) is not Standing.OTHER_VERSION
 

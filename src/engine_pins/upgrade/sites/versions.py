@@ -16,7 +16,6 @@ from engine_pins.upgrade.sites.changes import (
 from engine_pins.upgrade.sites.policy import Policy, Standing
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.sites.prose import lines_naming
-from engine_pins.workspace.sites.requirement_files import IS_COMPILED
 from engine_pins.workspace.sites.site import Site
 
 _MAX_FILES_LISTED = 60
@@ -49,7 +48,7 @@ def move_versions(sites: Sequence[Site], step: Step, policy: Policy, files: File
 
 def is_url(site: Site) -> bool:
     """A compiled file's URL is not one to move: the file may be about to be made again."""
-    return bool(site.url) and site.kind in ("url", "foreign") and site.why_manual != IS_COMPILED
+    return bool(site.url) and site.kind in ("url", "foreign") and not site.is_generated
 
 
 def list_prose(step: Step, sites: Iterable[Site], files: Files, skip: Collection[Path]) -> Report:

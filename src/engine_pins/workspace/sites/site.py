@@ -44,6 +44,8 @@ class Site(NamedTuple):
     why_manual: str | None = None
     """Why a person must make this edit."""
     url: Url | None = None
+    is_generated: bool = False
+    """A tool wrote its file, as it does a lock."""
 
     @property
     def version(self) -> str | None:

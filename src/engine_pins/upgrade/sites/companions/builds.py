@@ -32,7 +32,7 @@ def builds_left_behind(file: SiteFile, moved: Step) -> Iterator[Finding]:
 def _built_for(moved: Step) -> str:
     """A pattern for `torch2.10`, `pytorch-2.10.0`, `torch210` and `torch2100`."""
     spellings = []
-    for old in moved.old:
-        spellings += [re.escape(series(old)), squashed(series(old)), squashed(old)]
+    for old in map(series, moved.old):
+        spellings += [re.escape(old), rf"{squashed(old)}\d?"]
     name = name_pattern(moved.package)
     return rf"(?i:(?<![a-z])(?:py)?{name}[-_]?v?(?:{'|'.join(spellings)})(?!\d))"
