@@ -138,6 +138,23 @@ def test_a_pasted_character_passes_exactly_where_uv_takes_it(project, index, pin
             uv(project.root, "pip compile a.in")
 
 
+@pytest.mark.parametrize("kind", ["compiled", "uv"])
+def test_a_pasted_space_after_the_operator_stops_no_bump(project, index, pins, kind):
+    index.add("vllm", "1.0")
+    index.add("vllm", "2.0")
+    line = "vllm==\u00a01.0"
+    project.write({"a.in": line, "requirements-other.txt": line})
+    if kind == "uv":
+        uv(project.write({"pyproject.toml": PROJECT.format("a", f'["{line}"]')}).root, "lock")
+    else:
+        uv(project.root, "pip compile a.in -o a.txt")
+    assert pins("check").codes == []
+    assert pins("bump", "vllm", "2.0", "--no-scan").codes == []
+    for name in ("requirements-other.txt", "pyproject.toml" if kind == "uv" else "a.in"):
+        assert "vllm==2.0" in "".join(project.read(name).split())
+    assert pins("check").codes == []
+
+
 def test_a_marker_that_no_system_meets_drops_a_package_on_purpose(native, index, pins):
     index.add("app", "1.0", ["lib"])
     for platform, codes in (("never", []), ("win32", ["override-breaks-requirement"])):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engine_pins.formats.entry import Entry
+from engine_pins.formats.pasted import with_plain_spaces
 from engine_pins.formats.pyproject import Declared, parse_pyproject, with_constraints, with_strings
 from engine_pins.formats.strip import with_lines_added
 from engine_pins.formats.text import Edit, splice
@@ -107,4 +108,5 @@ def _find_specifier(
 ) -> re.Match[str] | None:
     name = "[-_.]+".join(map(re.escape, entry.name.split("-")))
     pattern = rf"(?i)(?<![\w.-]){name}\s*(?:\[[^\]]*\])?[\s\\(]*((?>{_SPECIFIER}))(?!\$)"
-    return re.compile(pattern).search(text, start, len(text) if end is None else end)
+    plain = with_plain_spaces(text)
+    return re.compile(pattern).search(plain, start, len(text) if end is None else end)
