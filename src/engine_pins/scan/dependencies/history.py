@@ -43,6 +43,7 @@ class History:
     ) -> None:
         """All the symbols are judged in each release that is opened, so their searches share it."""
         self._pair, self._symbols, self._matters = pair, symbols, matters
+        self._pairs: dict[Version, Pair] = {}
         self._fits: dict[Version, Fit] = {}
 
     @cached_property
@@ -57,10 +58,8 @@ class History:
 
     def once_had(self, symbol: Symbol) -> bool:
         """Whether an earlier release surely has it."""
-        packages, provider = self._pair.packages, self._pair.provider
         for position in farther(self.versions.index(self.locked), len(self.versions), -1):
-            earlier = packages.with_versions({provider: str(self.versions[position])})
-            if earlier.surely_has(symbol):
+            if self._with_release(self.versions[position]).packages.surely_has(symbol):
                 return True
         return False
 
@@ -91,6 +90,10 @@ class History:
 
     def _fit(self, version: Version) -> Fit:
         if version not in self._fits:
-            pair = self._pair.with_version(self._pair.provider, version)
-            self._fits[version] = pair.fit(self._symbols)
+            self._fits[version] = self._with_release(version).fit(self._symbols)
         return self._fits[version]
+
+    def _with_release(self, version: Version) -> Pair:
+        if version not in self._pairs:
+            self._pairs[version] = self._pair.with_version(self._pair.provider, version)
+        return self._pairs[version]

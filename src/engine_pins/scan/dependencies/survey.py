@@ -1,5 +1,6 @@
 """Goes through the pairs of a lock, and gathers what each has to say."""
 
+import gc
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -53,6 +54,7 @@ class Survey:
             yield pair
             if done == len(pairs) or pairs[done].provider != pair.provider:
                 self.forget_answers()
+                gc.collect(1)  # The evaluators that were let go hold trees in cycles.
 
     def forget_answers(self) -> None:
         self.packages.forget_answers()

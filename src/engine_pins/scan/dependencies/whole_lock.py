@@ -51,7 +51,9 @@ def _check_imports(survey: Survey, pair: Pair) -> None:
             if cause.is_attribute_in_function and not history.once_had(cause.symbol):
                 survey.unchecked.append(Unchecked(describe(pair, cause), _NEVER_THERE))
                 continue
-            finding = with_history(finding, pair, cause, history)
+            # Each release that is opened takes seconds, which a bystander's warning isn't worth.
+            if finding.severity == "error" or pair.importer in survey.lock.named:
+                finding = with_history(finding, pair, cause, history)
         survey.findings.append(finding)
 
 
