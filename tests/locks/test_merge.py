@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.one_lock import KINDS, raydepsets, start
+from support.one_lock import KINDS, native, raydepsets, start
 from support.other_tools import uv, uv_header
 from support.scenario import locked, publish
 
@@ -76,6 +76,20 @@ def test_a_pre_hook_sees_the_settled_lock_and_a_failure_leaves_the_markers(proje
     before = project.write({"app.in": "beta>9\n"}).snapshot()
     assert project.json("compile").codes == ["locks-disagree", "no-solution"]
     assert project.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("theirs", "code"),
+    [("beta==3  # pins: auto", 0), ("beta==3", 2), ("alpha==4  # pins: auto", 2)],
+)
+def test_repins_of_two_bumps_are_joined_but_not_a_persons(project, index, theirs, code):
+    project.write({"repins.txt": "gamma==2\n"})
+    start(project, native(settings='repins = ["repins.txt"]'), NAMES)
+    publish(index, {"alpha 3": [], "beta 3": []})
+    ours = "alpha==3  # pins: auto"
+    project.write({"repins.txt": f"gamma==2\n<<<<<<< a\n{ours}\n=======\n{theirs}\n>>>>>>> b\n"})
+    assert project.pins("compile").code == code
+    assert (project.read("repins.txt") == f"gamma==2\n{ours}\n{theirs}\n") == (code == 0)
 
 
 def test_different_commands_are_left_to_a_person(project):

@@ -13,10 +13,12 @@ import tomlkit
 from packaging.version import Version
 
 from engine_pins.findings import Finding, InputError, Report
+from engine_pins.formats.comments import AUTO_MARK
 from engine_pins.formats.conflict_markers import first_marker_line, split_sides
 from engine_pins.formats.entry import Entry, normalise
 from engine_pins.formats.locks import Lock, parse_lock
-from engine_pins.formats.text import Edit, Text, splice
+from engine_pins.formats.requirements import parse_entry
+from engine_pins.formats.text import Edit, Text, decode, splice
 from engine_pins.formats.toml import load_toml
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import read_inputs
@@ -28,18 +30,43 @@ _GRAPH_KEYS = ("dependencies", "optional-dependencies", "dev-dependencies", "met
 
 def settle_conflicts(specs: Sequence[LockSpec], files: Files) -> Report:
     """Stage each such lock without its markers. Notes the packages that both sides moved."""
+    for spec in specs:
+        for path in (*spec.repins, *spec.bounds):
+            if _has_markers(path, files):
+                _settle_auto_lines(path, files)
     notes: list[Finding] = []
     for spec in specs:
-        if files.exists(spec.output) and first_marker_line(files.text(spec.output).content):
+        if _has_markers(spec.output, files):
             notes += _settle(spec, files)
     return Report(tuple(notes))
+
+
+def _has_markers(path: Path, files: Files) -> bool:
+    return files.exists(path) and first_marker_line(files.text(path).content) is not None
+
+
+def _settle_auto_lines(path: Path, files: Files) -> None:
+    """Two bumps add their lines at one place. Any other conflict in an input is for a person."""
+    text = files.text(path)
+    sides = split_sides(text.content, path)
+    ours, theirs = sides.ours.splitlines(), sides.theirs.splitlines()
+    one_sided = set(ours) ^ set(theirs)
+    if not all(line[:1].isalnum() and AUTO_MARK in line for line in one_sided):
+        return
+    base = _common_ancestor(sides.base, path) or b""
+    dropped = one_sided.intersection(decode(base, path).content.splitlines())
+    lines = [*ours, *(line for line in theirs if line not in ours)]
+    kept = [line for line in lines if line not in dropped]
+    entries = [parse_entry(line.partition("#")[0], path, 0) for line in one_sided - dropped]
+    if len({(entry.name, entry.marker) for entry in entries}) == len(entries):
+        files.stage(path, text.encode("".join(line + text.newline for line in kept)))
 
 
 def _settle(spec: LockSpec, files: Files) -> list[Finding]:
     path, text = spec.output, files.text(spec.output)
     sides = split_sides(text.content, path)
     ours, theirs = _parse_side(sides.ours, path), _parse_side(sides.theirs, path)
-    base = _common_ancestor(sides.base, path)
+    base = _parse_base(_common_ancestor(sides.base, path), path)
     inputs = read_inputs(spec, files)
     limits = (*inputs.requirements, *inputs.limits, *inputs.overrides)
 
@@ -77,20 +104,21 @@ def _parse_side(content: str, path: Path) -> Lock:
         raise InputError.at(path, None, message, hint) from error
 
 
-def _common_ancestor(shown: str | None, path: Path) -> Lock | None:
-    """The lock that both sides began from. It tells a move down from a pin that stayed."""
+def _parse_base(data: bytes | None, path: Path) -> Lock | None:
+    try:
+        return None if data is None else parse_lock(data, path)
+    except InputError:
+        return None
+
+
+def _common_ancestor(shown: str | None, path: Path) -> bytes | None:
+    """The file that both sides began from. It tells a move down from a pin that stayed."""
     try:
         # Stage 1 of git's index holds it until the merge is finished.
         command = ["git", "cat-file", "blob", f":1:./{path.name}"]
-        data = subprocess.run(command, cwd=path.parent, capture_output=True, check=True).stdout
+        return subprocess.run(command, cwd=path.parent, capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
-        if shown is None:
-            return None
-        data = Text(shown).encode()
-    try:
-        return parse_lock(data, path)
-    except InputError:
-        return None
+        return None if shown is None else Text(shown).encode()
 
 
 def _releases(pins: Sequence[Entry]) -> set[tuple[str, str | None]]:
