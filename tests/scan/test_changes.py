@@ -287,6 +287,7 @@ SAMPLES = {
             from lib.old import stop
         except ImportError:
             from lib.new import stop
+        import lib.stubbing.gone  # error broken-import
         from other import is_lib_available
         if is_lib_available():
             from lib import gone  # error broken-import
@@ -340,6 +341,13 @@ SAMPLES = {
             sys.modules["lib.tools"].current, lib.tools.helper(1, 2)
     """,
 }
+STAND_INS = """
+    import sys
+    def install(names):
+        sys.meta_path.insert(0, Finder(lambda name: name.startswith("triton.")))
+        for name in names:
+            sys.modules[name] = None
+"""
 LATE = """
     def __getattr__(name):
         if name not in ("Policy",):
@@ -357,6 +365,8 @@ def scan(index, project):
     old |= {"lib/old.py": TOKENS % "old_drawer" + functions, "lib/worker.py": WORKER % ", load"}
     new = {"lib/__init__.py": NEW, "lib/tools.py": "def helper(): ...", "lib/late.py": LATE}
     new |= {"lib/new.py": TOKENS % "new_drawer" + functions, "lib/worker.py": WORKER % ""}
+    new["lib/stubbing/__init__.py"] = "from .stand_ins import install\ninstall(NAMES)"
+    new["lib/stubbing/stand_ins.py"] = STAND_INS
     for version, files in {"1.0": old, "1.1": old, "1.2": new, "2.0": new}.items():
         index.add("lib", version, files=files)
 

@@ -150,12 +150,20 @@ def bind(target: ast.AST | None, value: Value, frame: Scope) -> None:
 
 
 def _makes_its_own_class(method: Function) -> bool:
-    """By `-> Self`, or as a class method without an annotation that ends in `return cls(...)`."""
+    """By `-> Self`, or as a class method without an annotation that returns a `cls(...)`."""
     if method.node.returns or not has_decorator(method.node, "classmethod"):
         return last_name(method.node.returns) == "Self"
-    match method.scope.source.whole(method.node).body[-1]:
+    body = method.scope.source.whole(method.node).body
+    made = set()
+    for statement in body:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Call(func=ast.Name(id="cls"))):
+                made.add(name)
+    match body[-1]:
         case ast.Return(value=ast.Call(func=ast.Name(id="cls"))):
             return True
+        case ast.Return(value=ast.Name(id=name)):
+            return name in made
     return False
 
 

@@ -84,7 +84,9 @@ class Call:
         if self._replaces:
             return value.of if isinstance(value, Instance) else UNKNOWN
         if isinstance(value, Instance):
-            return environment.evaluator.attribute(value, "__call__")
+            method = environment.evaluator.attribute(value, "__call__")
+            # One that takes anything is a proxy, and says nothing of what it stands for.
+            return UNKNOWN if isinstance(method, Function) and method.node.args.kwarg else method
         return value
 
     def signature(self, environment: Environment) -> Signature | None:

@@ -34,7 +34,10 @@ _READING_CALLS = frozenset(
     | {"isinstance", "get_type_hints", "__import__", "getmembers", "delattr", "format_map"}
 )
 _WRITING_METHODS = frozenset({"update", "setdefault", "__setitem__", "__setattr__"})
-_REACHES_BACK = re.compile(r"sys\.modules\[.*\] =|meta_path|f_globals|f_locals")
+_SERVES_MODULES = re.compile(r"sys\.modules\[.*\] =|meta_path")
+_READS_FRAMES = re.compile(r"f_globals|f_locals")
+_OWN_NAME = r"""(?<![.\w])(?<!getLogger\()(__name__|__package__|__spec__\.)|["']{top_level}["'.]"""
+_TEST_OF_A_PREFIX = re.compile(r"""\.startswith\(["']\w+\.""")
 _DELETED = re.compile(r"(?:del \S*globals\[|globals\.pop\()'?(\w+)")
 _NESTED = (FunctionNode, ast.ClassDef, ast.Lambda, ast.ListComp, ast.DictComp, ast.GeneratorExp)
 
@@ -112,12 +115,23 @@ def _helper_reaches_back(call: ast.Call, scope: Scope, evaluator: Evaluator) -> 
     callee = evaluator.value(call.func, scope)
     if isinstance(callee, Function) and callee.scope.source.name != scope.source.name:
         text = callee.text
-        return bool(_REACHES_BACK.search(text)) or (is_named and "module" in text)
+        if _READS_FRAMES.search(text) or (is_named and "module" in text):
+            return True
+        return bool(_SERVES_MODULES.search(text)) and _may_serve(callee.scope.source, scope.source)
     is_foreign = isinstance(callee, External) and identity(callee)[0] not in sys.stdlib_module_names
     return is_named and is_foreign
 
 
+def _may_serve(helper: Source, package: Source) -> bool:
+    """False for code that looks for another package's modules, and has no way to name this one."""
+    text, top_level = helper.decoded(), re.escape(package.name.partition(".")[0])
+    names_it = re.search(_OWN_NAME.format(top_level=top_level), text)
+    return bool(names_it) or not _TEST_OF_A_PREFIX.search(text)
+
+
 class _Reader:
+    """Goes through one module's whole tree for writes to its namespace and to `sys.modules`."""
+
     def __init__(self, outline: Source, evaluator: Evaluator, dynamics: Dynamics) -> None:
         self.source = parse_source(outline.name, outline.is_package, outline.text)
         self.evaluator, self.dynamics = evaluator, dynamics
@@ -149,7 +163,9 @@ class _Reader:
             changed = isinstance(node.ctx, ast.Store) or method in ("append", "insert", "extend")
             self.dynamics.extends_path |= changed or is_store
         elif name == "meta_path" and (is_store or method in ("append", "insert", "extend")):
-            self.dynamics.modules.add(re.escape(self.source.package or self.source.name) + ANYTHING)
+            if _may_serve(self.source, self.source):
+                package = self.source.package or self.source.name
+                self.dynamics.modules.add(re.escape(package) + ANYTHING)
         elif name == "modules" and dotted_name(node).lstrip("_") in ("sys.modules", "modules"):
             call = self.places.get(parent, (None,))[0]
             if isinstance(parent, ast.Subscript) and is_store and not is_own_entry(parent):

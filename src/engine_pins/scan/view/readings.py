@@ -63,7 +63,8 @@ class Readings:
         loaders = map(self.scope, self._neighbours(scope).touch_imports)
         patterns = {p for other in loaders if other for p in self.dynamics(other).modules}
         # Code that registers whatever it is given is a loader, and no alias.
-        return Dynamics(modules=patterns - {ANYTHING}).may_serve(module)
+        spelt_out = {pattern for pattern in patterns if re.search(r"\w", pattern)}
+        return Dynamics(modules=spelt_out).may_serve(module)
 
     def is_patched_in(self, scope: Scope, name: str) -> bool:
         """Whether a module that is imported with this one assigns `module.name = ...`."""
