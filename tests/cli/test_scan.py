@@ -152,3 +152,17 @@ def test_scripts_without_a_suffix_are_read_and_notebooks_too(project):
         "other.ipynb": notebook % "sys",
     }
     assert scanned(project, files) == (["demo.ipynb", "serve"], [])
+
+
+def test_an_engine_that_the_index_has_lost_is_no_pass(project):
+    run = locked(project, "engine==3.0", "engine==3.0").json("scan")
+    assert (run.code, run.json["scanned"]) == (3, [])
+
+
+def test_each_component_is_scanned_against_its_own_engine(project):
+    config = CONFIG.replace("app-{backend}", "{backend}/app")
+    project.write({"depsets/app.toml": config, "app.in": "engine"})
+    for backend, version in (("a", "1.0"), ("b", "2.0")):
+        code = "from engine.api import dropped"
+        project.write({f"{backend}/app.txt": f"engine=={version}", f"{backend}/app.py": code})
+    assert [finding["path"] for finding in project.json("scan").findings] == ["b/app.py"]

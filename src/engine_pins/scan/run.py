@@ -9,6 +9,7 @@ from engine_pins.findings import Finding, Report, Unchecked
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress, no_progress
 from engine_pins.scan.code.user_code import UserCode
+from engine_pins.scan.components import Components
 from engine_pins.scan.fixing import Fixed, stage_verified_fixes
 from engine_pins.scan.launch import LaunchScan
 from engine_pins.scan.supported import withhold_fixes
@@ -39,11 +40,10 @@ class UpgradeScanner:
         known, `new` is `old` with that one changed.
         """
         workspace, files = self._workspace, self._files
-        earlier = {name: version for name, version in old.items() if new.get(name) != version}
+        earlier = _moved_or_left(old, new)
         engines = [n for n in engine_names(workspace) if n in new and old.get(n) != new[n]]
 
-        installation = Installation(index, new, dict.fromkeys((*engines, *earlier)))
-        report = self._code.scan(installation, earlier, self._progress, arrived=new.keys() - old)
+        report = self._scan_code(index, old, new, engines)
         before = Report()
         if affected := {finding.path for finding in report.findings if finding.path}:
             installation = Installation(index, old, earlier)
@@ -56,6 +56,25 @@ class UpgradeScanner:
 
         report = _only_new(apply_ignores(report, workspace, files), before)
         return withhold_fixes(report, workspace, files, earlier, new)
+
+    def _scan_code(
+        self, index: Index, old: Mapping[str, str], new: Mapping[str, str], engines: list[str]
+    ) -> Report:
+        """Another component's code is judged against the engines alone."""
+        code, earlier = self._code, _moved_or_left(old, new)
+        own = Components(self._workspace, self._files).running_with(new, code.python)
+        others = set(code.python) - own
+        installation = Installation(index, new, dict.fromkeys((*engines, *earlier)))
+        arrived, only = new.keys() - old, own.union(code.patches)
+        report = code.scan(installation, earlier, self._progress, arrived=arrived, only=only)
+        if others and engines:
+            old_engines = {name: earlier[name] for name in engines if name in earlier}
+            installation = Installation(index, new, engines)
+            report += code.scan(installation, old_engines, self._progress, only=others)
+        if others and earlier.keys() - engines:
+            what = f"{counted(len(others), 'file')} against the other packages that moved"
+            report += Report(unchecked=(Unchecked(what, "they are outside the lock's folder"),))
+        return report
 
 
 def scan_upgrade(
@@ -103,6 +122,10 @@ def with_launches(report: Report, launches: Report) -> Report:
 def cause_of(finding: Finding) -> tuple[object, ...]:
     """What a finding has in common with itself in another release."""
     return finding.code, finding.path, finding.line, finding.subject
+
+
+def _moved_or_left(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
+    return {name: version for name, version in old.items() if new.get(name) != version}
 
 
 def _only_new(report: Report, before: Report) -> Report:

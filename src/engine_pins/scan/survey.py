@@ -8,6 +8,7 @@ from engine_pins.checks.ignores import apply_ignores
 from engine_pins.findings import Finding, Report, Unchecked
 from engine_pins.progress import Progress
 from engine_pins.scan.code.user_code import UserCode, imported_modules
+from engine_pins.scan.components import Components
 from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.dependencies.whole_lock import scan_lock, with_newest_dependencies
 from engine_pins.scan.launch import LaunchScan
@@ -63,7 +64,11 @@ class _Survey:
         if not self._is_new(*subjects.items(), *setting.earlier.items(), setting.index.target):
             return
         installation = Installation(setting.index, setting.versions, subjects)
-        report = self.code.scan(installation, setting.earlier, self.progress)
+        only = None
+        if not setting.named:
+            paths = [*self.code.python, *self.code.patches]
+            only = Components(self.workspace, self.files).running_engines(subjects, paths)
+        report = self.code.scan(installation, setting.earlier, self.progress, only=only)
         for engine in filter(subjects.get, engine_names(self.workspace)):
             releases = engine, subjects[engine], setting.earlier.get(engine)
             if self._is_new(*releases):
