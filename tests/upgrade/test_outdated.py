@@ -32,8 +32,8 @@ def test_each_newer_release_gets_a_row_and_the_best_one_a_command(project, index
         "2 yes - lib<2 0",
         "3 yes - - 1 (--fix mends 1)",
         "4 yes - - 1",
-        "5 no kernel - 0",
-        "6 no - - 0",
+        "5 with --move kernel unknown 0",
+        "6 no - unknown 0",
     ]
     assert "app.in:2: kernel==1 blocks vllm 5" in run.stdout
     assert "the next refresh of lib would break an import" in run.stdout
@@ -42,6 +42,7 @@ def test_each_newer_release_gets_a_row_and_the_best_one_a_command(project, index
     [package] = project.json("outdated", "vllm", "--no-scan").json["packages"]
     assert (package["best"], package["command"]) == ("4", "pins bump vllm 4")
     assert [item["resolves"] for item in package["releases"]] == [True, True, True, False, False]
+    assert package["releases"][3]["command"] == "pins bump vllm 5 --move kernel"
     assert package["releases"][3]["blockers"][0]["path"] == "app.in"
 
 

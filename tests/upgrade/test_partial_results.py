@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from support.loopback import LoopbackIndex
 from support.other_tools import uv
 
 DEPSET = '[depsets.app]\nrequirements = ["app.in"]\noutput = "app.txt"\n'
@@ -144,3 +145,18 @@ def test_a_pin_whose_locked_release_is_missing_neither_moves_nor_blocks(project,
 
     assert (run.code, run.codes, project.snapshot()) == (3, [], before)
     assert "no index in use serves it" in run.stdout
+
+
+def test_an_engine_whose_own_index_is_down_is_scanned_from_the_default_one(project, releases):
+    with LoopbackIndex() as own:
+        own.add("vllm", "1.0", ["kernel==1.0"])
+        text = PROJECT + 'dependencies = ["vllm==1.0", "kernel==1.0"]\n[tool.uv.sources]\n'
+        text += 'vllm = { index = "own" }\n[[tool.uv.index]]\nname = "own"\nexplicit = true\n'
+        uv(
+            project.write({"pyproject.toml": f'{text}url = "{own.url}"\n', **USER_FILES}).root,
+            "lock",
+        )
+        own.fail(403)
+        run = project.json("bump", "vllm", "2.0")
+    assert (run.code, run.codes) == (3, ["blocker", "broken-import"])
+    assert "the default index's was read in its place" in run.stdout

@@ -69,11 +69,14 @@ def _table(outdated: "Outdated", root: Path, scanned: bool) -> str:
 
 def _row(release: "Candidate", scanned: bool) -> tuple[str, ...]:
     blockers = ", ".join(dict.fromkeys(item.package or "" for item in release.blockers))
-    errors = str(len(release.errors)) if scanned else "not scanned"
+    errors = str(len(release.errors)) if scanned else "unknown"
     if release.fixable:
         errors += f" (--fix mends {release.fixable})"
-    bounds = " ".join(release.bounds)
-    return release.version, _RESOLVES[release.resolves], blockers or "-", bounds or "-", errors
+    bounds = "unknown" if release.bounds is None else " ".join(release.bounds)
+    resolves = _RESOLVES[release.resolves]
+    if release.blockers and release.resolves_with_move:
+        resolves = "with --move"
+    return release.version, resolves, blockers or "-", bounds or "-", errors
 
 
 def _verdict(outdated: "Outdated") -> str:
@@ -84,5 +87,9 @@ def _verdict(outdated: "Outdated") -> str:
         return (
             f"{name} {outdated.best} is the newest that needs no work by hand: {outdated.command}"
         )
-    nearest = f"pins bump {name} {outdated.releases[0].version} --dry-run"
-    return f"No newer {name} is ready without work by hand. To see it for the next one: {nearest}"
+    verdict = f"No newer {name} is ready without work by hand."
+    within_reach = [release for release in outdated.releases if release.resolves_with_move]
+    release = within_reach[-1] if within_reach else outdated.releases[0]
+    return (
+        f"{verdict}\nNext: see the work for {release.version} with `{release.command} --dry-run`."
+    )

@@ -72,7 +72,7 @@ def _blocker_message(pin: Entry, result: Result, goal: Goal) -> str:
         return blocks
     if any(limit.name == pin.name and limit.version for limit in result.firm.limits):
         return f"{blocks}, which takes {pin.name} to {version}"
-    return f"{blocks}: no release that it allows resolves with the rest, and {version} does"
+    return f"{blocks}: no release that it allows resolves with the rest"
 
 
 def why_moved(pin: Entry, result: Result, goal: Goal) -> str:

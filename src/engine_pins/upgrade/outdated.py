@@ -36,17 +36,22 @@ class Candidate:
     version: str
     resolves: bool | None
     """With every deliberate pin where it is. None if the index couldn't tell."""
+    resolves_with_move: bool
+    """It is known to resolve once `--move` lifts the blockers."""
     blockers: tuple[Finding, ...]
     """The deliberate pins in the way."""
     obstacles: tuple[Finding, ...]
     """What else keeps it from resolving."""
-    bounds: tuple[str, ...]
+    bounds: tuple[str, ...] | None
+    """None where they weren't looked for: without a solution, or without the scan."""
     errors: tuple[Finding, ...]
     """New ones, in code, launches and the locked packages."""
     fixable: int
     """How many of the errors `--fix` would mend."""
     ready: bool
     """It needs no work by hand."""
+    command: str
+    """The bump to it, with the `--move` and the `--fix` that it needs."""
 
 
 @dataclass(frozen=True)
@@ -92,14 +97,15 @@ class Outlook:
         """The goal's version is ignored."""
         current = self._current(goal.package)
         goals = [replace(goal, version=each) for each in self._newer(goal, current)]
-        candidates = [_candidate(plan) for plan in self._plans(goals)]
+        candidates = self._candidates(goals)
         if goal.scan:
             self._find_upcoming_breaks(goal)
         ready = [candidate for candidate in candidates if candidate.ready]
         if not ready:
             return Outdated(goal.package, current, tuple(candidates), None, None)
-        best = replace(goal, version=ready[-1].version, fix=ready[-1].fixable > 0)
-        return Outdated(goal.package, current, tuple(candidates), best.version, best.command())
+        return Outdated(
+            goal.package, current, tuple(candidates), ready[-1].version, ready[-1].command
+        )
 
     def _current(self, package: str) -> tuple[str, ...]:
         return version.old_versions(package, self._workspace, self._lock_sets, self._files)
@@ -115,11 +121,11 @@ class Outlook:
         finals = version.final_versions(goal.package, views, ignore_cutoff=False)
         return [str(each) for each in finals if each > Version(current[-1])]
 
-    def _plans(self, goals: Sequence[Goal]) -> list[Plan]:
+    def _candidates(self, goals: Sequence[Goal]) -> list[Candidate]:
         """uv searches ahead while the scan, which is bound by the processor, takes each in turn."""
         if not goals:
             return []
-        label, plans = f"Trying the releases of {goals[0].package}", []
+        label, candidates = f"Trying the releases of {goals[0].package}", []
         self._progress(label, 0, len(goals))
         # The first search fetches the index's pages, which the others then find in the cache.
         first = self._searched(goals[0])
@@ -127,13 +133,13 @@ class Outlook:
             try:
                 rest = pool.map(self._searched, goals[1:])
                 for bump in chain([first], rest):
-                    plans.append(self._finished(bump))
-                    self._progress(label, len(plans), len(goals))
+                    candidates.append(self._finished(bump))
+                    self._progress(label, len(candidates), len(goals))
             except BaseException:
                 self._resolver.uv.stop()
                 pool.shutdown(cancel_futures=True)
                 raise
-        return plans
+        return candidates
 
     def _searched(self, goal: Goal) -> Bump:
         bump = Bump(self._workspace, self._files.fork(), self._resolver, goal, no_progress)
@@ -143,18 +149,18 @@ class Outlook:
             bump.search()
         return bump
 
-    def _finished(self, bump: Bump) -> Plan:
+    def _finished(self, bump: Bump) -> Candidate:
         with bump.until_an_obstacle():
             bump.derive_bounds()
             bump.stage_pins()
-        with bump.until_an_obstacle():
-            bump.prove_blockers()
-            bump.scan_user_files()
+        for step in (bump.prove_blockers, bump.scan_user_files):
+            with bump.until_an_obstacle():
+                step()
         plan = bump.plan()
         failures = [item for item in plan.report.unchecked if item.could_not_look]
         faults = [item for item in plan.report.findings if item.code == "bad-input"]
         self.report += Report(tuple(faults), tuple(failures))
-        return plan
+        return _candidate(plan, bump)
 
     def _find_upcoming_breaks(self, goal: Goal) -> None:
         """Releases of dependencies that the next refresh would take, and that break the engine."""
@@ -191,7 +197,7 @@ class Outlook:
         return findings
 
 
-def _candidate(plan: Plan) -> Candidate:
+def _candidate(plan: Plan, bump: Bump) -> Candidate:
     blockers, obstacles, errors = [], [], []
     for finding in plan.report.findings:
         if finding.severity != "error":
@@ -204,13 +210,19 @@ def _candidate(plan: Plan) -> Candidate:
             errors.append(finding)
     is_refused = bool(blockers) or any(item.code == "no-solution" for item in obstacles)
     fixable = sum(bool(error.fix) for error in errors)
+    results = bump.agreement.results.values()
+    is_resolved = bool(results) and all(result.is_resolved for result in results)
+    bounds = tuple(move.new for move in plan.moves if isinstance(move, AddBound))
+    goal = replace(bump.goal, fix=fixable > 0)
     return Candidate(
-        plan.new,
-        None if plan.blocked and not is_refused else not is_refused,
-        tuple(blockers),
-        tuple(obstacles),
-        tuple(move.new for move in plan.moves if isinstance(move, AddBound)),
-        tuple(errors),
-        fixable,
+        version=plan.new,
+        resolves=None if plan.blocked and not is_refused else not is_refused,
+        resolves_with_move=is_resolved and not obstacles,
+        blockers=tuple(blockers),
+        obstacles=tuple(obstacles),
+        bounds=bounds if plan.scanned and not plan.blocked else None,
+        errors=tuple(errors),
+        fixable=fixable,
         ready=not plan.blocked and fixable == len(errors),
+        command=goal.command(move=[item.package for item in blockers if item.package]),
     )

@@ -6,19 +6,16 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from packaging.version import Version
-
 from engine_pins.checks.ignores import apply_ignores
 from engine_pins.findings import CouldNotLook, Finding, InputError, Report, Unchecked
-from engine_pins.locks.sets.find import find_lock_sets
-from engine_pins.locks.sets.lock_set import LockSet, Trial
-from engine_pins.locks.sets.pin import Pin
+from engine_pins.locks.sets.lock_set import LockSet
 from engine_pins.progress import Progress, no_progress
 from engine_pins.resolve import pre_hooks
-from engine_pins.resolve.problem import Solution, exact_pin
+from engine_pins.resolve.problem import Solution
 from engine_pins.resolve.resolver import Resolver
-from engine_pins.upgrade import backends, explain, losses, version
+from engine_pins.upgrade import explain, losses, version
 from engine_pins.upgrade.agree import Agreement, agree
+from engine_pins.upgrade.backends import Backends
 from engine_pins.upgrade.inputs import InputEdits, MovedPins, set_declared_versions
 from engine_pins.upgrade.moves import Move
 from engine_pins.upgrade.plan import Goal, Plan
@@ -49,10 +46,9 @@ def plan_bump(
         bump.derive_bounds()
         bump.stage_pins()
         bump.stage_locks()
-    with bump.until_an_obstacle():
-        bump.move_sites()
-        bump.prove_blockers()
-        bump.scan_user_files()
+    for step in (bump.move_sites, bump.prove_blockers, bump.scan_user_files):
+        with bump.until_an_obstacle():
+            step()
     return bump.plan()
 
 
@@ -78,18 +74,15 @@ class Bump:
         self._relock = Relock(workspace, files, resolver, progress)
         self._stops: list[Finding] = []
         self._fixed: tuple[Finding, ...] = ()
-        self._held: dict[Pin, LockSet] = {}
-        self.goal = goal
-        self._load()
-        self.old = version.old_versions(goal.package, workspace, self._chosen, files)
-        version.check_moves(goal.move, workspace, self.lock_sets)
-        self._old_sets = {each.top.output: each for each in self.lock_sets}
+        self.backends = Backends(workspace, files, resolver, goal)
+        self.old = version.old_versions(goal.package, workspace, self.backends.chosen, files)
+        version.check_moves(goal.move, workspace, self.backends.all)
         if goal.exclude_newer:
             from engine_pins.locks.cutoff import stage_cutoff
 
             stage_cutoff(workspace, files, goal.exclude_newer)
             self._reload()
-        views = version.indexes_for(goal, self._chosen, resolver.index)
+        views = version.indexes_for(goal, self.backends.chosen, resolver.index)
         chosen, notes = version.choose_version(goal, self.old, views.values())
         self.goal = replace(goal, version=chosen)
         self.report += notes
@@ -116,16 +109,9 @@ class Bump:
 
     def set_version(self, everywhere: bool = True) -> None:
         """Put the new version into the URLs, requirements and overrides that hold the old one."""
-        for lock_set in self._chosen:
-            for pin in backends.holding_behind(lock_set, self.lock_sets, self.goal):
-                self._held.setdefault(pin, lock_set)
-        held = {pin: lock_set for pin, lock_set in self._held.items() if not pin.scope}
-        free = [each for each in self._chosen if each not in held.values()]
-        self._add(backends.held_finding(pin, held[pin], free, self.goal) for pin in held)
-        self._add(backends.left_alone([pin for pin in self._held if pin not in held], self.goal))
-
-        left = [each for each in self.lock_sets if each not in self._chosen]
-        set_declared_versions(self._edits, self._chosen, left, [*self._held])
+        held = self.backends.hold_behind(self.goal)
+        self._add(held.values())
+        set_declared_versions(self._edits, self.backends.chosen, self.backends.left_out, [*held])
         is_editable = self._stage_edits()
         urls, can_resolve = self._sites(everywhere).move_urls()
         self._take(*urls)
@@ -133,14 +119,12 @@ class Bump:
         if not (is_editable and can_resolve):
             raise _Stop
         # Only now, since an index's URL may hold the version.
-        package = self.goal.package
-        if not any(e.url for each in self._leaders for e in each.locked.by_name.get(package, ())):
-            views = version.indexes_for(self.goal, self._leaders, self.resolver.index)
-            version.require_release(package, self.goal.version, views)
+        version.require_release(self.goal, self.backends.leaders, self.resolver.index)
 
     def search(self) -> None:
         """Find each backend's smallest change, and bring the backends to agree."""
-        aims = {each: self._aim(each, self._before(each)) for each in self.lock_sets}
+        backends = self.backends
+        aims = {s: backends.aim(s, self.goal, backends.before(s)) for s in backends.all}
         agreement = self._agree(aims)
         self._relock.verify_pins(agreement, self.goal)
         self.agreement = agreement
@@ -168,7 +152,9 @@ class Bump:
         if self.blocked:
             return
         self.workspace = load_workspace(self.files, self.workspace.chosen_config)
-        compiled = self._relock.stage(self.workspace, self.agreement, self.goal, self._leaders)
+        compiled = self._relock.stage(
+            self.workspace, self.agreement, self.goal, self.backends.leaders
+        )
         self._add(compiled.findings)
         if self.blocked:
             return
@@ -181,13 +167,18 @@ class Bump:
 
     def move_sites(self) -> None:
         """Images, scripts and whatever else carries the version."""
-        left = [each for each in self.lock_sets if each not in self._chosen]
-        self._take(*self._sites().move_versions(self.lock_sets, left, self.report.changes))
+        self._take(*self._sites().move_versions(self.backends, self.report.changes))
 
     def prove_blockers(self) -> None:
         """Where uv gave no answer, metadata may still name the pins that are in the way."""
-        for lock_set in self._leaders if not self.agreement.results else ():
-            proven = proven_blockers(lock_set, self._aim(lock_set, lock_set.locked))
+        if self.agreement.results:
+            return
+        # Only an engine is public. Under a private name, the default index has a stranger's code.
+        if self.goal.package in self.workspace.engines:
+            self.report += self.backends.read_past_their_indexes(self.goal)
+        for lock_set in self.backends.leaders:
+            aim = self.backends.aim(lock_set, self.goal, lock_set.locked)
+            proven = proven_blockers(lock_set, aim)
             self.agreement.blockers.update(dict.fromkeys(proven.blockers, proven))
 
     def scan_user_files(self) -> None:
@@ -196,11 +187,11 @@ class Bump:
             return
         from engine_pins.upgrade.user_files import upgrades_to_scan
 
-        solutions: dict[LockSet, Solution | None] = dict.fromkeys(self._leaders)
+        solutions: dict[LockSet, Solution | None] = dict.fromkeys(self.backends.leaders)
         if not self.blocked:
             solutions = {each: result.solution for each, result in self.agreement.results.items()}
         # Code that must also run on a backend that stays behind can't be rewritten for this one.
-        stays = any(s.holds(self.goal.package) for s in self.lock_sets if s not in self._chosen)
+        stays = any(s.holds(self.goal.package) for s in self.backends.left_out)
         may_fix = self.goal.fix and not self.blocked and not stays
         old = self.old[-1] if self.old else None
         for upgrade in upgrades_to_scan(solutions, self.goal, old, self.resolver.index):
@@ -247,30 +238,8 @@ class Bump:
         workspace = self.workspace if everywhere else replace(self.workspace, engines=())
         return SiteSteps(workspace, self.files, self.resolver.index, self.goal, self.old)
 
-    @property
-    def _leaders(self) -> list[LockSet]:
-        """The sets that the bump is for. The others only follow."""
-        held = {lock_set.top.output for pin, lock_set in self._held.items() if not pin.scope}
-        sets = (each for each in self._chosen if each.top.output not in held)
-        return [each for each in sets if each.holds(self.goal.package) or not each.locked.entries]
-
-    def _aim(self, lock_set: LockSet, before: Solution) -> Aim:
-        package, wanted = self.goal.package, self.goal.version
-        own = backends.versions_of(package, lock_set)
-        if own and lock_set.holds(package) and lock_set not in self._leaders:
-            wanted = str(own[-1])
-        is_downgrade = bool(self.old) and Version(self.goal.version) < Version(self.old[-1])
-        return Aim(exact_pin(package, wanted), before, self.goal.move, is_downgrade)
-
-    def _before(self, lock_set: LockSet) -> Solution:
-        """With no lock to tell what the overrides met so far, resolve the inputs as they were."""
-        if lock_set.locked.entries or not lock_set.overrides:
-            return lock_set.locked
-        outcome = self._old_sets[lock_set.top.output].attempt(Trial())
-        return outcome if isinstance(outcome, Solution) else Solution()
-
     def _agree(self, aims: Mapping[LockSet, Aim]) -> Agreement:
-        return agree(aims, self._leaders, self.resolver, self.progress)
+        return agree(aims, self.backends.leaders, self.resolver, self.progress)
 
     def _stage_edits(self) -> bool:
         """Whether every edit could be made."""
@@ -283,11 +252,7 @@ class Bump:
     def _reload(self) -> None:
         """The edits so far may have changed the configuration itself."""
         self.workspace = load_workspace(self.files, self.workspace.chosen_config)
-        self._load()
-
-    def _load(self) -> None:
-        self.lock_sets = find_lock_sets(self.workspace, self.files, self.resolver)
-        self._chosen = backends.chosen_sets(self.lock_sets, self.goal, self.files)
+        self.backends.reload(self.workspace)
 
     def _take(self, moves: Iterable[Move], report: Report) -> None:
         self.moves += moves

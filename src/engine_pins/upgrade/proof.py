@@ -47,6 +47,15 @@ class Proof:
         limits = self._certain.get(pin.package, ())
         return self._counts(pin) and any(disjoint(limit, pin.entry) for limit in limits)
 
+    def clashes(self, pin: Pin) -> bool:
+        """As `contradicts`, or the pinned release itself needs what the target excludes."""
+        if self.contradicts(pin):
+            return True
+        if pin.role != "requirement" or not pin.entry.version or not self._counts(pin):
+            return False
+        needs = self._sure_needs(pin.entry)
+        return any(self.contradicts(Pin(need._replace(marker=None), "derived")) for need in needs)
+
     def rules_out(self, pin: Pin, kept: Iterable[Pin], solution: Solution) -> bool:
         """Whether the pin can't hold beside those kept. The solution shows where to look."""
         if self.contradicts(pin):
@@ -150,10 +159,14 @@ class _Case:
         lock_set, solution = self._proof.lock_set, self._solution
         extras = [extra for entry in solution.by_name.get(name, ()) for extra in entry.extras]
         needs = []
-        for need in lock_set.needs(name, version, extras):
-            is_sure = always_applies(need.marker, lock_set.index.target, extras)
-            is_shown = not is_sure and name in solution.dependents(need.name)
-            counts = is_sure or (is_shown and solution.meets(need._replace(marker=None)))
-            if counts and need.name not in self._proof.opaque:
-                needs.append(need)
+        for other, group in by_name(lock_set.needs(name, version, extras)).items():
+            if other in self._proof.opaque:
+                continue
+            is_used = name in solution.dependents(other)
+            for need in group:
+                is_shown = is_used and (
+                    len(group) == 1 or solution.meets(need._replace(marker=None))
+                )
+                if is_shown or always_applies(need.marker, lock_set.index.target, extras):
+                    needs.append(need)
         return needs

@@ -38,6 +38,8 @@ class Result:
     """Pins that may move, and must."""
     needless: tuple[Pin, ...] = ()
     """Repins whose constraints are met again."""
+    is_resolved: bool = True
+    """False if only metadata has spoken. The solution is then the old one, but for the target."""
 
 
 class Unsolvable(Exception):
@@ -85,7 +87,9 @@ def proven_blockers(lock_set: LockSet, aim: Aim) -> Result:
         is_suspect = locked and proof.rules_out(derived(pin.package, "==", locked), (), moved_alone)
         if proof.contradicts(pin) or (is_suspect and proof.rules_out(pin, (), moved_alone)):
             blockers.append(pin)
-    return Result(lock_set, Trial(limits=aim.limits), moved_alone, tuple(blockers))
+    return Result(
+        lock_set, Trial(limits=aim.limits), moved_alone, tuple(blockers), is_resolved=False
+    )
 
 
 @dataclass(frozen=True)
@@ -154,7 +158,9 @@ class _Search:
         """Find a first solution. Most bumps need only the first try."""
         policy = self._policy
         floors = [pin for pin in policy.floors if not self._is_asked_below(pin)]
-        deliberate = [pin for pin in policy.deliberate if not self._proof.contradicts(pin)]
+        with ThreadPoolExecutor(8) as pool:
+            clashes = pool.map(self._proof.clashes, policy.deliberate)
+        deliberate = [pin for pin, out in zip(policy.deliberate, clashes, strict=True) if not out]
         for pins in ([*floors, *deliberate], floors, []):
             if found := self._attempt(pins):
                 self._found = found

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from engine_pins.findings import Change, Finding, Report, Unchecked
 from engine_pins.index.client import Index
-from engine_pins.locks.sets.lock_set import LockSet
 from engine_pins.resolve.uv import Uv
-from engine_pins.upgrade.backends import versions_of
+from engine_pins.upgrade.backends import Backends, versions_of
 from engine_pins.upgrade.moves import Move, SetUrl, SetVersion
 from engine_pins.upgrade.plan import Goal
 from engine_pins.upgrade.sites import SiteChanges, Sites
@@ -36,17 +35,14 @@ class SiteSteps:
     def refresh_exports(self, uv: Uv) -> Staged:
         return self._staged(self._sites.refresh_exports(uv))
 
-    def move_versions(
-        self, lock_sets: Sequence[LockSet], left: Sequence[LockSet], changes: Sequence[Change]
-    ) -> Staged:
-        """`left` are the sets that `--only` leaves out."""
+    def move_versions(self, backends: Backends, changes: Sequence[Change]) -> Staged:
         package = self._goal.package
-        for lock_set in left:
+        for lock_set in backends.left_out:
             if any(str(version) in self._old for version in versions_of(package, lock_set)):
                 why = f"{lock_set.name} stays at their version, so they may belong to it"
                 return [], Report(unchecked=(Unchecked("images and scripts", why),))
         inputs: set[Path] = set()
-        for lock_set in lock_sets:
+        for lock_set in backends.all:
             inputs.update(path for spec in lock_set.specs for path in spec.requirements)
             inputs.update(spec.output for spec in lock_set.specs)
             inputs.update(e.path for pin in lock_set.pins for e in (pin.entry, *pin.replaces))

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from engine_pins.findings import Finding, Report
+from engine_pins.formats.entry import public
 from engine_pins.index.client import Index
 from engine_pins.locks.sets.lock_set import LockSet
 from engine_pins.progress import Progress
@@ -67,9 +68,13 @@ def upgrades_to_scan(
         before = installed(lock_set, lock_set.locked, exact_pin(package, old) if old else None)
         if lock_set in leaders:
             before = {**old_target, **before}
-        after = {**before, package: goal.version}
         if solution := solutions[lock_set]:
             after = installed(lock_set, solution, target)
+        else:
+            # Without its build label, since the index of that build may be the obstacle.
+            if package in before:
+                before[package] = public(before[package])
+            after = {**before, package: goal.version}
         moves = {(name, before.get(name), new) for name, new in after.items() - before.items()}
         if moves - covered:
             yield Upgrade(lock_set.index, before, after)

@@ -87,8 +87,12 @@ class NoSuchRelease(InputError):
     """The command names a version that can't be had, so there is no partial result to show."""
 
 
-def require_release(package: str, version: str, views: dict[str, Index]) -> None:
-    pin = exact_pin(package, version)
+def require_release(goal: Goal, lock_sets: Sequence[LockSet], index: Index) -> None:
+    """Unless the package comes from a URL, which no index need know."""
+    package, version = goal.package, goal.version
+    if any(entry.url for each in lock_sets for entry in each.locked_entries(package)):
+        return
+    pin, views = exact_pin(package, version), indexes_for(goal, lock_sets, index)
     for name, view in views.items():
         every = view.releases(package, ignore_cutoff=True)
         matches = [release for release in every if pin.allows(release.version)]
@@ -115,11 +119,13 @@ def _latest(package: str, old: Sequence[str], views: Collection[Index]) -> tuple
     if not candidates:
         raise InputError.at(None, None, f"{package} has no final release before the cut-off")
     latest = max(candidates)
-    newest = max(final_versions(package, views, ignore_cutoff=True), default=latest)
-    if newest <= latest:
+    hidden = [v for v in final_versions(package, views, ignore_cutoff=True) if v > latest]
+    if not hidden:
         return str(latest), Report()
-    hidden = Unchecked(f"{package} {newest}", "the cut-off hides it; `--exclude-newer` moves that")
-    return str(latest), Report(unchecked=(hidden,))
+    span = " to ".join(dict.fromkeys([str(hidden[0]), str(hidden[-1])]))
+    which = f"these {len(hidden)} releases" if hidden[1:] else "it"
+    why = f"the cut-off hides {which}; `--exclude-newer` moves that"
+    return str(latest), Report(unchecked=(Unchecked(f"{package} {span}", why),))
 
 
 def _finals(releases: Sequence[Release]) -> set[Version]:

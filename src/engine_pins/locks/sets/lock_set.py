@@ -8,6 +8,7 @@ from typing import Protocol
 
 from engine_pins.findings import Finding
 from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.implication import all_of, implies
 from engine_pins.formats.markers import applies
 from engine_pins.index.client import Index, Release, UnknownPackage
 from engine_pins.locks.sets.pin import Pin, Place
@@ -47,6 +48,8 @@ class LockSet(Protocol):
     """Also those for other targets, each of which removes its package from this one."""
     locked: Solution
     """Empty where the locks have yet to be made."""
+    environment: str | None = None
+    """A marker for where the locks are to install, beyond what their target says."""
 
     def __hash__(self) -> int:
         return hash(self.top.output)
@@ -101,7 +104,7 @@ class LockSet(Protocol):
 
     def needs(self, package: str, version: str, extras: Sequence[str] = ()) -> list[Entry]:
         """What a release requires on the target. Empty where its metadata doesn't say."""
-        return _needs(self.index, package, version, tuple(extras))
+        return _needs(self.index, package, version, tuple(extras), self.environment)
 
     def needs_of(self, package: str, solution: Solution) -> Iterator[tuple[str, Entry]]:
         """Each package of the solution that requires this one, with its requirement."""
@@ -113,15 +116,20 @@ class LockSet(Protocol):
 
 
 @lru_cache(maxsize=4096)
-def _needs(index: Index, package: str, version: str, extras: tuple[str, ...]) -> list[Entry]:
+def _needs(
+    index: Index, package: str, version: str, extras: tuple[str, ...], environment: str | None
+) -> list[Entry]:
     try:
         metadata = index.metadata(package, version)
     except UnknownPackage:
         return []
     needs = []
     for item in metadata.requires if metadata.reliable else ():
-        if applies(item.marker, index.target, extras):
-            marker = str(item.marker) if item.marker else None
-            name, own_extras = normalise(item.name), tuple(sorted(item.extras))
-            needs.append(Entry(Path(), 0, name, own_extras, tidy(item.specifier), marker))
+        marker = str(item.marker) if item.marker else None
+        if marker and not applies(all_of(marker, environment), index.target, extras):
+            continue
+        if marker and environment and implies(environment, marker, index.target):
+            marker = None
+        name, own_extras = normalise(item.name), tuple(sorted(item.extras))
+        needs.append(Entry(Path(), 0, name, own_extras, tidy(item.specifier), marker))
     return needs

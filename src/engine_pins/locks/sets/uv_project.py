@@ -6,6 +6,7 @@ from pathlib import Path
 
 from engine_pins.findings import Finding
 from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.implication import all_of, python_marker
 from engine_pins.formats.locks import parse_lock
 from engine_pins.formats.pyproject import Declared, Pyproject, parse_pyproject
 from engine_pins.formats.text import decode
@@ -36,6 +37,7 @@ class UvProject(LockSet):
         self._lock_files: dict[Solution, bytes] = {}
         self.index = resolver.index.for_lock(spec, files)
         self.pins = list(dict.fromkeys(self._read_pins()))
+        self.environment = _environment(self._root)
         self.overrides = self._root.entries("override")
         self.locked = Solution()
         if files.exists(spec.output):
@@ -109,6 +111,13 @@ class UvProject(LockSet):
         for entry in read_inputs(self.top, self._files).requirements:
             if entry.path.name != "pyproject.toml":
                 yield Pin(entry, "requirement")
+
+
+def _environment(project: Pyproject) -> str | None:
+    python = python_marker(str(project.table("project").get("requires-python", "")))
+    listed = project.table("tool", "uv").get("environments", ())
+    platforms = [listed] if isinstance(listed, str) else listed
+    return all_of(python, " or ".join(f"({marker})" for marker in platforms))
 
 
 def _role(item: Declared) -> Role:
