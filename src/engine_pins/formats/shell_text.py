@@ -110,7 +110,7 @@ class Traced:
             return self
         origins, position, origin = [], 0, self.origin
         for character in value:
-            found = -1 if character.isspace() else self.text.find(character, position)
+            found = -1 if character in " \t\n" else self.text.find(character, position)
             if found >= 0:
                 position, origin = found + 1, self.origins[found]
             origins.append(origin)

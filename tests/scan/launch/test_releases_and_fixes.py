@@ -218,6 +218,25 @@ def test_pasted_characters_are_named_unless_the_server_takes_them(scan):
     assert "U+00A0 (no-break space)" in report.findings[0].message
 
 
+def test_pasted_characters_hide_nothing_in_other_files(scan):
+    files = {
+        "Dockerfile": 'FROM vllm/vllm-openai\nCMD ["m",\u00a0"--port", "1"]',
+        "a.sh": "docker run vllm/vllm-openai\u00a0m\nvllm serve --config m.yaml --port=1\u00a0",
+        "m.yaml": "max\u2013model-len: 1",
+        "values.yaml": "image: vllm/vllm-openai\nextraArgs: [\u2013enforce-eager]",
+        "z.yaml": "image: vllm/vllm-openai\nargs:\n- m\n-\u00a0--port",
+    }
+    report = scan(files)
+    assert [(found.path.name, found.subject) for found in report.findings] == [
+        ("Dockerfile", "U+00A0"),
+        ("a.sh", "U+00A0"),
+        ("m.yaml", "U+2013"),
+        ("values.yaml", "U+2013"),
+    ]
+    (item,) = report.unchecked
+    assert (item.what, "U+00A0" in item.why) == ("z.yaml:4", True)
+
+
 def test_a_flag_without_its_value_is_found_where_the_text_shows_it(scan):
     files = {
         "a.sh": 'vllm serve m --port --enforce-eager\nvllm serve m --dtype\nP=""\n'

@@ -29,10 +29,13 @@ def pasted_findings(check: LaunchCheck) -> Iterator[Finding]:
 
 def _is_padded_number(word: Traced, check: LaunchCheck) -> bool:
     """Python's `int` and `float` drop any kind of space around a number."""
-    number = word.text.strip()
     for argument in check.arguments:
-        for value in argument.values[:1]:
-            if value and value.text == number and value.origin == word.origin:
+        for value in filter(None, argument.values[:1]):
+            written = (
+                value.text if argument.attached is None else f"{argument.word.text}={value.text}"
+            )
+            unpadded = word.text.strip() if argument.attached is None else word.text.rstrip()
+            if unpadded == written and value.origin == word.origin:
                 option = check.match(argument)
-                return bool(option and option.numeric and word.text[0] != "-")
+                return bool(option and option.numeric)
     return False

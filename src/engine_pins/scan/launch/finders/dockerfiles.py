@@ -8,6 +8,7 @@ import tree_sitter_containerfile
 from tree_sitter import Language, Parser
 
 from engine_pins.findings import InputError
+from engine_pins.formats.pasted import with_plain_spaces
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import Expander, Variables, source_of, split_words
 from engine_pins.scan.launch.finders.scripts import Scripts
@@ -104,10 +105,13 @@ def _words(body: Traced) -> list[Traced]:
     """The exec form is a JSON list. Anything else goes to a shell."""
     joined = body.sub(r"\\\n", "")
     try:
-        is_list = isinstance(json.loads(joined.text), list)
+        is_list = isinstance(json.loads(with_plain_spaces(joined.text)), list)
     except (ValueError, RecursionError):
         is_list = False
     if is_list:
-        strings = joined.find_all(r'"(?:[^"\\]|\\.)*"')
-        return [string.decoded_as(json.loads(string.text)) for string in strings]
+        # An odd space between its strings makes Docker give the list to a shell: keep it in sight.
+        words = []
+        for part in joined.find_all(r'"(?:[^"\\]|\\.)*"|[^\x00-\x7f]'):
+            words.append(part.decoded_as(json.loads(part.text)) if len(part) > 1 else part)
+        return words
     return [Traced.at("sh", body.origin), Traced.at("-c", body.origin), body] if body else []

@@ -8,6 +8,7 @@ import yaml
 from engine_pins.engines import known_engines
 from engine_pins.engines.engine import Certainty
 from engine_pins.findings import InputError
+from engine_pins.formats.pasted import as_typed
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.yaml_nodes import get, items, pairs, scalar
 from engine_pins.scan.launch.finders.containers import ARGUMENTS_KEY, Containers
@@ -121,7 +122,7 @@ class Manifest:
             is_string = isinstance(node, yaml.ScalarNode)
             found = split_flags(self.yaml.text(node)) if is_string else context.reader.words(node)
             words = [word for word in found or () if word]
-        if not words or not words[0].text.startswith("-"):
+        if not words or not as_typed(words[0].text).lstrip().startswith("-"):
             return False
         if any(self.search.looks_like_launch(word.text) for word in words):
             return False

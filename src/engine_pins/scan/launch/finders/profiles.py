@@ -21,13 +21,15 @@ _FOR_FLAGS = re.compile(r"(?i)arg|flag|opt|param")
 
 def unused_flag_variables(content: str) -> set[str]:
     """The variables that a file fills with flags for another file to use."""
-    names = set()
+    filled = set()
     for match in _ASSIGNMENT.finditer(content) if "--" in content else ():
-        name = match[1]
-        others = re.sub(rf"(?m)^[ \t]*(?:export +)?{name}\+?=.*", "", content)
-        if (match[2] or _FOR_FLAGS.search(name)) and not re.search(rf"\$\{{?{name}\b", others):
-            names.add(name)
-    return names
+        if match[2] or _FOR_FLAGS.search(match[1]):
+            filled.add(match[1])
+    if not filled:
+        return filled
+    # `A="$A --more"` is no use of it.
+    others = re.sub(r"(?m)^([ \t]*(?:export +)?(\w+)\+?=[^$\n]*)\$\{?\2\b", r"\1", content)
+    return filled - set(re.findall(r"\$\{?(\w+)", others))
 
 
 def read_profile(source: Traced, names: set[str], scripts: Scripts) -> None:

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from engine_pins.engines.engine import Certainty
@@ -48,7 +49,8 @@ def telling_lines(search: Search, content: str) -> list[int]:
             if re.fullmatch(engine.keyword_calls or "", f"{engine.name}.{name}"):
                 patterns.append(rf"\b{alias or name}\(")
     offsets = [match.start() for pattern in patterns for match in re.finditer(pattern, content)]
-    return sorted({content.count("\n", 0, offset) + 1 for offset in offsets})
+    line_ends = [match.start() for match in re.finditer("\n", content)] if offsets else []
+    return sorted({bisect_left(line_ends, offset) + 1 for offset in offsets})
 
 
 class PythonCode:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from engine_pins.engines.engine import Certainty
+from engine_pins.formats.pasted import find_pasted
 from engine_pins.formats.shell import Shell
 from engine_pins.formats.shell_command import Command
 from engine_pins.formats.shell_text import Traced
@@ -168,8 +169,10 @@ class Scripts:
                 self.search.add_command([*entry_point, *words[position:]])
                 return
             elif self._is_image(word, previous):
-                rest = words[position + 1 :]
-                self.run_container(word, entry_point, rest, {})
+                # An odd space glues the first argument to the image.
+                end = next((each.offset for each in find_pasted(word.text)), len(word))
+                rest = [each for each in (word[end:], *words[position + 1 :]) if each]
+                self.run_container(word[:end], entry_point, rest, {})
                 return
 
     def _is_image(self, word: Traced, previous: str) -> bool:

@@ -237,12 +237,9 @@ class Search:
         self.skip(where, f"not searched for launch options: {error}")
 
     def _add(self, launch: Launch, arguments: Sequence[Retyped], whole: Sequence[Retyped]) -> None:
-        """`whole` also has the words that name the program."""
-        words = tuple(each.word for each in arguments if each.word or not each.pasted)
-        pasted = tuple(dict.fromkeys(each.pasted for each in whole if each.pasted))
         if self._ceiling and launch.certainty is Certainty.ENGINE:
             launch = replace(launch, certainty=self._ceiling)
-        self.add_launch(replace(launch, arguments=words, pasted=pasted, image=self.image))
+        self.add_launch(_with_words(replace(launch, image=self.image), arguments, whole))
 
     def _add_options_file(self, launch: Launch, name: Traced) -> None:
         source = self.load(name)
@@ -256,15 +253,21 @@ class Search:
             self.skip_yaml(source, error)
             return
         for document in text.documents:
-            words = tuple(text.as_flags(document))
-            options = replace(launch, arguments=words, form=Form.OPTIONS_FILE, pasted=())
-            self.launches[options] = None
+            typed = retype(text.as_flags(document))
+            self.launches[_with_words(replace(launch, form=Form.OPTIONS_FILE), typed, typed)] = None
 
     def _is_ours(self, path: Path) -> bool:
         try:
             return path.is_relative_to(self.files.root) and path.is_file()
         except OSError:
             return False
+
+
+def _with_words(launch: Launch, arguments: Sequence[Retyped], whole: Sequence[Retyped]) -> Launch:
+    """`whole` also has the words that name the program."""
+    words = tuple(each.word for each in arguments if each.word or not each.pasted)
+    pasted = tuple(dict.fromkeys(each.pasted for each in whole if each.pasted))
+    return replace(launch, arguments=words, pasted=pasted)
 
 
 def _may_be(path: Path, written: str) -> bool:

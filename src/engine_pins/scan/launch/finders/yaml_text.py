@@ -5,7 +5,9 @@ import re
 
 import yaml
 
+from engine_pins.findings import InputError
 from engine_pins.formats import yaml_nodes
+from engine_pins.formats.pasted import find_pasted, with_plain_spaces
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.text import Text
 
@@ -20,7 +22,10 @@ class YamlText:
         """Raises InputError if it is not YAML."""
         self.path = source.origin.path
         self.source = without_templates(source)
-        self.documents = yaml_nodes.compose(Text(self.source.text), source.origin.path)
+        try:
+            self.documents = yaml_nodes.compose(Text(self.source.text), self.path)
+        except InputError as error:
+            raise _blaming_pasted(error, self.source) from error
 
     def text(self, node: yaml.Node | None) -> Traced:
         """A scalar's value. Empty for any other node."""
@@ -76,6 +81,19 @@ class YamlText:
             else:
                 words += [flag, self.text(value)]
         return words
+
+
+def _blaming_pasted(error: InputError, source: Traced) -> InputError:
+    """YAML takes an odd space for a letter, and then complains of something else."""
+    odd = [each for each in find_pasted(source.text) if each.typed == " "]
+    if not odd:
+        return error
+    try:
+        yaml_nodes.compose(Text(with_plain_spaces(source.text)), source.origin.path)
+    except InputError:
+        return error
+    line = source.text.count("\n", 0, odd[0].offset) + 1
+    return InputError.at(source.origin.path, line, f"this is not valid YAML: it has {odd[0]}")
 
 
 def without_templates(source: Traced) -> Traced:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import yaml
 
+from engine_pins.formats.pasted import as_typed
 from engine_pins.formats.shell_text import Traced
 from engine_pins.formats.shell_words import Expander, Variables, split_words
 from engine_pins.formats.yaml_nodes import get, items, pairs, scalar
@@ -65,7 +66,7 @@ class WordReader:
 
 
 def names_no_program(words: list[Traced]) -> bool:
-    return bool(words and _FLAG_OR_MODEL.match(words[0].text))
+    return bool(words and _FLAG_OR_MODEL.match(as_typed(words[0].text).lstrip()))
 
 
 def split_flags(text: Traced) -> list[Traced]:
