@@ -49,6 +49,8 @@ class Modules(Protocol):
 
 
 class Evaluator:
+    """Gives the value of an expression in a scope, or UNKNOWN."""
+
     def __init__(self, modules: Modules) -> None:
         self.modules = modules
         self.names = Names(self)

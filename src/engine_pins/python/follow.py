@@ -32,6 +32,8 @@ _Variables = dict[str, Value]
 
 @dataclass
 class Outcome:
+    """What a module's `__getattr__` does when it is asked for one name."""
+
     returns: list[Value] = field(default_factory=list)
     """Empty where every path raises."""
     singled_out: bool = False
@@ -41,6 +43,8 @@ class Outcome:
 
 
 class Follower:
+    """Works out what calls return, within a budget of depth and steps."""
+
     def __init__(self, evaluator: "Evaluator") -> None:
         self._evaluator = evaluator
         self._depth = 0

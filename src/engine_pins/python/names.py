@@ -35,6 +35,8 @@ _WRAPPERS = ("Optional", "Union", "Annotated", "Final")
 
 
 class Names:
+    """Looks names up for an evaluator, and remembers what each set of bindings gives."""
+
     def __init__(self, evaluator: "Evaluator") -> None:
         self._evaluator = evaluator
         self._values: dict[tuple[object, ...], Value] = {}

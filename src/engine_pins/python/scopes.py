@@ -17,11 +17,15 @@ Kind = Literal["assign", "loop", "define", "import", "declare", "grow", "delete"
 
 
 class Branch(NamedTuple):
+    """One block of a compound statement, which may or may not run."""
+
     statement: ast.stmt
     block: list[ast.stmt]
 
 
 class Binding(NamedTuple):
+    """One statement that gives a name a value, adds to it or deletes it."""
+
     kind: Kind
     node: ast.AST | None
     """The value, the iterable, the definition, the annotation or the growing statement."""
@@ -36,6 +40,8 @@ class Binding(NamedTuple):
 
 @dataclass(eq=False)
 class Scope:
+    """The names of one module, class, function or comprehension."""
+
     source: Source
     parent: "Scope | None" = None
     node: ast.AST | None = None
@@ -114,6 +120,8 @@ def is_suppress(item: ast.withitem) -> bool:
 
 
 class _Collector:
+    """Goes through a scope's statements, and records each binding."""
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.has_walrus = scope.source.mentions(":=")

@@ -21,6 +21,8 @@ class Symbolic:
 
 
 class _Unknown(Symbolic):
+    """The type of UNKNOWN."""
+
     def __repr__(self) -> str:
         return "UNKNOWN"
 
@@ -31,6 +33,8 @@ UNKNOWN = _Unknown()
 
 @dataclass(frozen=True)
 class Module(Symbolic):
+    """A module that can be read, by its dotted name."""
+
     name: str
 
 
@@ -43,6 +47,8 @@ class External(Symbolic):
 
 @dataclass(frozen=True)
 class Function(Symbolic):
+    """A function or a method, as it is written."""
+
     node: ast.FunctionDef | ast.AsyncFunctionDef
     scope: "Scope"
     """The one that it is defined in."""
@@ -57,12 +63,16 @@ class Function(Symbolic):
 
 @dataclass(frozen=True)
 class Class(Symbolic):
+    """A class as it is written, and the scope that defines it."""
+
     node: ast.ClassDef
     scope: "Scope"
 
 
 @dataclass(frozen=True)
 class Instance(Symbolic):
+    """An object of which only the class is known."""
+
     of: Class
 
 
@@ -89,6 +99,8 @@ class Items(Symbolic):
 
 @dataclass(frozen=True, eq=False)
 class Either(Symbolic):
+    """One of several values, as after a branch that the source does not decide."""
+
     options: tuple[Value, ...]
 
 
