@@ -9,6 +9,18 @@ from engine_pins.index.access import load_access
 from engine_pins.index.client import Index
 
 HEAD = '[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.9"\n'
+MAKER = """
+import pathlib
+
+def prepare_metadata_for_build_wheel(folder, config_settings=None):
+    lines = ["Metadata-Version: 2.1", "Name: mine", "Version: 1"]
+    lines += [f"Requires-Dist: {need}" for need in pathlib.Path("needs.txt").read_text().split()]
+    pathlib.Path(folder, "mine-1.dist-info").mkdir()
+    pathlib.Path(folder, "mine-1.dist-info/METADATA").write_text("\\n".join(lines))
+    return "mine-1.dist-info"
+
+prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
+"""
 
 
 def bump(project, version, *move, package="app"):
@@ -242,3 +254,51 @@ def test_an_extra_that_an_override_newly_drops_is_named(locked, index):
     index.add("app", "3.0", ["lib[fast]"])
     bump(project, "3.0", package="lib")
     assert [item.code for item in bump(project, "3.0").findings] == ["override-drops-extra"]
+
+
+def test_a_source_that_uv_ignores_does_not_sway_a_trial(locked):
+    text = HEAD + 'dependencies = ["app==1.0"]\n[tool.uv.sources]\nlib = { path = "nowhere.whl" }\n'
+    project = locked({"pyproject.toml": text, "uv.toml": "no-build = true\n"})
+    assert moved(bump(project, "2.0"))["lib"] == ("1.0", "2.0")
+    uv(project.root, "lock --check")
+
+
+def test_an_extra_that_is_resolved_apart_keeps_its_own_pins(locked):
+    text = HEAD + (
+        "[project.optional-dependencies]\n"
+        'serve = ["app==1.0", "lib==1.0"]\n'
+        'train = ["plugin==1.0", "lib==1.0"]\n'
+        '[tool.uv]\nconflicts = [[{ extra = "serve" }, { extra = "train" }]]\n'
+    )
+    project = locked({"pyproject.toml": text})
+    assert blockers(bump(project, "2.0")) == [("error", "lib", 6)]
+    assert moved(bump(project, "2.0", "lib"))["lib"] == ("1.0", "1.0, 2.0")
+    assert project.read("pyproject.toml") == text.replace('1.0", "lib==1.0', '2.0", "lib==2.0', 1)
+    uv(project.root, "lock --check")
+
+
+def test_a_platform_that_is_held_behind_blocks(locked, index):
+    index.add("app", "0.5")
+    text = HEAD + (
+        "dependencies = [\n"
+        "\"app==1.0; sys_platform == 'linux'\",\n"
+        "\"app==0.5; sys_platform != 'linux'\",  # no newer build\n]\n"
+    )
+    project = locked({"pyproject.toml": text})
+    [finding] = bump(project, "2.0").findings
+    assert (finding.code, finding.line, finding.reason) == ("blocker", 7, "no newer build")
+    assert moved(bump(project, "2.0", "app"))["app"] == ("0.5, 1.0", "2.0")
+
+
+def test_dynamic_requirements_are_edited_in_their_own_file(locked):
+    static = HEAD + 'dependencies = ["app==1.0", "lib<2"]\n'
+    project = locked({"pyproject.toml": static})
+    dynamic = HEAD + (
+        'dynamic = ["dependencies"]\n'
+        '[build-system]\nrequires = []\nbuild-backend = "maker"\nbackend-path = ["."]\n'
+        '[tool.setuptools.dynamic]\ndependencies = { file = ["needs.txt"] }\n'
+    )
+    project.write({"pyproject.toml": dynamic, "needs.txt": "app==1.0\nlib<2\n", "maker.py": MAKER})
+    assert not bump(project, "2.0", "lib").has_errors
+    assert project.read("needs.txt") == "app==2.0\nlib<3\n"
+    uv(project.root, "lock --check")

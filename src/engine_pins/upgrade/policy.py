@@ -149,10 +149,10 @@ def _priority(pin: Pin) -> tuple[bool, str, Path, int]:
 
 
 def _old_versions(lock_set: LockSet) -> dict[str, str]:
-    """The lowest locked version of each package, or else its exact pin."""
+    """The lowest locked version of each package. Without a lock, the exact pins stand in."""
     pinned = [pin.entry for pin in lock_set.pins if not pin.entry.marker]
-    old: dict[str, str] = {}
-    for entries in (pinned, lock_set.locked.entries):
-        exact = [(entry.name, entry.version) for entry in entries if entry.version]
-        old.update(sorted(exact, key=lambda pair: Version(pair[1]), reverse=True))
-    return old
+    versions: dict[str, list[str]] = {}
+    for entry in lock_set.locked.entries or pinned:
+        if entry.version and not entry.specifier.startswith("==="):
+            versions.setdefault(entry.name, []).append(entry.version)
+    return {name: min(own, key=Version) for name, own in versions.items()}

@@ -60,7 +60,7 @@ class LeftOut(NoSolution):
 def search(lock_set: LockSet, aim: Aim) -> Result:
     """An override never fails in uv, so each requirement that one would break becomes a limit."""
     before = aim.before
-    needs = overrides.limits_for(lock_set, before, before.with_pin(aim.target), aim.limits)
+    needs = overrides.limits_for(lock_set, before, _moved_alone(lock_set, aim), aim.limits)
     while True:
         aim = replace(aim, required=(*aim.required, *needs))
         needless = overrides.not_breaking(lock_set, before, aim.limits)
@@ -77,7 +77,7 @@ def search(lock_set: LockSet, aim: Aim) -> Result:
 
 def proven_blockers(lock_set: LockSet, aim: Aim) -> Result:
     """What metadata alone can tell, for a bump that uv can't resolve."""
-    moved_alone = aim.before.with_pin(aim.target)
+    moved_alone = _moved_alone(lock_set, aim)
     needs = overrides.limits_for(lock_set, aim.before, moved_alone, aim.limits)
     aim = replace(aim, required=(*aim.required, *needs))
     proof, blockers = Proof(lock_set, aim.limits), []
@@ -90,6 +90,11 @@ def proven_blockers(lock_set: LockSet, aim: Aim) -> Result:
     return Result(
         lock_set, Trial(limits=aim.limits), moved_alone, tuple(blockers), is_resolved=False
     )
+
+
+def _moved_alone(lock_set: LockSet, aim: Aim) -> Solution:
+    """The old solution with the target in it, unless this set does without the package."""
+    return aim.before.with_pin(aim.target) if lock_set.holds(aim.target.name) else aim.before
 
 
 @dataclass(frozen=True)
@@ -184,9 +189,12 @@ class _Search:
 
     def _try_at_once(self, first: Sequence[Pin], then: Sequence[Pin]) -> None:
         """Mostly two groups can both return, and then one trial does for the two."""
-        first = self._hopeful(first)
-        if not all(map(self._found.holds, first)):
-            self._found = self._attempt([*first, *self._hopeful(then)]) or self._found
+        holds = self._found.holds
+        if all(map(holds, first)) or all(map(holds, then)):
+            return
+        first, then = self._hopeful(first), self._hopeful(then)
+        if not all(map(holds, first)) and not all(map(holds, then)):
+            self._found = self._attempt([*first, *then]) or self._found
 
     def _hopeful(self, pins: Sequence[Pin]) -> list[Pin]:
         """Without those that metadata rules out, each of which would cost a trial."""
@@ -237,7 +245,7 @@ class _Search:
         outcome = self._lock_set.attempt(self._trial(in_force))
         if isinstance(outcome, Solution) and self._leaves_out_target(outcome):
             outcome = LeftOut(self._unconstrained)
-        changed = ", ".join(sorted(str(pin) for pin in pins if not self._found.holds(pin)))
+        changed = ", ".join(sorted({str(pin) for pin in pins if not self._found.holds(pin)}))
         verdict = "no solution" if isinstance(outcome, NoSolution) else "solved"
         log.info("%s: trial with %s: %s", self._lock_set.name, changed or "the target", verdict)
         if isinstance(outcome, NoSolution):

@@ -8,7 +8,7 @@ from engine_pins.findings import Finding
 from engine_pins.formats.entry import Entry, normalise
 from engine_pins.formats.implication import all_of, python_marker
 from engine_pins.formats.locks import parse_lock
-from engine_pins.formats.pyproject import Declared, Pyproject, parse_pyproject
+from engine_pins.formats.pyproject import Declared, Pyproject, parse_pyproject, with_strings
 from engine_pins.formats.text import decode
 from engine_pins.formats.toml import load_toml
 from engine_pins.locks.sets.edits import Edits
@@ -53,6 +53,7 @@ class UvProject(LockSet):
         for limit in trial.limits:
             edits.add(self._root.path, limit.requirement(), comment="")
         edits.stage()
+        self._hide_idle_sources(files)
         try:
             data = lock_project(self.top, files, self._resolver.uv)
         except NoSolution as failure:
@@ -91,6 +92,15 @@ class UvProject(LockSet):
 
     def reads(self, path: Path) -> bool:
         return path == self._root.path
+
+    def _hide_idle_sources(self, files: Files) -> None:
+        """uv ignores the source of a package that no line names, and a trial's limit is a line."""
+        named = {pin.package for pin in self.pins}
+        sources = self._root.table("tool", "uv", "sources")
+        idle = [("tool", "uv", "sources", key) for key in sources if normalise(key) not in named]
+        if idle:
+            path = self._root.path
+            files.stage(path, with_strings(files.text(path), dict.fromkeys(idle)))
 
     def _read_pins(self) -> Iterator[Pin]:
         """uv takes overrides and constraints from the root alone, and groups from members alone."""
