@@ -188,14 +188,16 @@ def test_a_real_users_code(project):
     archive.prefetch(names)
     project.write({name: archive.read(name) for name in names})
 
-    def hints(version):
-        findings = project.json("scan", "--with", f"vllm=={version}").findings
-        return " ".join(f["hint"] or "none" for f in findings if f["code"] == "broken-import")
+    def scan(version, *options):
+        run = project.json("scan", "--with", f"vllm=={version}", "--from", "vllm==0.15.1", *options)
+        return [finding["hint"] for finding in run.findings if finding["severity"] == "error"]
 
-    assert hints("0.16.0") == ""
-    moved = hints("0.29.0")
+    assert scan("0.16.0") == []
+    assert len(scan("0.29.0")) == 4
+    assert scan("0.29.0", "--fix") == []
+    fixed = "".join(path.read_text() for path in project.root.glob("art/vllm/*.py"))
     for home in ("serve.utils.api_utils", "launchers.cli_args", "generate.base.protocol"):
-        assert f"`vllm.entrypoints.{home}`" in moved
+        assert f"vllm.entrypoints.{home}" in fixed
 
 
 def test_importing_agrees_with_every_yes_and_no(tmp_path):

@@ -103,7 +103,7 @@ class _Scan:
         top_levels = self.releases.top_levels
         names = "|".join(map(re.escape, sorted(top_levels))) or "(?!)"
         self._names_a_package = re.compile(
-            rf"(?:from|import|,|['\"/]) *(?:{names})\b".encode()
+            rf"(?:from|import|,|['\"/])[\s\\]*(?:{names})\b".encode()
         ).search
         self._outlines = Outlines(user_files, now, top_levels)
         self._key = [fingerprint(now), fingerprint(before), sorted(vanished)]
