@@ -311,7 +311,9 @@ SAMPLES = {
         getattr(lib, "absent")  # error stale-patch
         getattr(lib, "absent", None)
         sys.modules["lib.old"]  # error stale-patch
-        logging.getLogger("lib.logs")  # warning stale-patch
+        sys.modules["lib.logs"] = mine  # warning stale-patch
+        mock.patch("lib.tools.open")
+        logging.getLogger("lib.legacy")  # warning stale-patch
         logging.getLogger("lib.new"), logging.getLogger("lib.my_plugin")
         def test(monkeypatch):
             monkeypatch.setattr("lib.old.Tokens.__init__", print)  # error stale-patch
@@ -361,7 +363,7 @@ LATE = """
 @pytest.fixture
 def scan(index, project):
     functions = "def launch(): ...\ndef stop(): ...\n"
-    old = {"lib/__init__.py": OLD, "lib/tools.py": "", "lib/logs.py": ""}
+    old = {"lib/__init__.py": OLD, "lib/tools.py": "", "lib/logs.py": "", "lib/legacy.py": ""}
     old |= {"lib/old.py": TOKENS % "old_drawer" + functions, "lib/worker.py": WORKER % ", load"}
     new = {"lib/__init__.py": NEW, "lib/tools.py": "def helper(): ...", "lib/late.py": LATE}
     new |= {"lib/new.py": TOKENS % "new_drawer" + functions, "lib/worker.py": WORKER % ""}

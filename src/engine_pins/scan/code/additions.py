@@ -64,10 +64,9 @@ def _names(key: ast.expr, context: Context, guards: Guards) -> set[str]:
     if all(isinstance(name, str) for name in names):
         return set(names)
     source = context.scope.source
-    return {text for text in strings_in(source.tree) if _is_stub_name(text, source)}
+    # A loader of plugins writes to `sys.modules` too.
+    return strings_in(source.tree) if makes_stand_ins(source) else set()
 
 
-def _is_stub_name(text: str, source: Source) -> bool:
-    """A loader of plugins writes to `sys.modules` too, and makes no stand-ins."""
-    makes_stand_ins = source.mentions("ModuleType") or source.mentions("Mock")
-    return makes_stand_ins and all(map(str.isidentifier, text.split(".")))
+def makes_stand_ins(source: Source) -> bool:
+    return source.mentions("ModuleType") or source.mentions("Mock")

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 from engine_pins.python.scopes import Scope, module_scope
 from engine_pins.python.source import Source
-from engine_pins.scan.code.attributes import check_attributes
-from engine_pins.scan.code.calls import check_calls
 from engine_pins.scan.code.environment import Importer
-from engine_pins.scan.code.extensions import extensions, loose_methods
-from engine_pins.scan.code.imports import check_imports
 from engine_pins.scan.code.module import CheckedModule
-from engine_pins.scan.code.patches import check_patches
 from engine_pins.scan.code.problems import Results
 from engine_pins.scan.code.releases import Releases
-from engine_pins.scan.code.source_edits import check_source_edits
-from engine_pins.scan.code.subclasses import check_subclasses, mixins
+from engine_pins.scan.code.rules.attributes import check_attributes
+from engine_pins.scan.code.rules.calls import check_calls
+from engine_pins.scan.code.rules.extensions import extensions, loose_methods
+from engine_pins.scan.code.rules.imports import check_imports
+from engine_pins.scan.code.rules.patches import check_patches
+from engine_pins.scan.code.rules.source_edits import check_source_edits
+from engine_pins.scan.code.rules.subclasses import check_subclasses, mixins
 from engine_pins.scan.code.user_files import OwnModules
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View

@@ -13,9 +13,9 @@ from engine_pins.progress import Progress
 from engine_pins.python.source import Unparsable
 from engine_pins.scan.code.check import ModuleCheck
 from engine_pins.scan.code.outlines import Outlines, read_outline
-from engine_pins.scan.code.patch_files import check_patch_files, is_patch_file
 from engine_pins.scan.code.problems import Doubt, Problem, Results
 from engine_pins.scan.code.releases import FOR_ANOTHER_RELEASE, vanished_modules
+from engine_pins.scan.code.rules.patch_files import check_patch_files, is_patch_file
 from engine_pins.scan.code.user_files import OWN, OwnModules, UserFiles, is_notebook, is_python
 from engine_pins.scan.memory import fewer_collections, fingerprint, remembered
 from engine_pins.scan.view.installation import Installation, blind_spot

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Answer(NamedTuple):
+    """Yes, no, or None for unknown."""
+
     holds: bool | None
     why: str = ""
     """For an unknown: what hides the answer."""
@@ -19,18 +21,6 @@ RUN_TIME = "the module makes names at run time"
 NOT_READ = "it comes from a package that is not scanned"
 GATED = "it is under a condition that can't be decided"
 PATCHED = "this file puts it there itself"
-
-CAUSES = {
-    UNREADABLE: "unparsable",
-    COMPILED: "compiled",
-    CONDITIONAL: "conditional",
-    STARRED: "behind a star import",
-    RUN_TIME: "made at run time",
-    NOT_READ: "in another package",
-    GATED: "conditional",
-    PATCHED: "made at run time",
-}
-"""Each in a word or two, to follow a count."""
 
 
 def unknown(why: str) -> Answer:

@@ -20,6 +20,8 @@ _DATA_ROOT = re.compile(r"[^/]+\.data/(?:purelib|platlib)/")
 
 
 class ModuleFile(NamedTuple):
+    """Where a module is in its release's archive."""
+
     kind: Literal["module", "package", "namespace", "extension"]
     path: str
     layout: "Layout"
@@ -32,6 +34,8 @@ class ModuleFile(NamedTuple):
 
 
 class Layout:
+    """One release, opened: its modules and their source."""
+
     def __init__(self, name: str, version: str, archive: Archive) -> None:
         self.name, self.version, self.archive = name, version, archive
         self.roots_from_others: list[str] = []

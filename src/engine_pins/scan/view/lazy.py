@@ -24,6 +24,8 @@ _PLUMBING = frozenset({"set", "frozenset", "list", "dict", "tuple", "sorted", "g
 
 @dataclass
 class LazyModule:
+    """What the object that stands in for a module can serve."""
+
     hook: Function | None
     """The `__getattr__` of the object's class."""
     names: set[str] = field(default_factory=set)
@@ -40,6 +42,8 @@ class LazyModule:
 
 @dataclass
 class FolderExports:
+    """The names that a scan of a package's files would find."""
+
     listed: dict[str, str]
     """Each name in an `__all__`, with the module that lists it."""
     decorated: set[str]

@@ -34,6 +34,8 @@ _RUN_TIME = unknown(answers.RUN_TIME)
 
 
 class View:
+    """Answers as an import would, from the source of an installation's releases."""
+
     def __init__(self, installation: Installation) -> None:
         self.installation = installation
         self._read = Readings(installation, Evaluator(self))

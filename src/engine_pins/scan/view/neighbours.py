@@ -12,6 +12,8 @@ _ASSIGNED_ATTRIBUTE = re.compile(rb"\n *(?!self\.)(?:\w+\.)*(\w+)\.(\w+) ?=(?!=)
 
 @dataclass
 class Neighbours:
+    """The modules of its own release that one module imports."""
+
     touch_imports: list[str] = field(default_factory=list)
     """Those that mention `sys.modules` or `sys.meta_path`."""
     assigned: set[tuple[str, str]] = field(default_factory=set)

@@ -21,6 +21,8 @@ _Result = TypeVar("_Result")
 
 
 class Readings:
+    """A view's memory, which also ends the cycles among imports."""
+
     def __init__(self, installation: Installation, evaluator: Evaluator) -> None:
         self.evaluator = evaluator
         self._installation = installation

@@ -11,9 +11,9 @@ from engine_pins.python.values import Truth
 from engine_pins.scan.code.breaks import Judge, Symbol, Verdict, spelled
 from engine_pins.scan.code.environment import Environment
 from engine_pins.scan.code.guards import MISSING_MODULE
-from engine_pins.scan.code.import_fixes import fix_import
 from engine_pins.scan.code.module import CheckedModule
 from engine_pins.scan.code.problems import Placed, Span, name_span, span_of
+from engine_pins.scan.code.rules.import_fixes import fix_import
 from engine_pins.scan.code.uses import Condition, Expression, Import
 from engine_pins.scan.view.answers import NO, PATCHED
 from engine_pins.scan.view.layout import Layout

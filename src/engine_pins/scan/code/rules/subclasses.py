@@ -7,12 +7,12 @@ from dataclasses import replace
 from engine_pins.python.classes import has_decorator
 from engine_pins.python.source import FunctionNode, last_name
 from engine_pins.python.values import UNKNOWN, Class, Function, Instance, Super, Truth, Value
-from engine_pins.scan.code.attributes import find_loss
 from engine_pins.scan.code.environment import Environment
 from engine_pins.scan.code.guards import WRONG_ARGUMENTS
 from engine_pins.scan.code.module import CheckedModule, Host
-from engine_pins.scan.code.overrides import Override, check_override
 from engine_pins.scan.code.problems import header_span, span_of
+from engine_pins.scan.code.rules.attributes import find_loss
+from engine_pins.scan.code.rules.overrides import Override, check_override
 from engine_pins.scan.code.uses import Context
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.search import modules_with

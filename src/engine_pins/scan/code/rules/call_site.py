@@ -13,10 +13,10 @@ from engine_pins.python.values import (
     Value,
     identity,
 )
-from engine_pins.scan.code.arguments import KeywordFinder, Keywords
 from engine_pins.scan.code.environment import Environment
 from engine_pins.scan.code.module import CheckedModule
 from engine_pins.scan.code.problems import Span, name_span, span_of
+from engine_pins.scan.code.rules.arguments import KeywordFinder, Keywords
 from engine_pins.scan.code.uses import Context
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.parameters import Arguments, Signature
@@ -27,7 +27,7 @@ _IN_THREAD = "asyncio", "to_thread"
 _REPLACE = {("dataclasses", "replace"), ("copy", "replace")}
 
 
-class Call:
+class CallSite:
     """One call, with `partial`, `replace`, `Base.__init__` and the like reduced to their callee."""
 
     def __init__(

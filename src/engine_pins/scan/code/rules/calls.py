@@ -14,15 +14,15 @@ from engine_pins.python.values import (
     identity,
     negated,
 )
-from engine_pins.scan.code.arguments import Keyword, KeywordFinder
-from engine_pins.scan.code.attributes import report_lost_keyword
-from engine_pins.scan.code.call import Call
 from engine_pins.scan.code.environment import Environment
 from engine_pins.scan.code.guards import WRONG_ARGUMENTS, WRONG_FIELD
 from engine_pins.scan.code.module import CheckedModule
-from engine_pins.scan.code.overrides import overriding_methods
 from engine_pins.scan.code.problems import Span, span_of
-from engine_pins.scan.code.results import check_result
+from engine_pins.scan.code.rules.arguments import Keyword, KeywordFinder
+from engine_pins.scan.code.rules.attributes import report_lost_keyword
+from engine_pins.scan.code.rules.call_site import CallSite
+from engine_pins.scan.code.rules.overrides import overriding_methods
+from engine_pins.scan.code.rules.results import check_result
 from engine_pins.scan.view.answers import GATED, PATCHED
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.parameters import Arguments, Mismatch, Signature
@@ -36,7 +36,7 @@ _MAY_NOT_BE_PASSED = "the keyword is added under a condition that the call is no
 def check_calls(module: CheckedModule) -> None:
     finder = KeywordFinder(module)
     for node, context in module.nodes(ast.Call):
-        call = Call(module, node, context, finder)
+        call = CallSite(module, node, context, finder)
         if layout := call.provider():
             _CallCheck(module, call, layout).run()
         elif node.keywords:
@@ -46,7 +46,7 @@ def check_calls(module: CheckedModule) -> None:
 class _CallCheck:
     """Compares one call with the signature that it meets now, and with the one that it met."""
 
-    def __init__(self, module: CheckedModule, call: Call, layout: Layout) -> None:
+    def __init__(self, module: CheckedModule, call: CallSite, layout: Layout) -> None:
         self._module = module
         self._call = call
         self._layout = layout
@@ -268,7 +268,7 @@ class _CallCheck:
         module.report("broken-call", severity, subject, self._layout, span, context, message, hint)
 
 
-def _note_unread(module: CheckedModule, call: Call) -> None:
+def _note_unread(module: CheckedModule, call: CallSite) -> None:
     """For a release's name that no `def` or `class` is found for."""
     callee, view = call.callee(module.now), module.now.view
     if not isinstance(callee, External) or identity(callee)[0] not in module.releases.top_levels:

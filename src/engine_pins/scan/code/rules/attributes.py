@@ -9,12 +9,12 @@ from typing import NamedTuple
 from engine_pins.findings import Severity, did_you_mean
 from engine_pins.python.source import last_name
 from engine_pins.python.values import UNKNOWN, Class, Instance, Super, Truth, Value
-from engine_pins.scan.code.arguments import Keyword
 from engine_pins.scan.code.breaks import Symbol
 from engine_pins.scan.code.environment import Environment
 from engine_pins.scan.code.guards import MISSING_ATTRIBUTE
 from engine_pins.scan.code.module import CheckedModule
 from engine_pins.scan.code.problems import Span, name_span, span_of
+from engine_pins.scan.code.rules.arguments import Keyword
 from engine_pins.scan.code.uses import Context
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.members import Owner
