@@ -80,10 +80,16 @@ class _Survey:
         self.findings += [each for each in report.findings if cause_of(each) not in known]
 
     def dependencies(self, setting: Setting) -> None:
-        engines = [name for name in self.workspace.engines if name in setting.versions]
+        versions = dict(setting.versions)
+        for entry in setting.lock.entries if setting.lock else ():
+            if entry.url and entry.name not in setting.subjects:
+                versions.pop(entry.name, None)
+                why = "it comes from a URL or a folder, not from an index"
+                self.unchecked.append(Unchecked(f"the imports of {entry.name or entry}", why))
+        engines = [name for name in self.workspace.engines if name in versions]
         named = {**setting.inputs, **setting.subjects}
         user_modules = imported_modules(self.paths, self.files)
-        lock = ScannedLock(setting.index, setting.versions, engines, named, user_modules)
+        lock = ScannedLock(setting.index, versions, engines, named, user_modules)
         lock, report = with_newest_dependencies(lock, setting.subjects)
         report += scan_lock(lock, self.progress)
         self.unchecked += report.unchecked

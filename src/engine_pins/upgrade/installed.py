@@ -45,7 +45,8 @@ def installed(lock_set: LockSet, solution: Solution, target: Entry | None = None
         suits = all(limit.allows(entry.version or "") for limit in limits if not limit.marker)
         return suits, applies(entry.marker, DEFAULT_TARGET)
 
-    entries = sorted((entry for entry in solution.entries if entry.version), key=rank)
+    # The index's package of the same name may be another build, or a stranger's.
+    entries = sorted((it for it in solution.entries if it.version and not it.url), key=rank)
     versions = {entry.name: entry.version or "" for entry in entries}
     if target and target.name in solution.by_name:
         versions.setdefault(target.name, target.version or "")  # It comes from a URL.

@@ -20,6 +20,7 @@ _COMMENT = re.compile(r"#[^\n]*")
 _IMPORTED_NAME = re.compile(r"[\s\\(]*([\w.]+|\*)(?:\s+as\s+(\w+))?[\s\\)]*")
 _BRACKETS = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
 _INNER_BRACKETS = re.compile(rf"{_BRACKETS}|#[^\n]*")
+_DEFINITION = re.compile(r"\n(?:def|async def|class) +([A-Za-z]\w*)")
 _BINDING = re.compile(r"\n(?:(?:def|async def|class) +(\w+)|(\w++)(?:: [^=\n#]+)? = )")
 _UNCONDITIONAL_IMPORT = re.compile(r"\n(?:from|import) [^(\n]*+(?:\((?:[^)#]++|#[^\n]*+)*+\))?")
 _DELETION = re.compile(r"del (\([^)]*\)|(?:[^\n\\]|\\\n)+)")
@@ -100,6 +101,11 @@ def use_mentions(text: str, alias: str) -> Iterator[UseMention]:
 def _uses_of(alias: str) -> re.Pattern[str]:
     # A pattern that starts with plain text is searched for far faster than one that starts `\b`.
     return re.compile(rf"{alias}(?<![\w.]{alias})(?=[.(])((?:\.\w+)*+)(?=({_BRACKETS})?)")
+
+
+def defined_names(text: str) -> list[str]:
+    """The public functions and classes at the top of a module."""
+    return _DEFINITION.findall(f"\n{text}")
 
 
 def plainly_bound(text: str) -> frozenset[str]:

@@ -11,6 +11,7 @@ from engine_pins.scan.code.breaks import Symbol
 from engine_pins.scan.code.guards import MISSING_NAME, Guards
 from engine_pins.scan.code.uses import Import, find_uses
 from engine_pins.scan.dependencies.lock import ScannedLock
+from engine_pins.scan.dependencies.mentions import defined_names
 from engine_pins.scan.dependencies.packages import Packages, top_modules
 from engine_pins.scan.dependencies.presence import without_presence_tests
 from engine_pins.scan.view.readings import ancestors_of
@@ -52,7 +53,7 @@ class Reach:
         return Distance(found).plus(in_function)
 
     def _search(self, package: str, module: str, limit: Distance) -> Distance:
-        if self._is_plainly_loaded(package, module):
+        if self.is_plainly_loaded(package, module):
             return Distance.LOADED
         pending = deque([(Distance.LOADED, package, module)])
         seen = set()
@@ -64,10 +65,12 @@ class Reach:
             offered = self._offered_lazily(package, module)
             if self._is_start(package, module, offered):
                 return distance
-            for user_package, user in self._users(module, offered):
+            for user_package, user, is_sure in self._users(module, offered):
                 if (user_package, user) in seen:
                     continue
-                step = self._step(user_package, user, module, offered)
+                step = Distance.LOADED
+                if not is_sure:
+                    step = self._step(user_package, user, module, offered)
                 if step is Distance.LOADED:
                     pending.appendleft((distance, user_package, user))
                     if self._is_start(user_package, user, set()):
@@ -76,7 +79,7 @@ class Reach:
                     pending.append((distance.plus(step), user_package, user))
         return Distance.UNREACHED
 
-    def _is_plainly_loaded(self, package: str, module: str) -> bool:
+    def is_plainly_loaded(self, package: str, module: str) -> bool:
         """By imports that stand outside any block, which takes no parsing."""
         pending, seen = deque([(package, module)]), {module}
         while pending:
@@ -110,28 +113,30 @@ class Reach:
         importer, view = self._packages.importer(package), self._packages.view
         offered = set()
         for ancestor in ancestors_of(module):
-            outer = view.scope(ancestor) if ancestor in importer.layout.modules else None
-            if not outer or not (
-                "__getattr__" in outer.bindings or outer.source.mentions("modules[")
-            ):
+            if ancestor not in importer.modules:
                 continue
-            scope = view.scope(module)
-            for name, bindings in scope.bindings.items() if scope else ():
-                if bindings[-1].kind == "define" and view.name_exists(ancestor, name):
+            outer = importer.text(ancestor)
+            is_replaced = "modules[" in outer
+            if not is_replaced and "def __getattr__" not in outer:
+                continue
+            for name in defined_names(importer.text(module)):
+                if (is_replaced or name in outer) and view.name_exists(ancestor, name):
                     value = view.value_of(ancestor, name)
                     if isinstance(value, Class | Function) and value.scope.source.name == module:
                         offered.add(Symbol(ancestor, name))
         return offered
 
-    def _users(self, module: str, offered: set[Symbol]) -> Iterator[tuple[str, str]]:
-        """The modules that may import it, those of the engines first."""
+    def _users(self, module: str, offered: set[Symbol]) -> Iterator[tuple[str, str, bool]]:
+        """The modules that may import it, each with whether it surely does. Engines first."""
         for name in sorted(self._packages.readable, key=lambda n: n not in self._lock.engines):
             importer = self._packages.importer(name)
             users = importer.users_of(module)
             for symbol in offered:
                 users.update(importer.mentions.imports.get(symbol.module, {}).get(symbol.name, ()))
             # What lies inside a package is loaded only after the package is.
-            yield from ((name, user) for user in sorted(users) if not _is_within(user, module))
+            users = {user for user in users if not _is_within(user, module)}
+            sure = importer.sure_users_of(module) if users else set()
+            yield from ((name, user, user in sure) for user in sorted(users))
 
     def _step(self, package: str, user: str, module: str, offered: set[Symbol]) -> Distance:
         """From a module to one that it imports."""

@@ -112,11 +112,19 @@ class _BumpScan(Survey):
             claim_from_earlier_lock(self.packages, self.earlier, self.moved)
         self._fetch_newest()
         for pair in self.pairs({*self.moved, *self.lock.engines}, self.moved):
-            # A package that drops a dependency as it moves has made it an optional one.
-            if pair.provider_version or pair.importer not in self.moved:
-                with self.despite_the_index():
+            with self.despite_the_index():
+                if pair.provider_version or self._relied_on_it(pair):
                     self._check_imports(pair)
                     self._check_calls(pair)
+
+    def _relied_on_it(self, pair: Pair) -> bool:
+        """Of a provider that has left the lock. To most importers it was only ever an option."""
+        if pair.importer in self.moved:
+            return False
+        users: set[str] = set()
+        for top_level in {symbol.top_level for symbol in pair.taken.imports}:
+            users |= pair.release.sure_users_of(top_level)
+        return any(self.reach.is_plainly_loaded(pair.importer, user) for user in sorted(users))
 
     def forget_answers(self) -> None:
         super().forget_answers()
