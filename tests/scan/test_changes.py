@@ -312,7 +312,7 @@ SAMPLES = {
         getattr(lib, "absent", None)
         sys.modules["lib.old"]  # error stale-patch
         sys.modules["lib.logs"] = mine  # warning stale-patch
-        mock.patch("lib.tools.open")
+        mock.patch("lib.new.open")
         logging.getLogger("lib.legacy")  # warning stale-patch
         logging.getLogger("lib.new"), logging.getLogger("lib.my_plugin")
         def test(monkeypatch):
