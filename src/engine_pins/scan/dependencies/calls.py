@@ -31,7 +31,8 @@ def misuses(pair: Pair, earlier: Packages | None = None) -> list[Problem]:
 
     if not earlier and not pair.taken.calls:
         return []
-    about = [pair.key, sorted(pair.taken.imports), sorted(pair.taken.calls)]
+    modules = sorted({module for users in pair.taken.imports.values() for module in users})
+    about = [pair.key, modules, sorted(pair.taken.imports), pair.taken.calls]
     return Results.from_json(pair.packages.shared("calls", about, find, earlier)).problems
 
 

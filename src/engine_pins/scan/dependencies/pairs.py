@@ -2,8 +2,8 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Set
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -70,6 +70,22 @@ class Pair:
             return self
         other = self.packages.with_versions({name: str(version)})
         return Pair.of(other, self.importer, self.provider)
+
+    def within(self, modules: Set[str]) -> "Pair":
+        """With only what these modules of the importer take."""
+        taken = Taken({}, {}, {})
+        for table, kept in (
+            (self.taken.imports, taken.imports),
+            (self.taken.attributes, taken.attributes),
+        ):
+            for symbol, users in table.items():
+                if wanted := users & modules:
+                    kept[symbol] = set(wanted)
+        for dotted, keywords in self.taken.calls.items():
+            for keyword, callers in keywords.items():
+                if calling := [module for module in callers if module in modules]:
+                    taken.calls.setdefault(dotted, {})[keyword] = calling
+        return replace(self, taken=taken)
 
     @cached_property
     def release(self) -> Importer:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import cached_property
 
 from engine_pins.python.scopes import module_scope
 from engine_pins.python.source import Unparsable
@@ -44,17 +45,53 @@ class Reach:
         if package in lock.engines:
             is_script = self._packages.importer(package).is_script(module)
             return Distance.LOADED.plus(is_script + in_function)
-        self._packages.open_all()
-        starts = [sorted(lock.engines), sorted(lock.named), sorted(lock.user_modules)]
+        if module in self.plainly_loaded:
+            return Distance.LOADED.plus(in_function)
         limit = Distance.LOADED if in_function else Distance.ON_CALL
+        about = [self._starts_key, package, module, limit]
         found = self._packages.remembered(
-            "reach", [starts, package, module, limit], lambda: self._search(package, module, limit)
+            "reach", about, lambda: self._search(package, module, limit)
         )
         return Distance(found).plus(in_function)
 
+    @cached_property
+    def plainly_loaded(self) -> frozenset[str]:
+        """The modules that imports outside any block lead to, which takes no parsing."""
+        self._packages.open_all()
+        return frozenset(self._packages.remembered("loaded", self._starts_key, self._follow_plain))
+
+    @cached_property
+    def _starts_key(self) -> list[list[str]]:
+        lock = self._lock
+        return [sorted(lock.engines), sorted(lock.named), sorted(lock.user_modules)]
+
+    def _follow_plain(self) -> list[str]:
+        pending = list(self._lock.user_modules)
+        imports: dict[str, list[str]] = {}
+        for name in self._packages.readable:
+            pending += self._starts_in(name)
+            for module, users in self._packages.importer(name).mentions.unconditional.items():
+                for user in users:
+                    imports.setdefault(user, []).append(module)
+        loaded: set[str] = set()
+        while pending:
+            module = pending.pop()
+            if module and module not in loaded:
+                loaded.add(module)
+                pending += [module.rpartition(".")[0], *imports.get(module, ())]
+        return sorted(loaded)
+
+    def _starts_in(self, package: str) -> list[str]:
+        lock, importer = self._lock, self._packages.importer(package)
+        if package in lock.engines:
+            return [module for module in importer.modules if not importer.is_script(module)]
+        starts = top_modules(importer.layout) if package in lock.named else []
+        for group, plugins in importer.entry_points.items():
+            if group.partition(".")[0] in lock.engines:
+                starts += plugins
+        return starts
+
     def _search(self, package: str, module: str, limit: Distance) -> Distance:
-        if self.is_plainly_loaded(package, module):
-            return Distance.LOADED
         pending = deque([(Distance.LOADED, package, module)])
         seen = set()
         while pending:
@@ -62,8 +99,10 @@ class Reach:
             if (package, module) in seen:
                 continue
             seen.add((package, module))
+            if module in self.plainly_loaded:
+                return distance
             offered = self._offered_lazily(package, module)
-            if self._is_start(package, module, offered):
+            if any(self._is_asked_for(package, symbol) for symbol in offered):
                 return distance
             for user_package, user, is_sure in self._users(module, offered):
                 if (user_package, user) in seen:
@@ -73,40 +112,18 @@ class Reach:
                     step = self._step(user_package, user, module, offered)
                 if step is Distance.LOADED:
                     pending.appendleft((distance, user_package, user))
-                    if self._is_start(user_package, user, set()):
+                    if user in self.plainly_loaded:
                         break
                 elif distance + step <= limit:
                     pending.append((distance.plus(step), user_package, user))
         return Distance.UNREACHED
 
-    def is_plainly_loaded(self, package: str, module: str) -> bool:
-        """By imports that stand outside any block, which takes no parsing."""
-        pending, seen = deque([(package, module)]), {module}
-        while pending:
-            package, module = pending.popleft()
-            if self._is_start(package, module, set()):
-                return True
-            for name in self._packages.readable:
-                for user in sorted(self._packages.importer(name).sure_users_of(module) - seen):
-                    if not _is_within(user, module):
-                        seen.add(user)
-                        pending.append((name, user))
-        return False
-
-    def _is_start(self, package: str, module: str, offered: set[Symbol]) -> bool:
-        lock, importer = self._lock, self._packages.importer(package)
-        if package in lock.engines:
-            return not importer.is_script(module)
-        starts = list(lock.user_modules)
-        if package in lock.named:
-            tops = top_modules(importer.layout)
-            starts += tops
-            starts += [str(symbol) for symbol in offered if symbol.module in tops]
-        for group, plugins in importer.entry_points.items():
-            if group.partition(".")[0] in lock.engines:
-                starts += plugins
-        names = set(map(str, offered))
-        return any(start in names or _is_within(start, module) for start in starts)
+    def _is_asked_for(self, package: str, lazy: Symbol) -> bool:
+        """By the user's code, or as what the top module of a named package offers."""
+        if str(lazy) in self._lock.user_modules:
+            return True
+        layout = self._packages.importer(package).layout
+        return package in self._lock.named and lazy.module in top_modules(layout)
 
     def _offered_lazily(self, package: str, module: str) -> set[Symbol]:
         """The names in the packages above a module that load it when they are asked for."""

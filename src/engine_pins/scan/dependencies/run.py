@@ -124,7 +124,7 @@ class _BumpScan(Survey):
         users: set[str] = set()
         for top_level in {symbol.top_level for symbol in pair.taken.imports}:
             users |= pair.release.sure_users_of(top_level)
-        return any(self.reach.is_plainly_loaded(pair.importer, user) for user in sorted(users))
+        return not users.isdisjoint(self.reach.plainly_loaded)
 
     def forget_answers(self) -> None:
         super().forget_answers()
@@ -170,9 +170,10 @@ class _BumpScan(Survey):
         if not crosses or not pair.provider_version or self.is_pinned(pair):
             return
         has_earlier = pair.provider in self.moved and pair.provider in self.earlier.readable
-        problems = misuses(pair, self.earlier if has_earlier else None)
+        problems = misuses(self.likely_used(pair), self.earlier if has_earlier else None)
         if problems and (before := self._before(pair)):
-            known = {problem.subject for problem in misuses(before)}
+            places = {problem.module for problem in problems}
+            known = {problem.subject for problem in misuses(before.within(places))}
             problems = [problem for problem in problems if problem.subject not in known]
         self.report_misuses(pair, problems)
 

@@ -74,6 +74,12 @@ class Survey:
                 causes.append(cause)
         return causes
 
+    def likely_used(self, pair: Pair) -> Pair:
+        """Calls are slow to check, and matter only in a module that is loaded."""
+        if pair.importer in (*self.lock.engines, *self.lock.named):
+            return pair
+        return pair.within(self.reach.plainly_loaded)
+
     def report_misuses(self, pair: Pair, problems: Iterable[Problem]) -> None:
         """One finding for each subject, at its nearest place."""
         nearest: dict[str, tuple[Distance, Problem]] = {}
