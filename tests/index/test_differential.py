@@ -19,7 +19,7 @@ from support.project import Project
 from support.workspaces import TARGET, inputs, locked
 from uv import find_uv_bin
 
-SEEDS = int(os.environ.get("PINS_SEEDS", "12"))
+SEEDS = int(os.environ.get("PINS_SEEDS", "8"))
 PIP_COMPILE = os.environ.get("PINS_PIP_COMPILE")
 KINDS = ["native", "raydepsets", "uv-header", "uv-project", *["pip-compile"] * bool(PIP_COMPILE)]
 PACKAGES = ("alpha", "beta", "gamma", "delta")

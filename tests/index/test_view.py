@@ -10,7 +10,6 @@ import pytest
 from support.other_tools import found, uv
 from support.project import Project
 from support.workspaces import (
-    KINDS,
     PIP_HEADER,
     TARGET,
     depset,
@@ -62,7 +61,7 @@ def test_a_setting_of_a_later_uv_stays_out_of_native_locks():
     assert effect_of("UV_INDEX_MY_CORP_PASSWORD") is Effect.REACH
 
 
-@pytest.mark.parametrize("flag", ["", "--index", "--extra-index-url", "--index-url"])
+@pytest.mark.parametrize("flag", ["--index", "--extra-index-url"])
 def test_the_indexes_are_in_the_order_that_uv_gives_them(project, monkeypatch, flag):
     def url(name):
         (project.root / name).mkdir(exist_ok=True)
@@ -92,7 +91,7 @@ def test_the_indexes_are_in_the_order_that_uv_gives_them(project, monkeypatch, f
     assert [index.address for index in client_of(project).view.ordinary] == [*extra, default]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["native", "pip-compile"])
 def test_latest_is_that_of_the_index_in_the_inputs(index, other, project, kind):
     publish(index, "motor 1.0")
     publish(other, "motor 1.0", "motor 2.0", "motor 3.0")

@@ -69,6 +69,16 @@ def test_a_lock_that_names_no_target_loses_nothing_here(index, project, made_for
     assert locked(project) == {**before, "tool": "1.0"}
 
 
+def test_a_bump_takes_nothing_back_for_the_python_of_this_machine(index, project):
+    publish(index, "motor 1.0 sums", "motor 2.0 sums", "sums 1.0")
+    index.add("sums", "2.0", python=f">={NEXT}")
+    project.write({"app.in": "motor==1.0"})
+    body = uv(project.root, f"pip compile app.in --no-header --python-version {NEXT}")
+    project.write({"lock.txt": uv_header("app.in -o lock.txt") + body})
+    assert project.pins("bump", "motor", "2.0", "--no-scan").code == 0
+    assert locked(project) == {"motor": "2.0", "sums": "2.0"}
+
+
 def test_what_a_new_release_no_longer_needs_still_goes(index, project):
     publish(index, "lib 1.0 backport", "lib 2.0 backport;python_version<'3.11'", "backport 1.0")
     project.write({"app.in": "lib==1.0"})

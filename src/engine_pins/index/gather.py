@@ -7,7 +7,7 @@ from engine_pins.formats.compile_command import CompileCommand, Flag
 from engine_pins.formats.entry import normalise
 from engine_pins.formats.text import absolute
 from engine_pins.index import declared
-from engine_pins.index.tools import Native, PipCompile, UvLock, UvPipCompile, is_set, listed
+from engine_pins.index.tools import Native, PipCompile, UvLock, UvPipCompile
 from engine_pins.index.urls import as_url
 from engine_pins.index.uv_config import Section, read_section
 from engine_pins.index.uv_names import effect_of, setting_for, variable_for
@@ -48,22 +48,22 @@ def gather_view(spec: LockSpec, files: Files, environ: Mapping[str, str]) -> Ind
     tool = _tool(spec, CompileCommand(flags=flags), files, environ)
     indexes = _indexes(tool)
     backend = next(tool.settings("torch-backend"), None)
-    only_binary = listed(tool, "only-binary") + listed(tool, "no-build-package")
-    if is_set(tool, "no-build"):
+    only_binary = tool.listed("only-binary") + tool.listed("no-build-package")
+    if tool.is_set("no-build"):
         only_binary.append(":all:")
     return IndexView(
         indexes=indexes,
         routes=_routes(tool, indexes),
         proxies=tuple(_proxies(tool)),
-        no_index=is_set(tool, "no-index"),
-        strategy=str(_first(tool, "index-strategy") or "first-index"),
+        no_index=tool.is_set("no-index"),
+        strategy=str(tool.value("index-strategy") or "first-index"),
         torch_backend=backend and backend.value,
         torch_backend_origin=backend and backend.origin,
         cutoff=_cutoff(tool),
         package_cutoffs=_package_cutoffs(tool),
         only_binary=tuple(only_binary),
-        no_binary=tuple(listed(tool, "no-binary") + listed(tool, "no-binary-package")),
-        insecure_hosts=tuple(listed(tool, "trusted-host")),
+        no_binary=tuple(tool.listed("no-binary") + tool.listed("no-binary-package")),
+        insecure_hosts=tuple(tool.listed("trusted-host")),
         certificate=_certificate(tool),
         settings=_other_settings(tool),
         variables=_other_variables(tool),
@@ -102,10 +102,6 @@ def _split(words: Sequence[str]) -> tuple[tuple[Flag, ...], list[str]]:
     return tuple(flags), others
 
 
-def _first(tool: UvPipCompile, name: str) -> Any:
-    return next((setting.value for setting in tool.settings(name)), None)
-
-
 def _indexes(tool: UvPipCompile) -> tuple[PackageIndex, ...]:
     indexes = tool.indexes()
     own_lines = tool.own_lines()
@@ -130,7 +126,7 @@ def _routes(tool: UvPipCompile, indexes: Sequence[PackageIndex]) -> dict[str, Ro
 
 
 def _source_routes(tool: UvPipCompile, indexes: Sequence[PackageIndex]) -> dict[str, Route]:
-    if not isinstance(tool, Native) and is_set(tool, "no-sources"):
+    if not isinstance(tool, Native) and tool.is_set("no-sources"):
         return {}
     # An index of the same name in the shell takes the place of the project's.
     named = {it.name: it for it in indexes if it.origin and isinstance(it.origin.place, str)}
@@ -210,7 +206,7 @@ def _other_arguments(tool: UvPipCompile, arguments: list[str]) -> tuple[str, ...
         name = word.partition("=")[0]
         if name in own or not tool.environ.get(variable_for(name[2:])):
             kept.append(word)
-    if isinstance(tool, PipCompile) and is_set(tool, "pre"):
+    if isinstance(tool, PipCompile) and tool.is_set("pre"):
         kept = [word for word in kept if word != "--pre"] + ["--prerelease=allow"]
     return tuple(kept)
 

@@ -71,6 +71,25 @@ class UvPipCompile:
             if line.name == f"--{name}":
                 yield Setting(line.value or True, Origin(line.path, committed=True))
 
+    def value(self, name: str) -> Any:
+        """The strongest one, or None."""
+        return next((setting.value for setting in self.settings(name)), None)
+
+    def is_set(self, name: str) -> bool:
+        return is_on(self.value(name))
+
+    def listed(self, name: str) -> list[str]:
+        """All the values of a setting that adds up, weakest first. True means every package."""
+        words: list[str] = []
+        for value, _ in reversed(list(self.settings(name))):
+            if isinstance(value, list):
+                words += map(str, value)
+            elif is_on(value):
+                words.append(":all:")
+            elif str(value).lower() not in ("false", "0"):
+                words += re.split(r"[,\s]+", str(value).strip())
+        return words
+
     def indexes(self) -> list[PackageIndex]:
         indexes = []
         for name in declared.ROLES:
@@ -213,23 +232,6 @@ class PipCompile(UvPipCompile):
     def _ambient(self, name: str) -> Iterator[Setting]:
         if setting := self.pip.get(self._PIP_NAMES.get(name, name)):
             yield Setting(setting.value, setting.origin)
-
-
-def is_set(tool: UvPipCompile, name: str) -> bool:
-    return any(is_on(setting.value) for setting in list(tool.settings(name))[:1])
-
-
-def listed(tool: UvPipCompile, name: str) -> list[str]:
-    """All the values of a setting that adds up, weakest first. True stands for every package."""
-    words: list[str] = []
-    for value, _ in reversed(list(tool.settings(name))):
-        if isinstance(value, list):
-            words += map(str, value)
-        elif is_on(value):
-            words.append(":all:")
-        elif str(value).lower() not in ("false", "0"):
-            words += re.split(r"[,\s]+", str(value).strip())
-    return words
 
 
 def _there(indexes: list[PackageIndex]) -> list[PackageIndex]:

@@ -9,9 +9,10 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING
 
-from engine_pins.findings import CouldNotLook, InputError
+from engine_pins.findings import CouldNotLook, InputError, PinsError
 from engine_pins.formats.entry import Entry, public
 from engine_pins.formats.requirements import parse_requirements_text
+from engine_pins.formats.target import Target
 from engine_pins.formats.text import Text
 from engine_pins.index.access import Access
 from engine_pins.index.gather import gather_view
@@ -24,6 +25,8 @@ from engine_pins.resolve.uv import NoSolution, Uv
 from engine_pins.resolve.uv_inputs import UvInputs
 from engine_pins.resolve.uv_view import view_variables
 from engine_pins.workspace.files import Files
+from engine_pins.workspace.model import LockSpec
+from engine_pins.workspace.repository_python import stated_target
 
 if TYPE_CHECKING:
     from engine_pins.index.client import Index
@@ -74,6 +77,7 @@ class Resolver:
         self._disk = Files(access.root)
         self._guard = threading.RLock()
         self._views: dict[Hashable, IndexView] = {}
+        self._remade: set[Path] = set()
         self._routed: dict[Hashable, Path] = {}
         self._seen: dict[Hashable, _Seen] = {}
 
@@ -199,7 +203,22 @@ class Resolver:
 
     def _inputs(self, problem: Problem) -> UvInputs:
         view, folder = self._view(problem), Path(mkdtemp(dir=self._folder))
+        problem = replace(problem, spec=replace(problem.spec, target=self._target(problem.spec)))
         return UvInputs(problem, view, self._routed_index(view), folder, self.access.root)
+
+    def _target(self, spec: LockSpec) -> Target:
+        """Where nothing states a lock's Python, remaking it as it is shows which one it is for."""
+        stated = stated_target(spec, self._disk)
+        if stated.python or not spec.command or not spec.output.exists():
+            return stated
+        from engine_pins.resolve.replay_command import replay_command
+        from engine_pins.resolve.request import Request
+
+        with self._guard, suppress(PinsError):
+            if spec.output not in self._remade:
+                self._remade.add(spec.output)
+                replay_command(spec, self._disk, self.uv, Request())
+        return self.uv.fitting_targets.get(spec.output, stated)
 
     def _run(self, inputs: UvInputs, flags: list[str], *, offline: bool) -> None:
         problem = inputs.problem

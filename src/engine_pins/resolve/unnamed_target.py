@@ -66,6 +66,7 @@ def without_losses(spec: LockSpec, files: Files, uv: Uv, remake: Callable[[Targe
                 return text
             if still_lost.keys() < lost.keys():
                 _log.info("%s names no target, and fits %s", files.name(spec.output), target)
+                uv.fitting_targets[spec.output] = target
                 return other
     entry = next(iter(lost))
     message = f"{files.name(spec.output)} names no target, and on this machine would lose {entry}"

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from engine_pins.findings import InputError, redact
+from engine_pins.formats.target import Target
 from engine_pins.index.access import Access
 from engine_pins.resolve.failures import NoSolution, OtherUvRequired, failure_of
 
@@ -36,6 +37,8 @@ class Uv:
         """uv's warnings so far, by name and version."""
         self.interpreters: dict[Path, str | None] = {}
         """The Python that `uv lock` gets, by project."""
+        self.fitting_targets: dict[Path, Target] = {}
+        """By lock, the target that was found for one that names none."""
         # Found now, because `find_uv_bin` is not safe to call from two threads.
         self._executable = _find_uv()
         self._index: Index | None = None

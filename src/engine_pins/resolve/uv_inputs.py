@@ -10,8 +10,6 @@ from engine_pins.formats.text import relative
 from engine_pins.index.view import IndexView
 from engine_pins.resolve.problem import Problem
 from engine_pins.resolve.uv_view import view_arguments
-from engine_pins.workspace.files import Files
-from engine_pins.workspace.repository_python import stated_target
 
 _OVERRIDES_FILE = "pins-overrides.txt"
 
@@ -50,7 +48,7 @@ class UvInputs:
         return entry._replace(via=tuple(sorted(sources)))
 
     def _target(self) -> list[str]:
-        target = stated_target(self.problem.spec, self.problem.files or Files(self.root))
+        target = self.problem.spec.target
         arguments = []
         if target.python:
             # uv needs an interpreter, though not one of that version: spare it the search.

@@ -14,7 +14,7 @@ from engine_pins.formats.requirements import expand_variables
 from engine_pins.formats.text import absolute
 from engine_pins.formats.uv_record import Table, UvRecord
 from engine_pins.index.declared import from_tables
-from engine_pins.index.tools import UvLock, is_set, listed
+from engine_pins.index.tools import UvLock
 from engine_pins.index.uv_config import read_section
 from engine_pins.locks.uv_lock.declarations import Declaration, location, with_source
 from engine_pins.workspace.sources.uv_project import members_of, sources_of
@@ -100,8 +100,8 @@ class Project:
 
     def _sources(self, name: str, extra: str, group: str) -> Iterator[tuple[Pyproject, Table]]:
         """Each with the file that gives it. The project's own replace those of the root."""
-        without = map(normalise, listed(self.uv, "no-sources-package"))
-        if is_set(self.uv, "no-sources") or name in without:
+        without = map(normalise, self.uv.listed("no-sources-package"))
+        if self.uv.is_set("no-sources") or name in without:
             return
         owner = self.file if name in self._own_sources else self.root
         for source in self._own_sources.get(name, self.inherited.get(name, [])):
