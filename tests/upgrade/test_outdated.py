@@ -50,3 +50,19 @@ def test_a_workspace_without_an_engine_is_told_to_name_a_package(project, index)
     run = project.pins("outdated")
     assert run.code == 2
     assert "pins outdated torch" in run.stderr
+
+
+def test_releases_that_declare_the_same_share_their_resolves(project, index):
+    index.add("vllm", "1", ["lib"])
+    index.add("lib", "1")
+    project.write({"depsets/pins.toml": DEPSET, "app.in": "vllm==1\nlib<3\n"})
+    assert project.pins("compile").code == 0
+    for version in range(2, 12):
+        index.add("lib", str(version))
+        index.add("vllm", str(version), ["lib>=2" if version < 9 else "lib>=3"])
+
+    run = project.json("outdated", "--no-scan", "-v")
+
+    [package] = run.json["packages"]
+    assert [item["ready"] for item in package["releases"]] == [True] * 7 + [False] * 3
+    assert 0 < run.stderr.count("(exit") <= 6

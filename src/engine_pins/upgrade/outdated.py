@@ -22,6 +22,7 @@ from engine_pins.upgrade.explain import at_lock_line
 from engine_pins.upgrade.moves import AddBound
 from engine_pins.upgrade.pipeline import Bump
 from engine_pins.upgrade.plan import Goal, Plan
+from engine_pins.upgrade.trial_memory import TrialMemory
 from engine_pins.upgrade.user_files import UserFiles
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
@@ -77,6 +78,7 @@ class Outlook:
         self._progress = progress
         self._lock_sets = find_lock_sets(workspace, files, resolver)
         self._user_files = UserFiles(workspace, files, progress)
+        self._memory = TrialMemory()
         self.report = workspace.notes
 
     def engines(self) -> list[str]:
@@ -146,7 +148,7 @@ class Outlook:
         bump.user_files = self._user_files
         with bump.until_an_obstacle():
             bump.set_version(everywhere=False)
-            bump.search()
+            bump.search(self._memory)
         return bump
 
     def _finished(self, bump: Bump) -> Candidate:

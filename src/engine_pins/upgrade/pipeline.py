@@ -23,6 +23,7 @@ from engine_pins.upgrade.policy import Aim
 from engine_pins.upgrade.relock import Relock
 from engine_pins.upgrade.search import Unsolvable, proven_blockers
 from engine_pins.upgrade.site_steps import SiteSteps
+from engine_pins.upgrade.trial_memory import TrialMemory
 from engine_pins.workspace.discover import load_workspace
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
@@ -121,11 +122,11 @@ class Bump:
         # Only now, since an index's URL may hold the version.
         version.require_release(self.goal, self.backends.leaders, self.resolver.index)
 
-    def search(self) -> None:
+    def search(self, memory: TrialMemory | None = None) -> None:
         """Find each backend's smallest change, and bring the backends to agree."""
         backends = self.backends
         aims = {s: backends.aim(s, self.goal, backends.before(s)) for s in backends.all}
-        agreement = self._agree(aims)
+        agreement = self._agree({s: replace(aim, memory=memory) for s, aim in aims.items()})
         self._relock.verify_pins(agreement, self.goal)
         self.agreement = agreement
         self.blocked |= bool(self.agreement.blockers)

@@ -7,10 +7,12 @@ from pathlib import Path
 from packaging.version import Version
 
 from engine_pins.formats.entry import Entry, public
+from engine_pins.formats.markers import overlap
 from engine_pins.locks.sets.lock_set import LockSet
 from engine_pins.locks.sets.pin import Pin
 from engine_pins.resolve.chains import disjoint
 from engine_pins.resolve.problem import Solution
+from engine_pins.upgrade.trial_memory import TrialMemory
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Aim:
     """Versions that other backends have chosen. They are met where the deliberate pins allow."""
     dropped: frozenset[Pin] = frozenset()
     """Pins that count for nothing: needless bounds, and blockers that are known already."""
+
+    memory: TrialMemory | None = None
+    """Where many releases are tried, the trials of the others."""
 
     @property
     def limits(self) -> tuple[Entry, ...]:
@@ -90,7 +95,9 @@ class Policy:
         """Whether an input or another backend has already taken the package below its floor."""
         for pin in (*self.lock_set.pins, *self.shared):
             if pin.package == floor.package and disjoint(pin.entry, floor.entry):
-                return not self._is_overridden(pin)
+                is_used = overlap(pin.entry.marker, self.lock_set.environment)
+                if is_used and not self._is_overridden(pin):
+                    return True
         return False
 
     def has_deliberate_pin(self, package: str) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
+from packaging.version import Version
+
 from engine_pins.findings import CouldNotLook
 from engine_pins.formats.entry import Entry, by_name
 from engine_pins.formats.markers import always_applies
@@ -16,10 +18,6 @@ from engine_pins.resolve.problem import Solution
 _MAX_RELEASES = 60
 """Of one package. Reading more would cost more than a trial."""
 _MAX_DEPTH = 4
-
-
-class _CannotTell(Exception):
-    """There are too many releases to read."""
 
 
 class Proof:
@@ -58,7 +56,7 @@ class Proof:
 
     def rules_out(self, pin: Pin, kept: Iterable[Pin], solution: Solution) -> bool:
         """Whether the pin can't hold beside those kept. The solution shows where to look."""
-        if self.contradicts(pin):
+        if self.clashes(pin):
             return True
         if not self._counts(pin):
             return False
@@ -66,7 +64,7 @@ class Proof:
         limits += [other.entry for other in kept if self._counts(other)]
         try:
             return _Case(self, limits, solution).is_impossible(pin.entry, _MAX_DEPTH)
-        except (CouldNotLook, _CannotTell):
+        except CouldNotLook:
             return False
 
     def _counts(self, pin: Pin) -> bool:
@@ -109,6 +107,8 @@ class _Case:
         if self._is_excluded(wanted):
             return self._is_refused(wanted.name, [], _MAX_DEPTH)
         versions = self._candidates(wanted.name, wanted)
+        if versions is None:
+            return False
         if self._is_refused(wanted.name, versions, _MAX_DEPTH):
             return True
         workable = [v for v in versions if not self._needs_too_much(wanted.name, v, depth)]
@@ -133,23 +133,29 @@ class _Case:
         for dependent in self._solution.dependents(name) if depth else ():
             if accepts(dependent, self._solution.versions[dependent]):
                 continue
-            releases = [r for r in self._candidates(dependent) if accepts(dependent, r)]
-            if self._is_refused(dependent, releases, depth - 1):
+            releases = self._candidates(dependent)
+            if releases is None:
+                continue
+            accepting = [release for release in releases if accepts(dependent, release)]
+            if self._is_refused(dependent, accepting, depth - 1):
                 return True
         return False
 
     def _is_excluded(self, wanted: Entry) -> bool:
         return any(disjoint(limit, wanted) for limit in self._limits.get(wanted.name, ()))
 
-    def _candidates(self, name: str, *further: Entry) -> list[str]:
-        """The releases within the limits, with their metadata read side by side."""
+    def _candidates(self, name: str, *further: Entry) -> list[str] | None:
+        """The releases within the limits, or None if too many. Reads their metadata ahead."""
         limits = [*self._limits.get(name, ()), *further]
         versions = [limit.version for limit in limits if limit.version][:1]
         if not versions:
-            versions = [str(release.version) for release in self._proof.lock_set.releases(name)]
+            releases = [release.version for release in self._proof.lock_set.releases(name)]
+            # uv takes a pre-release only where it is asked to, and then the solution has one.
+            takes_any = Version(self._solution.versions.get(name, "0a0")).is_prerelease
+            versions = [str(each) for each in releases if takes_any or not each.is_prerelease]
         versions = [v for v in versions if all(limit.allows(v) for limit in limits)]
         if len(versions) > _MAX_RELEASES:
-            raise _CannotTell
+            return None
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(lambda version: self._needs(name, version), versions))
         return versions

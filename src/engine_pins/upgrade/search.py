@@ -166,7 +166,8 @@ class _Search:
         with ThreadPoolExecutor(8) as pool:
             clashes = pool.map(self._proof.clashes, policy.deliberate)
         deliberate = [pin for pin, out in zip(policy.deliberate, clashes, strict=True) if not out]
-        for pins in ([*floors, *deliberate], floors, []):
+        firm = [*floors, *deliberate]
+        for pins in ([*firm, *policy.shared], firm, floors, []):
             if found := self._attempt(pins):
                 self._found = found
                 return None
@@ -242,7 +243,11 @@ class _Search:
         in_force = frozenset((*self._kept, *pins))
         if in_force in self._failures:
             return None
-        outcome = self._lock_set.attempt(self._trial(in_force))
+        trial, memory = self._trial(in_force), self._aim.memory
+        if memory:
+            outcome = memory.attempt(self._lock_set, trial, self._aim.target)
+        else:
+            outcome = self._lock_set.attempt(trial)
         if isinstance(outcome, Solution) and self._leaves_out_target(outcome):
             outcome = LeftOut(self._unconstrained)
         changed = ", ".join(sorted({str(pin) for pin in pins if not self._found.holds(pin)}))
