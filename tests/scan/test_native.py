@@ -1,13 +1,17 @@
 import random
 import zlib
+from pathlib import Path
+from textwrap import dedent
 
 import pytest
 from support.elf import library
 from support.scanning import TARGET, client
 
+from engine_pins.formats.locks import parse_lock
 from engine_pins.formats.target import Target
 from engine_pins.index.archive import PackedMember
 from engine_pins.progress import no_progress
+from engine_pins.scan.dependencies.installed import readable_entries
 from engine_pins.scan.native.demangle import demangle
 from engine_pins.scan.native.linkage import Linkage, read_linkage
 from engine_pins.scan.native.run import check_moved_native, check_native
@@ -176,3 +180,17 @@ def test_the_commands(lock, project):
     [found] = project.json("check", "--deep").findings
     assert (found["code"], found["path"]) == ("missing-symbol", "app.txt")
     assert project.read("app.txt").splitlines()[found["line"] - 1].startswith("ext==1")
+
+
+def test_only_entries_that_are_installed_together_are_compared():
+    text = """
+        torch==2.8 ; sys_platform == 'darwin'
+        torch==2.9 ; sys_platform != 'darwin'
+        ext==1
+        ext==2
+        own @ file:///own-1-py3-none-any.whl
+    """
+    lock = parse_lock(dedent(text).encode(), Path("lock.txt"))
+    entries, left_out = readable_entries(lock.entries, Target())
+    assert {name: entry.version for name, entry in entries.items()} == {"torch": "2.9"}
+    assert [item.what for item in left_out] == ["the code of ext", "own"]

@@ -9,6 +9,7 @@ from engine_pins.findings import Finding, Report, Unchecked
 from engine_pins.progress import Progress
 from engine_pins.scan.code.user_code import UserCode, imported_modules
 from engine_pins.scan.components import Components
+from engine_pins.scan.dependencies.installed import readable_entries
 from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.dependencies.whole_lock import scan_lock, with_newest_dependencies
 from engine_pins.scan.launch import LaunchScan
@@ -80,17 +81,18 @@ class _Survey:
         self.findings += [each for each in report.findings if cause_of(each) not in known]
 
     def dependencies(self, setting: Setting) -> None:
-        versions = dict(setting.versions)
-        for entry in setting.lock.entries if setting.lock else ():
-            if entry.url and entry.name not in setting.subjects:
-                versions.pop(entry.name, None)
-                why = "it comes from a URL or a folder, not from an index"
-                self.unchecked.append(Unchecked(f"the imports of {entry.name or entry}", why))
+        locked = setting.lock.entries if setting.lock else ()
+        others = [entry for entry in locked if entry.name not in setting.subjects]
+        entries, left_out = readable_entries(others, setting.index.target)
+        self.unchecked += left_out
+        versions = {name: entry.version or "" for name, entry in entries.items()}
+        for name in setting.subjects if setting.lock else setting.versions:
+            versions[name] = setting.versions[name]
         engines = [name for name in self.workspace.engines if name in versions]
         named = {**setting.inputs, **setting.subjects}
         user_modules = imported_modules(self.paths, self.files)
         lock = ScannedLock(setting.index, versions, engines, named, user_modules)
-        lock, report = with_newest_dependencies(lock, setting.subjects)
+        lock, report = with_newest_dependencies(lock, setting.subjects, setting.versions)
         report += scan_lock(lock, self.progress)
         self.unchecked += report.unchecked
         told = {(each.code, each.package, each.subject) for each in self._between_packages}

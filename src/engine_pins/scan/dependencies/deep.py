@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from engine_pins.checks.model import CheckedLock, Gap, LockFinding, Result, Scope
+from engine_pins.checks.model import Gap, LockFinding, Result, Scope
 from engine_pins.index.client import Index
 from engine_pins.progress import Progress
+from engine_pins.scan.dependencies.installed import FORKED, readable_entries
 from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.dependencies.optional import check_optional
 from engine_pins.scan.dependencies.packages import Packages
@@ -16,27 +17,21 @@ from engine_pins.scan.native.run import check_native
 def check_packages(scope: Scope, index: Index, progress: Progress) -> Iterator[Result]:
     """Compiled code, and the ranges of optional requirements."""
     for checked in scope.locks:
-        lock = _scanned(checked, index.for_lock(checked.spec, scope.files))
+        entries, left_out = readable_entries(checked.entries, checked.spec.target)
+        versions = {name: entry.version or "" for name, entry in entries.items()}
+        named = {entry.name: entry.extras for entry in checked.inputs.requirements}
+        lock = ScannedLock(index.for_lock(checked.spec, scope.files), versions, named=named)
         with fewer_collections():
             packages = Packages.of(lock.index, lock.versions, progress)
             report = check_native(packages.installation, progress)
             report += check_optional(packages, lock)
         for finding in report.findings:
-            entry = checked.installed[finding.package or ""][-1]
+            entry = entries[finding.package or ""]
             placed = replace(finding, path=entry.path, line=entry.line)
             yield LockFinding(placed, checked.lock.path)
-        # A release that the index lacks is reported by the check of its files.
+        # The check of the files reports a release that is not on the index.
         known = packages.installation.failures.values()
-        for item in report.unchecked:
+        forked = [item for item in left_out if item.why == FORKED]
+        for item in (*report.unchecked, *forked):
             if item not in known or item.could_not_look:
                 yield Gap(item.what, item.why, item.could_not_look)
-
-
-def _scanned(checked: CheckedLock, index: Index) -> ScannedLock:
-    versions, named = {}, {}
-    for entry in checked.entries:
-        if entry.version and not entry.url:
-            versions[entry.name] = entry.version
-    for entry in checked.inputs.requirements:
-        named[entry.name] = entry.extras
-    return ScannedLock(index, versions, named=named)

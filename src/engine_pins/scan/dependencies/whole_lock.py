@@ -58,9 +58,9 @@ def _check_imports(survey: Survey, pair: Pair) -> None:
 
 
 def with_newest_dependencies(
-    lock: ScannedLock, names: Collection[str]
+    lock: ScannedLock, names: Collection[str], locked: Collection[str]
 ) -> tuple[ScannedLock, Report]:
-    """For each dependency of these that is not locked, the newest release that is allowed."""
+    """For each dependency of these that is not `locked`, the newest release that is allowed."""
     unchecked, wanted = [], dict[str, SpecifierSet]()
     for name in names:
         try:
@@ -86,7 +86,7 @@ def with_newest_dependencies(
         )
 
     versions = dict(lock.versions)
-    unlocked = [name for name in wanted if name not in versions]
+    unlocked = [name for name in wanted if name not in locked]
     for name, answer in zip(unlocked, in_parallel(newest, unlocked), strict=True):
         if isinstance(answer, Unchecked):
             unchecked.append(answer)
