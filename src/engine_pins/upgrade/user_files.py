@@ -15,6 +15,7 @@ from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.run import UpgradeScanner, fix_upgrade
 from engine_pins.upgrade.installed import installed, scanned_lock
 from engine_pins.upgrade.plan import Goal
+from engine_pins.upgrade.released import release_at_or_before
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
 from engine_pins.workspace.walk import walk
@@ -62,7 +63,7 @@ def upgrades_to_scan(
     old_target = {package: old} if old else {}
     leaders = [each for each in solutions if each.holds(package)]
     if not leaders:
-        yield Upgrade(index, old_target, {package: goal.version})
+        yield Upgrade(index, _as_released(old_target, package, index), {package: goal.version})
     covered: set[tuple[str, str | None, str]] = set()
     for lock_set in sorted(solutions, key=lambda s: (s not in leaders, -len(s.locked.entries))):
         before = installed(lock_set, lock_set.locked, exact_pin(package, old) if old else None)
@@ -77,5 +78,12 @@ def upgrades_to_scan(
             after = {**before, package: goal.version}
         moves = {(name, before.get(name), new) for name, new in after.items() - before.items()}
         if moves - covered:
-            yield Upgrade(lock_set.index, before, after)
+            yield Upgrade(lock_set.index, _as_released(before, package, lock_set.index), after)
             covered |= moves
+
+
+def _as_released(versions: Mapping[str, str], package: str, index: Index) -> Mapping[str, str]:
+    """A nightly or a fork's build is on no index, so the release before it stands in."""
+    if package in versions and (release := release_at_or_before(index, package, versions[package])):
+        return {**versions, package: release}
+    return versions

@@ -85,3 +85,17 @@ def test_a_companion_that_was_renamed(project, index):
     project.write({"a.in": f"sglang=={OLD}\nsgl-kernel==0.3\n"})
     [finding] = bump_sites(project.root, package="sglang")[1].report.findings
     assert (finding.line, finding.hint) == (2, "replace it with sglang-kernel==0.4")
+
+
+def test_the_default_index_answers_while_an_extra_one_is_down(project):
+    project.write({"uv.toml": 'extra-index-url = ["http://127.0.0.1:9/simple"]'})
+    changed, _ = bump_sites(project.write({"a.in": f"vllm=={OLD}\ntorch==2.10.0\n"}).root)
+    assert changed == {"a.in": f"vllm=={NEW}\ntorch==2.11.0\n".encode()}
+
+
+def test_a_nightly_is_read_as_the_release_before_it(project, index):
+    for version, source in (("0.27.2", "def gone(): ..."), ("0.29.1", "")):
+        index.add("vllm", version, files={"vllm/__init__.py": source})
+    project.write({"a.sh": "pip install vllm==0.28.0.dev5", "a.py": "from vllm import gone, never"})
+    run = project.json("bump", "vllm", "0.29.1")
+    assert (run.code, [finding["subject"] for finding in run.findings]) == (1, ["vllm.gone"])

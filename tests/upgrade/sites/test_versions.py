@@ -244,6 +244,13 @@ def test_what_is_unsure_is_a_manual_edit(project, name, content, line):
     assert places(report) == [("manual-edit", name, line)]
 
 
+def test_an_image_stays_with_its_hardware_plugin(project):
+    arguments = "ARG VLLM_VERSION=0.27.1\nARG VLLM_ASCEND_VERSION=0.27.1rc1\n"
+    changed, report = bump(project.write({"Dockerfile": arguments, "all.env": arguments}).root)
+    assert list(changed) == ["all.env"]
+    assert places(report)[:2] == [("manual-edit", "Dockerfile", line) for line in (1, 2)]
+
+
 @pytest.mark.parametrize("name", ["serve-3.1", "job.srun"])
 def test_a_script_with_an_unusual_suffix_is_known_by_its_first_line(project, name):
     changed, _ = bump(project.write({name: "#!/bin/sh\nVLLM_TAG=0.27.1"}).root)

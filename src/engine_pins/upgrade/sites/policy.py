@@ -9,7 +9,9 @@ from engine_pins.formats.specifiers import move_specifier
 from engine_pins.upgrade.sites.changes import Step
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.sites.declared import is_project_file
+from engine_pins.workspace.sites.names import PLUGIN_WORDS, name_pattern
 from engine_pins.workspace.sites.site import Site
+from engine_pins.workspace.sites.site_file import read_site_file
 from engine_pins.workspace.sites.versions import as_version, series, spells, whole
 
 
@@ -63,6 +65,8 @@ class Policy:
             return "the file is a link that leads out of the workspace"
         if any(spells(files.name(site.path), step.package, old) for old in step.old):
             return "its file or folder is named after the old version"
+        if plugin := self._plugin_at_old_version(site):
+            return f"this image also has {plugin} at the old version, and the two go together"
         if site.kind == "supported" and not self._repeats_declared_cap(site):
             # Such a test is often there to make someone look again at a patch.
             return f"this test will refuse {step.package} {step.new}"
@@ -92,6 +96,20 @@ class Policy:
         if site in own and not any(self._suits_a_version(other) for other in own):
             return Standing.BEHIND
         return Standing.OTHER_VERSION
+
+    def _plugin_at_old_version(self, site: Site) -> str | None:
+        """Such as vllm-ascend. A Dockerfile is one environment; other files may serve several."""
+        if not re.search(r"(?i)(?:docker|container)file", site.path.name):
+            return None
+        package = self._step.package
+        file = read_site_file(site.path, self._files.text(site.path), package)
+        for found in file.search(
+            rf"(?i){name_pattern(package)}[-_]({'|'.join(PLUGIN_WORDS)})", file.name
+        ):
+            line = file.code[file.start_of_line(file.line_at(found.start())) :].partition("\n")[0]
+            if any(spells(line, package, old) for old in self._step.old):
+                return f"{package}-{found[1].lower()}"
+        return None
 
     def _is_projects_own(self, site: Site) -> bool:
         return is_project_file(self._files.name(site.path))

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable
 
-BUILD_WORDS = frozenset(
-    {"openai", "cpu", "gpu", "cuda", "rocm", "ascend", "npu", "tpu", "xpu", "hpu", "gaudi"}
-    | {"neuron", "openvino", "runtime", "server", "release", "repo", "dev", "fork", "nightly"}
+PLUGIN_WORDS = frozenset({"ascend", "npu", "tpu", "hpu", "gaudi", "neuron", "openvino", "spyre"})
+"""After the package's name, these mean a plugin for other hardware, or a build with one."""
+
+BUILD_WORDS = PLUGIN_WORDS.union(
+    ("openai", "cpu", "gpu", "cuda", "rocm", "xpu", "runtime", "server"),
+    ("release", "repo", "dev", "fork", "nightly"),
 )
 """After the package's name, these mean a build of it."""
 

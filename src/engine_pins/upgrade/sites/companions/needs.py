@@ -10,6 +10,7 @@ from engine_pins.formats.entry import normalise, public
 from engine_pins.formats.markers import applies
 from engine_pins.formats.target import Target
 from engine_pins.index.client import Index
+from engine_pins.upgrade.released import release_at_or_before
 from engine_pins.upgrade.sites.changes import Step
 from engine_pins.workspace.sites.versions import as_version
 
@@ -35,7 +36,8 @@ def read_needs(index: Index, step: Step, extras: Collection[str]) -> dict[str, N
     """Raises CouldNotLook."""
     new = _requirements(index, step.package, step.new, extras)
     old: dict[str, list[SpecifierSet]] = {}
-    if step.old and index.release(step.package, version := max(step.old, key=as_version)):
+    newest = max(step.old, key=as_version, default=None)
+    if version := newest and release_at_or_before(index, step.package, newest):
         old = _requirements(index, step.package, version, extras)
     return {name: Need(old.get(name, ()), new.get(name, ())) for name in {*old, *new}}
 

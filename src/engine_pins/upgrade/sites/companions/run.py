@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,6 +50,8 @@ def move_companions(
     files: Files,
     index: Index,
 ) -> SiteChanges:
+    if step.package in workspace.engines:
+        index = _past_an_outage(index, step)
     needs, unchecked = _needs(step, places.current, index)
     relatives = Relatives(step, needs, _moving(step, needs, locked))
     conflicts = Conflicts(
@@ -71,6 +74,16 @@ def move_companions(
     edits = stage_rewrites((each for each in outcomes if isinstance(each, Rewrite)), files)
     findings = one_for_each_line(each for each in outcomes if isinstance(each, Finding))
     return SiteChanges(edits, Report(tuple(findings), unchecked))
+
+
+def _past_an_outage(index: Index, step: Step) -> Index:
+    """An engine is public, so the default index can tell what it needs while another is down."""
+    try:
+        index.metadata(step.package, step.new)
+    except CouldNotLook:
+        default = tuple(each for each in index.view.indexes if each.role == "default")
+        return index.with_view(replace(index.view, indexes=default, routes={}))
+    return index
 
 
 def _needs(
