@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine_pins.findings import InputError
-from engine_pins.formats.text import absolute
+from engine_pins.formats.text import absolute, to_lf
 from engine_pins.index.view import Origin
 from engine_pins.workspace.files import Files
 
@@ -57,7 +57,7 @@ def _paths(files: Files, environ: Mapping[str, str]) -> Iterator[Path]:
 def _parse(path: Path, files: Files) -> configparser.RawConfigParser:
     parser = configparser.RawConfigParser()
     try:
-        parser.read_string(files.text(path).content)
+        parser.read_string(to_lf(files.text(path).content))
     except configparser.Error as error:
         # Its own message quotes the line, which may hold a password.
         line = getattr(error, "lineno", None)
