@@ -70,7 +70,7 @@ def _compile(
     from engine_pins.index.access import load_access
     from engine_pins.locks.compile import compile_locks
     from engine_pins.locks.merge import settle_conflicts
-    from engine_pins.locks.outcome import unmoved_upgrades, with_stale_locks
+    from engine_pins.locks.outcome import stale_locks, unmoved_upgrades, without_changed_files
     from engine_pins.locks.select import select_locks
     from engine_pins.resolve import pre_hooks
     from engine_pins.resolve.resolver import open_resolver
@@ -100,11 +100,14 @@ def _compile(
     report = notes + report + unmoved_upgrades(specs, files, request.upgrades, report)
 
     if only_checks:
-        report = with_stale_locks(report, specs, disk, files)
-        if not request.refresh_hashes:
-            from engine_pins.checks.deep.published import wrong_hashes
+        from engine_pins.checks.deep.published import wrong_hashes
+        from engine_pins.checks.scope import read_scope
 
-            report += wrong_hashes(workspace, specs, disk, resolver.index, run.progress)
+        if not request.refresh_hashes:
+            scope = read_scope(workspace, disk, [spec.output for spec in specs])
+            report = without_changed_files(report, disk, files)
+            report += wrong_hashes(scope, files, resolver.index, run.progress)
+        report += stale_locks(specs, disk, files, report)
     else:
         pre_hooks.stage_generated(specs, files)
         report += Report(written=run.write(files))

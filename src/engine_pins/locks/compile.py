@@ -62,7 +62,7 @@ def compile_locks(
         results |= _make_all(specs, files, resolver, again, workers, progress)
 
     named = {*request.upgrades, *request.named}
-    evidence = Evidence(resolver, before, named, request.refresh_hashes or request.resolve_all)
+    evidence = Evidence(resolver, before, named, request.takes_new_hashes)
     findings: list[Finding] = []
     changes: list[Change] = []
     refusals = Report()

@@ -11,12 +11,9 @@ from engine_pins.workspace.inputs import read_inputs
 from engine_pins.workspace.model import LockSpec
 
 
-def with_stale_locks(
-    report: Report, specs: Sequence[LockSpec], disk: Files, compiled: Files
-) -> Report:
-    """With a finding for each lock that compiling would change in meaning."""
-    changes = [it for it in report.changes if not _only_gained_files(it, disk, compiled)]
-    changed = {change.path for change in changes}
+def stale_locks(specs: Sequence[LockSpec], disk: Files, compiled: Files, report: Report) -> Report:
+    """A finding for each lock that compiling would change in meaning."""
+    changed = {change.path for change in report.changes}
     findings = []
     for spec in specs:
         old, new = disk.lock(spec.output), compiled.lock(spec.output)
@@ -33,11 +30,16 @@ def with_stale_locks(
         findings.append(
             Finding("stale-lock", "error", message, None, spec.output, line, "run `pins compile`")
         )
-    return replace(report, findings=(*report.findings, *findings), changes=tuple(changes))
+    return Report(tuple(findings))
 
 
-def _only_gained_files(change: Change, disk: Files, compiled: Files) -> bool:
+def without_changed_files(report: Report, disk: Files, compiled: Files) -> Report:
     """A wheel that a locked release has gained since leaves the lock as good as it was."""
+    changes = [change for change in report.changes if not _shares_a_file(change, disk, compiled)]
+    return replace(report, changes=tuple(changes))
+
+
+def _shares_a_file(change: Change, disk: Files, compiled: Files) -> bool:
     old, new = disk.lock(change.path), compiled.lock(change.path)
     if not old or not new or change.old != change.new:
         return False
@@ -45,7 +47,7 @@ def _only_gained_files(change: Change, disk: Files, compiled: Files) -> bool:
     if [entry.marker for entry in before] != [entry.marker for entry in after]:
         return False
     pairs = zip(before, after, strict=True)
-    return all(was.hashes and set(was.hashes) <= set(now.hashes) for was, now in pairs)
+    return all(set(was.hashes) & set(now.hashes) for was, now in pairs)
 
 
 def _has_stale_header(old: Lock, new: Lock) -> bool:

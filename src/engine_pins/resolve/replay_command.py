@@ -59,7 +59,7 @@ def replay_command(spec: LockSpec, files: Files, uv: Uv, request: Request) -> st
     with true_obstacles(spec, files, command.view):
         body = without_losses(spec, files, uv, remake)
     seed = seeded.lock(spec.output)
-    renews_hashes = request.upgrade_all or request.refresh_hashes
+    renews_hashes = request.upgrade_all or request.takes_new_hashes
     if seed and seed.format == "requirements" and not renews_hashes:
         body = with_locked_hashes(body, spec.output, seed.entries, request.upgrades)
     if spec.command.tool == "pip-compile":

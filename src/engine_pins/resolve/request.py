@@ -29,8 +29,13 @@ class Request:
     named: frozenset[str] = frozenset()
     """The packages that the user told a bump to move."""
 
+    @property
+    def takes_new_hashes(self) -> bool:
+        """A check takes them too, to compare the locked ones with."""
+        return self.refresh_hashes or self.resolve_all
+
     def touches(self, spec: LockSpec) -> bool:
-        everything = self.upgrade_all or self.refresh_hashes or self.resolve_all
+        everything = self.upgrade_all or self.takes_new_hashes
         return everything or bool(self.upgrades) or spec.output in self.versions
 
 
@@ -45,7 +50,7 @@ def problem_for(spec: LockSpec, inputs: Inputs, files: Files, request: Request) 
     problem = Problem.of(spec, inputs, files).limited([*asked, *held, *settled])
     if request.upgrade_all:
         return problem
-    pins = _old_pins(spec, inputs, files.lock(spec.output), request.refresh_hashes)
+    pins = _old_pins(spec, inputs, files.lock(spec.output), request.takes_new_hashes)
     return replace(problem, preferences=tuple(p for p in pins if p.name not in request.upgrades))
 
 

@@ -1,20 +1,18 @@
 """`hash-mismatch`, `no-wheel` and `yanked`: an entry against the files of its release."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 from engine_pins.checks.deep.lookup import Published, ask_each
 from engine_pins.checks.merge import merged
 from engine_pins.checks.model import CheckedLock, Gap, Result, Scope, pin
-from engine_pins.checks.scope import read_scope
 from engine_pins.findings import Report, listed
 from engine_pins.formats.entry import Entry
 from engine_pins.index.client import Index
 from engine_pins.index.releases import File, Release, admits_python
 from engine_pins.progress import Progress
 from engine_pins.workspace.files import Files
-from engine_pins.workspace.model import LockSpec, Workspace
 
 
 def check_published(published: Published, progress: Progress) -> Iterator[Result]:
@@ -43,21 +41,24 @@ def check_published(published: Published, progress: Progress) -> Iterator[Result
             yield from _yanked(entry, release, checked)
 
 
-def wrong_hashes(
-    workspace: Workspace, specs: Sequence[LockSpec], files: Files, index: Index, progress: Progress
-) -> Report:
-    """For `compile --check`, where uv has read the index, and has hashed the unlisted files."""
-    scope = read_scope(workspace, files, [spec.output for spec in specs])
-    return merged(_check_listed_hashes(scope, index, progress), scope)
+def wrong_hashes(scope: Scope, compiled: Files, index: Index, progress: Progress) -> Report:
+    """For `compile --check`. The index is asked only about hashes that uv has not just seen."""
+    return merged(_check_unseen_hashes(scope, compiled, index, progress), scope)
 
 
-def _check_listed_hashes(scope: Scope, index: Index, progress: Progress) -> Iterator[Result]:
+def _check_unseen_hashes(
+    scope: Scope, compiled: Files, index: Index, progress: Progress
+) -> Iterator[Result]:
     for checked in scope.locks:
-        if checked.lock.was_edited:
+        new = compiled.lock(checked.lock.path)
+        if new is None or checked.lock.was_edited:
             continue  # It is stale, and a compile takes its hashes afresh.
+        # `uv lock` keeps the hashes of a lock that meets its inputs, without looking.
+        seen = set() if new.format == "uv" else set().union(*map(_digests, new.entries))
+        pins = [it for it in checked.entries if it.version and not it.url and _digests(it) - seen]
+        if not pins:
+            continue
         unknown = partial(_unlisted_hashes, index=index.for_lock(checked.spec, scope.files))
-        pins = [entry for entry in checked.entries if entry.version and not entry.url]
-        pins = [entry for entry in pins if _digests(entry)]
         answers, gaps = ask_each(pins, unknown, f"Hashes for {checked.name}", progress)
         yield from (gap._replace(could_not_look=False) for gap in gaps)
         for entry, digests in answers.items():
