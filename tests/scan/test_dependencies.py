@@ -228,3 +228,15 @@ def test_an_answer_is_not_reused_in_a_lock_that_differs_in_what_it_rests_on(lock
     first = lock({"__init__": BREAK}, {"lib": "3", "base": "1"})
     second = lock(None, {"lib": "3", "base": "2"})
     assert [outcome(scan_lock(each)) for each in (first, second, first)] == ["", "error", ""]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("def f():\n    pass\n\ndef g(\n    a: lib.old,\n):\n    pass", "count"),
+        ("class A:\n    def f(self):\n        pass\n\n    b = lib.old", "count"),
+        ("def f():\n    return lib.old", ""),
+    ],
+)
+def test_a_module_that_nothing_loads_is_read_without_its_functions(lock, text, expected):
+    assert outcome(scan_lock(lock({"part": f"import lib\n{text}"}, named=()))) == expected

@@ -21,6 +21,7 @@ _IMPORTED_NAME = re.compile(r"[\s\\(]*([\w.]+|\*)(?:\s+as\s+(\w+))?[\s\\)]*")
 _BRACKETS = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
 _INNER_BRACKETS = re.compile(rf"{_BRACKETS}|#[^\n]*")
 _DEFINITION = re.compile(r"\n(?:def|async def|class) +([A-Za-z]\w*)")
+_FUNCTION = re.compile(r"(?m)^( *)(?:async )?def .*(?:\n(?:\1[ )].*)?$)*+")
 _BINDING = re.compile(r"\n(?:(?:def|async def|class) +(\w+)|(\w++)(?:: [^=\n#]+)? = )")
 _UNCONDITIONAL_IMPORT = re.compile(r"\n(?:from|import) [^(\n]*+(?:\((?:[^)#]++|#[^\n]*+)*+\))?")
 _DELETION = re.compile(r"del (\([^)]*\)|(?:[^\n\\]|\\\n)+)")
@@ -69,6 +70,11 @@ def without_docstrings(text: str) -> str:
 def code_only(text: str) -> str:
     """Without comments and strings, but for f-strings. It is too slow to do for every file."""
     return _NOT_CODE.sub(lambda found: found[0] if found["formatted"] else "", text)
+
+
+def without_function_bodies(code: str) -> str:
+    """Of what `code_only` gives."""
+    return _FUNCTION.sub(lambda function: function[0].partition(":\n")[0], code)
 
 
 def import_mentions(text: str, package: str) -> Iterator[ImportMention]:

@@ -95,7 +95,7 @@ class BumpScan(Survey):
         if not crosses or not pair.provider_version or self.is_pinned(pair):
             return
         has_earlier = pair.provider in self.moved and pair.provider in self.earlier.readable
-        problems = misuses(self.likely_used(pair), self.earlier if has_earlier else None)
+        problems = misuses(pair.within(pair.in_use), self.earlier if has_earlier else None)
         if problems and (before := self._before(pair)):
             places = {problem.module for problem in problems}
             known = {problem.subject for problem in misuses(before.within(places))}

@@ -14,7 +14,7 @@ from engine_pins.scan.code.guards import Guards
 from engine_pins.scan.code.uses import Expression, Import, find_uses
 from engine_pins.scan.dependencies.consulted import source_key
 from engine_pins.scan.dependencies.importer import Importer
-from engine_pins.scan.dependencies.mentions import code_only
+from engine_pins.scan.dependencies.mentions import code_only, without_function_bodies
 from engine_pins.scan.dependencies.packages import Packages, Taken
 from engine_pins.scan.dependencies.presence import without_presence_tests
 from engine_pins.scan.view.answers import GATED, NO, PATCHED, RUN_TIME, UNREADABLE
@@ -55,6 +55,8 @@ class Pair:
     importer: str
     provider: str
     taken: Taken
+    in_use: Set[str] | None = None
+    """The importer's modules whose function bodies are worth reading, if not all."""
 
     @classmethod
     def of(cls, packages: Packages, importer: str, provider: str) -> "Pair":
@@ -69,10 +71,13 @@ class Pair:
         if self.packages.versions[name] == str(version):
             return self
         other = self.packages.with_versions({name: str(version)})
-        return Pair.of(other, self.importer, self.provider)
+        pair = Pair.of(other, self.importer, self.provider)
+        return replace(pair, in_use=self.in_use)
 
-    def within(self, modules: Set[str]) -> "Pair":
-        """With only what these modules of the importer take."""
+    def within(self, modules: Set[str] | None) -> "Pair":
+        """With only what these modules of the importer take. None is all of them."""
+        if modules is None:
+            return self
         taken = Taken({}, {}, {})
         for table, kept in (
             (self.taken.imports, taken.imports),
@@ -118,13 +123,21 @@ class Pair:
         for symbol, modules in (*self.taken.imports.items(), *self.taken.attributes.items()):
             if symbol in only or not only:
                 users.setdefault(symbol, set()).update(modules)
-        about = [self.key, sorted(users)]
+        about = [self.key, sorted(users), self._skimmed]
         breaks, unknown = self.packages.shared("fits", about, lambda: self._judge(users))
         return Fit(
             tuple(Break(Symbol(*symbol), *rest) for symbol, *rest in breaks),
             {Symbol(*symbol): why for symbol, why in unknown},
             len(users),
         )
+
+    @cached_property
+    def _skimmed(self) -> list[str]:
+        """The modules in which only the attributes outside functions are checked."""
+        if self.in_use is None:
+            return []
+        readers = {module for modules in self.taken.attributes.values() for module in modules}
+        return sorted(readers - self.in_use)
 
     def _judge(self, users: dict[Symbol, set[str]]) -> list[Any]:
         view = self.packages.view
@@ -170,6 +183,9 @@ class Pair:
     ) -> Iterator[tuple[Verdict, bool]]:
         """Only a file that mentions something missing is parsed, to see what guards it."""
         code = code_only(self.release.text(module))
+        is_skimmed = module in self._skimmed
+        if is_skimmed:
+            code = without_function_bodies(code)
         names = set()
         for symbol in symbols & self.taken.attributes.keys():
             if re.search(rf"\.{symbol.name}\b", code):
@@ -179,7 +195,7 @@ class Pair:
         source, view = self.release.source(module), self.packages.view
         imports: list[Import | Expression] = []
         expressions: list[Import | Expression] = []
-        for use in find_uses(module_scope(source), inside_functions=bool(names)):
+        for use in find_uses(module_scope(source), inside_functions=bool(names) and not is_skimmed):
             if isinstance(use, Import):
                 if Symbol(use.module, use.name) in symbols:
                     imports.append(use._replace(context=without_presence_tests(use.context, view)))

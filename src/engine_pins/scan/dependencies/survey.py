@@ -1,7 +1,7 @@
 """Goes through the pairs of a lock, and gathers what each has to say."""
 
 import gc
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from contextlib import contextmanager
 from functools import partial
 
@@ -46,7 +46,8 @@ class Survey:
             if name in importers or providers:
                 with self.despite_the_index():
                     taken = self.packages.taken_by(name, None if name in importers else providers)
-                    pairs += [Pair(self.packages, name, *each) for each in taken.items()]
+                    for provider, part in taken.items():
+                        pairs.append(Pair(self.packages, name, provider, part, self._in_use(name)))
         # One provider's modules are then read together, and can be let go together.
         pairs.sort(key=lambda pair: (pair.provider, pair.importer))
         for done, pair in enumerate(pairs, 1):
@@ -74,11 +75,11 @@ class Survey:
                 causes.append(cause)
         return causes
 
-    def likely_used(self, pair: Pair) -> Pair:
-        """Calls are slow to check, and matter only in a module that is loaded."""
-        if pair.importer in (*self.lock.engines, *self.lock.named):
-            return pair
-        return pair.within(self.reach.plainly_loaded)
+    def _in_use(self, importer: str) -> Set[str] | None:
+        """Function bodies are slow to check, and matter only in a module that is loaded."""
+        if importer in (*self.lock.engines, *self.lock.named):
+            return None
+        return self.reach.plainly_loaded
 
     def report_misuses(self, pair: Pair, problems: Iterable[Problem]) -> None:
         """One finding for each subject, at its nearest place."""

@@ -37,7 +37,7 @@ def scan_lock(lock: ScannedLock, progress: Progress = no_progress) -> Report:
         with survey.despite_the_index():
             _check_imports(survey, pair)
             if not survey.is_pinned(pair):
-                survey.report_misuses(pair, misuses(survey.likely_used(pair)))
+                survey.report_misuses(pair, misuses(pair.within(pair.in_use)))
     return survey.report()
 
 
