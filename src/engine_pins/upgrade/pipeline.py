@@ -164,7 +164,14 @@ class Bump:
         self.report += losses.lost_extras(self.agreement)
         self._add(explain.bounds_added(self.moves, self.files))
         pre_hooks.stage_generated(self.workspace.locks, self.files)
+        self._stage_exports()
+
+    def _stage_exports(self) -> None:
+        """Loading lists each export as not checked, which one that is made again has been."""
         self._take(*self._sites().refresh_exports(self.resolver.uv))
+        remade = set(map(self.files.name, self.files.changed))
+        unchecked = tuple(item for item in self.report.unchecked if item.what not in remade)
+        self.report = replace(self.report, unchecked=unchecked)
 
     def move_sites(self) -> None:
         """Images, scripts and whatever else carries the version."""

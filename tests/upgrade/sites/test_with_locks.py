@@ -112,3 +112,17 @@ def test_dynamic_requirements_move_in_their_own_file(project, host, table, scrip
     assert (run.code, run.findings) == (0, [])
     assert project.read("needs.txt") == "vllm==2.0\n"
     assert 'name = "vllm"\nversion = "2.0"' in project.read("uv.lock")
+
+
+def test_each_export_of_a_workspace_keeps_its_own_member(project, host):
+    member = PROJECT.replace("app", "member") + 'dependencies = ["vllm==1.0"]\n'
+    root = f'{PROJECT}[tool.uv.workspace]\nmembers = ["member"]\n'
+    project.write({"pyproject.toml": root, "member/pyproject.toml": member})
+    uv(project, "export -o needs.txt", "member")
+    uv(project, "export --package member --no-config -o unknown-option.txt")
+    unknown = project.read("unknown-option.txt")
+    run = bump(project)
+    assert "vllm==2.0" in project.read("member/needs.txt")
+    assert project.read("unknown-option.txt") == unknown
+    assert {(f["code"], f["path"]) for f in run.findings} == {("manual-edit", "unknown-option.txt")}
+    assert "member/needs.txt" not in [item["what"] for item in run.json["unchecked"]]
