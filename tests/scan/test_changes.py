@@ -417,6 +417,13 @@ def test_uses_through_the_users_own_modules(scan):
     assert places(scan({"src/mine/compat.py": mended})) == found[:1]
 
 
+def test_a_flag_from_another_file_guards_only_if_it_tests_the_installation(scan):
+    flags = "import os\nFAST = os.getenv('FAST')\nIS_OLD = installed_version() < 2"
+    use = "import lib\nfrom flags import *\nfrom flags import FAST, IS_OLD\n"
+    report = scan({"flags.py": flags, "app.py": use + "FAST and lib.gone\nIS_OLD and lib.lost"})
+    assert places(report) == [("app.py", 4, "broken-import")]
+
+
 def test_a_name_that_another_file_supplies_is_not_missing(scan):
     report = scan({"shim.py": "import lib\nlib.extra = 1", "app.py": "from lib import extra"})
     assert not report.findings

@@ -49,6 +49,9 @@ class Importer:
     def is_own(self, source: Source) -> bool:
         return source is self.source or source.name.startswith(OWN)
 
+    def own_scope(self, module: str) -> Scope | None:
+        return self.own.scope(module) if self.own else None
+
     def is_stubbed(self, module: str) -> bool:
         return any(f"{module}.".startswith(f"{stub}.") for stub in self.stubs)
 
@@ -202,6 +205,7 @@ class _Importable:
     def __init__(self, view: View, importer: Importer, evaluator: Evaluator) -> None:
         self._view = view
         self._own = importer.own
+        self._scope = importer.own_scope
         self._evaluator = evaluator
         self._asked: set[tuple[str, str]] = set()
 
@@ -240,9 +244,6 @@ class _Importable:
 
     def _is_own(self, module: str) -> bool:
         return bool(self._own and self._own.has(module))
-
-    def _scope(self, module: str) -> Scope | None:
-        return self._own.scope(module) if self._own else None
 
     def _binds(self, package: str, name: str) -> bool:
         """Whether a package gives the name of one of its modules to something else."""

@@ -9,7 +9,7 @@ from engine_pins.python.source import (
     strings_in,
 )
 from engine_pins.python.values import Truth, negated
-from engine_pins.scan.code.probes import is_probe
+from engine_pins.scan.code.probes import OwnScope, Probes
 from engine_pins.scan.code.uses import (
     Attempt,
     Condition,
@@ -37,7 +37,12 @@ class Guards:
     """Evaluates the conditions and the `try` statements around a use."""
 
     def __init__(
-        self, view: View, *, every_condition_gates: bool, evaluator: Evaluator | None = None
+        self,
+        view: View,
+        *,
+        every_condition_gates: bool,
+        evaluator: Evaluator | None = None,
+        own_scope: OwnScope = lambda module: None,
     ) -> None:
         """At the top of a library's module, nearly every condition tests the installation.
 
@@ -45,6 +50,7 @@ class Guards:
         """
         self._view = view
         self.evaluator = evaluator or view.evaluator
+        self._probes = Probes(self.evaluator.classes, own_scope)
         self._every_condition_gates = every_condition_gates
         self._mentions: dict[Scope, dict[str, list[Context]]] = {}
 
@@ -128,7 +134,7 @@ class Guards:
     def _is_probe(self, condition: Condition) -> bool:
         if condition.else_raises:
             return False
-        return is_probe(condition.test, condition.scope, self.evaluator.classes)
+        return self._probes.is_probe(condition.test, condition.scope)
 
     def _attempt_fails(self, attempt: Attempt, line: int) -> Truth:
         body, context = attempt.statement.body, Context(attempt.scope)

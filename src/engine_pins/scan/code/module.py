@@ -59,7 +59,12 @@ class CheckedModule:
         for use in self.uses:
             self._by_kind[type(use.node)].append(use)
         conditions = ConditionEvaluator(releases.now, importer)
-        self.guards = Guards(releases.now, every_condition_gates=is_library, evaluator=conditions)
+        self.guards = Guards(
+            releases.now,
+            every_condition_gates=is_library,
+            evaluator=conditions,
+            own_scope=importer.own_scope,
+        )
         self.additions: Additions = find_additions(self.source, self.uses, self.guards)
         self.importer = replace(importer, stubs=self.additions.modules)
         self._environments: dict[View, Environment] = {}

@@ -61,6 +61,8 @@ class Outlines:
 
     def _names_given_by(self, symbol: Symbol, importer: Path) -> set[str]:
         """The names from the packages that an import of one of the user's modules gives."""
+        if not self._user_files.has_name(symbol.top_level):
+            return set()
         if whole := self._file(str(symbol), importer):
             return self._names_passed_on(whole)
         home = self._file(symbol.module, importer)

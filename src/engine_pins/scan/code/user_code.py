@@ -145,7 +145,10 @@ class _Scan:
     def _is_concerned(self, path: Path) -> bool:
         data = self._user_files.data(path)
         # In UTF-16 no name would be found. Checking it says why Python can't read it either.
-        if self._names_a_package(data) or b"\0" in data:
+        if b"\0" in data:
+            return True
+        has_a_name = any(name.encode() in data for name in self.releases.top_levels)
+        if has_a_name and self._names_a_package(data):
             return True
         return self._outlines.reaches_through_own_modules(path)
 

@@ -113,7 +113,7 @@ class UserFiles:
 
     def has_name(self, name: str) -> bool:
         """Whether a file or a folder of the user's may be what an import of that name finds."""
-        return name in self._roots
+        return name == OWN or name in self._roots
 
     def hiding(self, top_level: str, importer: Path, taken: Collection[Symbol]) -> Path | None:
         """The user's own module that a file gets in the place of a package's.

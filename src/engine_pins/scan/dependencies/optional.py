@@ -14,7 +14,7 @@ from engine_pins.python.scopes import module_scope
 from engine_pins.python.source import Unparsable
 from engine_pins.scan.code.breaks import Symbol
 from engine_pins.scan.code.guards import MISSING_MODULE, Guards
-from engine_pins.scan.code.probes import is_probe
+from engine_pins.scan.code.probes import Probes
 from engine_pins.scan.code.uses import Condition, Import, find_uses
 from engine_pins.scan.dependencies.lock import ScannedLock
 from engine_pins.scan.dependencies.packages import Packages
@@ -123,7 +123,7 @@ def _running_import(packages: Packages, name: str, module: str, provider: str) -
 def _is_tentative(use: Import, view: View) -> bool:
     """A plain import is of a part that the user asks for, and not one that switches itself on."""
     conditions = [guard for guard in use.context.guards if isinstance(guard, Condition)]
-    is_probed = any(is_probe(it.test, it.scope, view.evaluator.classes) for it in conditions)
+    is_probed = any(Probes(view.evaluator.classes).is_probe(it.test, it.scope) for it in conditions)
     return is_probed or bool(use.context.caught & MISSING_MODULE)
 
 
