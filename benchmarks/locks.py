@@ -97,7 +97,12 @@ def run(jobs: list[str], folder: Path) -> None:
         compare("compile --check", "0.5", 3, (["pins", "compile", "--check"], compiled), online)
     if "bump" in jobs:
         bump = ["pins", "bump", "vllm", "0.29.0", "--no-scan"]
-        compare("hard bump --no-scan", "1.5", 3, (bump, plain), online)
+        compare("hard bump --no-scan", "0.4", 3, (bump, plain), online)
+    if "outdated" in jobs:
+        # There are ten releases from 0.22.0 to this cut-off.
+        once(["pins", "bump", "vllm", "0.22.0"], shutil.copytree(compiled, folder / "later"))
+        dry_run = (["pins", "bump", "vllm", "0.29.0", "--dry-run"], folder / "later")
+        compare("outdated", "3 dry runs", 1, (["pins", "outdated"], folder / "later"), dry_run)
     if "strip" in jobs and not RAY_CONSTRAINTS.exists():
         print(f"strip: not measured, since {RAY_CONSTRAINTS} is absent")
     elif "strip" in jobs:
@@ -119,7 +124,7 @@ def run(jobs: list[str], folder: Path) -> None:
 
 
 def main() -> None:
-    every = ["check", "compile", "resolve", "bump", "strip", "scale"]
+    every = ["check", "compile", "resolve", "bump", "outdated", "strip", "scale"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of: {', '.join(every)}")
     jobs = parser.parse_args().jobs or every

@@ -61,15 +61,19 @@ def search(lock_set: LockSet, aim: Aim) -> Result:
     """An override never fails in uv, so each requirement that one would break becomes a limit."""
     before = aim.before
     needs = overrides.limits_for(lock_set, before, _moved_alone(lock_set, aim), aim.limits)
+    run = None
     while True:
         aim = replace(aim, required=(*aim.required, *needs))
-        needless = overrides.not_breaking(lock_set, before, aim.limits)
+        removable, earlier = overrides.not_breaking(lock_set, before, aim.limits), run
         try:
-            result = _Search(lock_set, aim, needless).run()
+            run = _Search(lock_set, aim, removable, earlier)
+            result = run.run()
         except Unsolvable:
-            if not needless:
+            if not removable:
                 raise
-            result = _Search(lock_set, aim, frozenset()).run()
+            # Another package can't follow, so the override has to stay, at a new version.
+            run = _Search(lock_set, aim, frozenset(), earlier)
+            result = run.run()
         needs = overrides.limits_for(lock_set, before, result.solution, aim.limits)
         if not needs:
             return result
@@ -109,13 +113,24 @@ class _Found:
 
 
 class _Search:
-    """`removable` are the overrides that are left out of a trial which lifts them."""
+    """One pass through a set's pins.
 
-    def __init__(self, lock_set: LockSet, aim: Aim, removable: frozenset[Pin]) -> None:
+    `removable` are the overrides that are left out of a trial which lifts them. An `earlier`
+    pass had fewer limits, so what it couldn't keep can't be kept now.
+    """
+
+    def __init__(
+        self, lock_set: LockSet, aim: Aim, removable: frozenset[Pin], earlier: "_Search | None"
+    ) -> None:
         self._lock_set, self._aim, self._removable = lock_set, aim, removable
         self._policy = Policy(lock_set, aim)
         self._proof = Proof(lock_set, self._policy.required)
         self._kept: list[Pin] = []
+        self._kept_earlier: list[Pin] = earlier._kept if earlier else []
+        overridden = {entry.name for entry in lock_set.overrides}
+        stuck = earlier._stuck if earlier else ()
+        self._stuck: set[Pin] = {pin for pin in stuck if pin.package not in overridden}
+        self._ruled_out: set[tuple[Pin, Solution]] = set()
         self._failures: dict[frozenset[Pin], NoSolution] = {}
         self._found = _Found(lock_set.locked, frozenset())
 
@@ -166,8 +181,10 @@ class _Search:
         with ThreadPoolExecutor(8) as pool:
             clashes = pool.map(self._proof.clashes, policy.deliberate)
         deliberate = [pin for pin, out in zip(policy.deliberate, clashes, strict=True) if not out]
-        firm = [*floors, *deliberate]
-        for pins in ([*firm, *policy.shared], firm, floors, []):
+        floors = [pin for pin in floors if pin not in self._stuck]
+        firm = [*floors, *(pin for pin in deliberate if pin not in self._stuck)]
+        again = [pin for pin in self._kept_earlier if not self._proof.contradicts(pin)]
+        for pins in ([*firm, *policy.shared, *again], firm, floors, []):
             if found := self._attempt(pins):
                 self._found = found
                 return None
@@ -186,7 +203,9 @@ class _Search:
         hopeful = self._hopeful(pins)
         self._found, stuck = put_back(hopeful, self._attempt, _holds, self._found)
         self._kept += [pin for pin in hopeful if pin not in stuck]
-        return [pin for pin in pins if pin in stuck or pin not in hopeful]
+        stuck = [pin for pin in pins if pin in stuck or pin not in hopeful]
+        self._stuck.update(stuck)
+        return stuck
 
     def _try_at_once(self, first: Sequence[Pin], then: Sequence[Pin]) -> None:
         """Mostly two groups can both return, and then one trial does for the two."""
@@ -200,13 +219,17 @@ class _Search:
     def _hopeful(self, pins: Sequence[Pin]) -> list[Pin]:
         """Without those that metadata rules out, each of which would cost a trial."""
         kept = [*self._kept, *filter(self._found.holds, pins)]
-        hopeful = []
-        for pin in pins:
-            if self._found.holds(pin) or not self._proof.rules_out(pin, kept, self._found.solution):
-                hopeful.append(pin)
-            else:
-                log.info("%s: metadata rules out %s", self._lock_set.name, pin)
-        return hopeful
+        return [pin for pin in pins if self._found.holds(pin) or not self._is_hopeless(pin, kept)]
+
+    def _is_hopeless(self, pin: Pin, kept: Sequence[Pin]) -> bool:
+        solution = self._found.solution
+        if pin in self._stuck or (pin, solution) in self._ruled_out:
+            return True
+        if not self._proof.rules_out(pin, kept, solution):
+            return False
+        log.info("%s: metadata rules out %s", self._lock_set.name, pin)
+        self._ruled_out.add((pin, solution))
+        return True
 
     def _keep_floors(self) -> None:
         """A package that has to go back takes the newest release that works."""
