@@ -22,7 +22,7 @@ def metric_stem(name: str) -> str:
 def read_metrics(files: ReleaseFiles, engine: str, *, everywhere: bool) -> dict[str, str | None]:
     """Their stems, each with the release's advice if it is deprecated.
 
-    Unless `everywhere`, only the files whose names suggest metrics are read.
+    Unless `everywhere`, the files whose names suggest metrics suffice, if they have any.
     """
     paths = [path for path in files.names if not _READS_METRICS.search(path)]
     if not everywhere:
@@ -33,6 +33,8 @@ def read_metrics(files: ReleaseFiles, engine: str, *, everywhere: bool) -> dict[
             for name, advice in _exported(text, f"{engine}:"):
                 stem = metric_stem(name)
                 metrics[stem] = metrics.get(stem) or advice
+    if not metrics and not everywhere:
+        return read_metrics(files, engine, everywhere=True)
     return metrics
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 SERVE_COMMAND = "sglang.cli.serve"
 """The entry of `sglang serve`, which early releases lack."""
 
-_SERVER_MODULE = "sglang.launch_server"
+SERVER_MODULE = "sglang.launch_server"
 
 
 def _find_start(words: Sequence[str]) -> Start | None:
@@ -23,11 +23,11 @@ def _find_start(words: Sequence[str]) -> Start | None:
         if following == "serve" and program in ("sglang", "sglang.cli.main"):
             return Start(after, Certainty.ENGINE, SERVE_COMMAND)
         is_script = word.endswith("sglang/launch_server.py") and "python" in words[position - 1]
-        if is_script or word == f"-m{_SERVER_MODULE}":
+        if is_script or word == f"-m{SERVER_MODULE}":
             return Start(position + 1, Certainty.ENGINE)
         if word not in ("-m", "-um") or following == "sglang.cli.main":
             continue
-        if following == _SERVER_MODULE:
+        if following == SERVER_MODULE:
             return Start(after, Certainty.ENGINE)
         if re.fullmatch(r"sglang\.[\w.]+", following):
             return Start(after, Certainty.ENGINE, following)
@@ -62,7 +62,7 @@ ENGINE = Engine(
         ("flashinfer-jit-cache",),
     ),
     variable_prefixes=("SGLANG_", "SGL_"),
-    server_command=f"python -m {_SERVER_MODULE}",
+    server_command=f"python -m {SERVER_MODULE}",
     config_flag="--config",
     command_pattern=(
         r"""(?<![-\w.])sglang["',\s]+serve\b"""

@@ -9,7 +9,7 @@ from engine_pins.engines.engine import SERVER
 from engine_pins.engines.notes import advice_in, with_note
 from engine_pins.engines.options import Option, Options, Reader, ReleaseFiles, as_flag, as_keyword
 from engine_pins.engines.parser import Declaration
-from engine_pins.engines.sglang import SERVE_COMMAND
+from engine_pins.engines.sglang import SERVE_COMMAND, SERVER_MODULE
 from engine_pins.engines.sglang.parser import (
     SERVER_ARGS,
     SglangTrace,
@@ -47,6 +47,8 @@ def read_options(files: ReleaseFiles, entry: str) -> Options:
         trace.run_module(entry)
     elif trace.server_args:
         trace.run_method(trace.server_args, "add_cli_args")
+    else:
+        trace.run_module(SERVER_MODULE)
 
     flags: dict[str, Option] = {}
     farewells = read_farewells(release)
