@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from engine_pins.engines.engine import Certainty
 from engine_pins.scan.launch.finders.search import Search
 
-_KEYWORDS = r"(?:init_?)?(?:kwargs|args|arguments|params)"
+KEYWORDS = r"(?:init_?)?(?:kwargs|args|arguments|params)"
 
 
 def holder_pattern(engine: str) -> str:
     """For text that may name such a dictionary."""
-    return rf"(?i)(?:engine|{engine})_?{_KEYWORDS}\b"
+    return rf"(?i)(?:engine|{engine})_?{KEYWORDS}\b"
 
 
 def holds_keywords(search: Search, keys: Sequence[str], text: str) -> Certainty | None:
@@ -22,14 +22,14 @@ def holds_keywords(search: Search, keys: Sequence[str], text: str) -> Certainty 
         return None
     if any(map(search.mentions_another_engine, keys)):
         return None
-    if re.fullmatch(rf"(?:\w*_)?{engine.name}_?(?:engine_?|server_?|extra_?)?{_KEYWORDS}", key):
+    if re.fullmatch(rf"(?:\w*_)?{engine.name}_?(?:engine_?|server_?|extra_?)?{KEYWORDS}", key):
         return Certainty.LIKELY
     if key == engine.name and re.search(holder_pattern(engine.name), parent):
         return Certainty.LIKELY
     if re.fullmatch(rf"{engine.name}(?:_cfg|_config)?", key):
         # A framework's section for the engine has its own keys among the engine's.
         return Certainty.WRAPPER
-    if not re.fullmatch(rf"(?:\w*_)?engine_?{_KEYWORDS}", key):
+    if not re.fullmatch(rf"(?:\w*_)?engine_?{KEYWORDS}", key):
         return None
     if any(map(search.mentions_engine, keys)):
         return Certainty.LIKELY

@@ -17,7 +17,7 @@ from engine_pins.python.source import (
     parse_source,
     statements,
 )
-from engine_pins.scan.launch.finders.keywords import holder_pattern, holds_keywords
+from engine_pins.scan.launch.finders.keywords import KEYWORDS, holds_keywords
 from engine_pins.scan.launch.finders.python_words import Entries, Held, PythonWords, Words
 from engine_pins.scan.launch.finders.scripts import Scripts
 from engine_pins.scan.launch.finders.search import Search
@@ -32,23 +32,33 @@ _ONLY_TELLS = re.compile(
 )
 _COMMAND_START = re.compile(r"\s*(?:#!|(?:\w+=\S* +)*\S+ +(?:serve|run|-u?m) )")
 _COMMAND_NAME = re.compile(r"(?i)(?:cmd|command|script|entrypoint)s?$")
+_FILLED_HOLDER = (
+    rf"""_?(?=(?:\w*_)?{KEYWORDS}\b)(?:\w*kwargs["'\]]* ?[=:]"""
+    r"""|\w+["'\]]* ?(?::[^=\n]*=|[=:])\s*(?:\{|dict\())"""
+)
+"""What follows `engine` in the name of a dictionary of keywords that is given a value."""
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
 def telling_lines(search: Search, content: str) -> list[int]:
     """Where the text suggests a launch. Only the functions around these lines are read."""
     engine = search.engine
-    if not search.mentions_engine(content) and "engine" not in content.lower():
-        return []
-    patterns = [holder_pattern(engine.name)]
+    patterns = []
+    # Each pattern starts with plain text, or is tried after a substring: others are slow.
+    lowered = content.lower()
+    offsets = []
+    for word in ("engine", engine.name):
+        offsets += [match.start() for match in re.finditer(word + _FILLED_HOLDER, lowered)]
     if search.looks_like_launch(content) or engine.image in content:
         patterns += [engine.command_pattern, re.escape(engine.image), r"""["' ]--[a-z]"""]
-    if search.mentions_engine(content):
-        patterns.append(rf"""["']{search.prefix}\w+["']\s*(?:\]\s*=|[:,])""")
+    for prefix in engine.variable_prefixes:
+        if prefix in content:
+            patterns.append(rf"""{prefix}\w+["']\s*(?:\]\s*=|[:,])""")
+    if engine.keyword_calls and engine.name in content:
         for name, alias in set(re.findall(r"\b([A-Z][a-z]\w+)(?: as (\w+)|\()", content)):
-            if re.fullmatch(engine.keyword_calls or "", f"{engine.name}.{name}"):
+            if re.fullmatch(engine.keyword_calls, f"{engine.name}.{name}"):
                 patterns.append(rf"\b{alias or name}\(")
-    offsets = [match.start() for pattern in patterns for match in re.finditer(pattern, content)]
+    offsets += [match.start() for pattern in patterns for match in re.finditer(pattern, content)]
     line_ends = [match.start() for match in re.finditer("\n", content)] if offsets else []
     return sorted({bisect_left(line_ends, offset) + 1 for offset in offsets})
 

@@ -130,7 +130,8 @@ class Search:
         return bool(_OTHER_PROGRAMS.search(name)) or self.mentions_another_engine(name)
 
     def looks_like_launch(self, text: str) -> bool:
-        return bool(re.search(self.engine.command_pattern, text))
+        may_start = self.engine.name in text and ("serve" in text or "-m" in text)
+        return may_start and bool(re.search(self.engine.command_pattern, text))
 
     def pass_over(self, text: Traced) -> None:
         """Text that at most speaks of a launch."""
