@@ -24,8 +24,11 @@ class Traced:
 
     @classmethod
     def of_file(cls, content: str, path: Path) -> "Traced":
-        lines = enumerate(printable(to_lf(content)).split("\n"), 1)
-        return cls.join(cls.at(f"{line}\n", Location(path, number)) for number, line in lines)
+        text = printable(to_lf(content)) + "\n"
+        origins: list[Location] = []
+        for number, line in enumerate(text.split("\n")[:-1], 1):
+            origins += [Location(path, number)] * (len(line) + 1)
+        return cls(text, tuple(origins))
 
     @classmethod
     def at(cls, text: str, origin: Location) -> "Traced":

@@ -78,7 +78,8 @@ class _Finder:
         if uses_define or signs.is_worth_reading(search, path, kind, content):
             known = len(search.launches)
             self._follow(path, kind, content, must_parse=signs.may_hold_launch(search, content))
-            if len(search.launches) > known or signs.may_serve(search, content):
+            is_launcher = len(search.launches) > known
+            if is_launcher or (kind is Kind.SHELL and signs.may_serve(search, content)):
                 self._launchers.append(path.name)
         elif kind.is_for_deployment:
             for name in set(_SCRIPT_NAME.findall(content)):
@@ -154,6 +155,8 @@ class _Finder:
         if kind is not Kind.MARKDOWN:
             expansion = rf"\$[{{(]?({search.prefix}\w+)(?!\w*:?[-=])"
             search.read_back.update(re.findall(expansion, content))
+        # In these two, whatever else speaks of a launch is prose.
+        if kind not in (Kind.MARKDOWN, Kind.PYTHON):
             self._suspects[path] = signs.lines_like_launches(search, content, kind)
 
     def _skip(self, path: Path, error: InputError | RecursionError) -> None:

@@ -87,8 +87,6 @@ class PythonCode:
         self._imports = dict(_imported_names(tree))
         self._function(tree.body)
         self._record()
-        # What is left of the launches that the file speaks of are comments and messages.
-        self._search.pass_over(source)
 
     def _function(self, body: Sequence[ast.stmt]) -> None:
         outer = self._words.variables
