@@ -1,7 +1,7 @@
 # Copy to .github/workflows/pins-bump.yml, and set the repository variable PINS_SOURCE to where
 # pins installs from. In the repository's settings, allow Actions to create pull requests.
 # One that is opened with the job's own token starts no other workflow: for that, give the last
-# step and the checkout the token of an app.
+# step the token of an app.
 name: pins bump
 
 on:
@@ -22,6 +22,9 @@ jobs:
       PINS_CACHE_DIR: /tmp/pins-cache
     steps:
       - uses: actions/checkout@v4
+        with:
+          # uv may build a package to learn what it needs. That code must find no token.
+          persist-credentials: false
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
@@ -46,6 +49,7 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           branch="pins/$ENGINE-$VERSION"
+          gh auth setup-git
           if git ls-remote --exit-code --heads origin "$branch"; then exit 0; fi
           git switch --create "$branch"
           git add --all

@@ -13,6 +13,8 @@ from engine_pins.cli.main import COMMANDS, main
 from engine_pins.workspace.codes import CODES
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES.append(REPOSITORY / "CONTRIBUTING.md")
+TUTORIAL = REPOSITORY / "docs/tutorial.md"
 
 
 def blocks(page, language):
@@ -20,9 +22,8 @@ def blocks(page, language):
 
 
 def pages_with(language):
-    return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
-    )
+    pages = [page for page in PAGES if page != TUTORIAL and blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
 def shows(expected, output):
@@ -45,15 +46,30 @@ def assert_parses(line):
     assert {word.partition("=")[0] for word in arguments if re.match(r"--?\w", word)} <= known, line
 
 
+def assert_prints_what_it_shows(block, project):
+    for command, expected in re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n|\n)*)", block):
+        output = shell(command, project)
+        assert shows(expected, output), f"{command}\n{output}"
+
+
+@pytest.mark.network
+def test_the_tutorial_runs_in_an_empty_folder(project):
+    steps = re.findall(r"(?ms)^```(sh|console)\n(.*?)^```", TUTORIAL.read_text("utf-8"))
+    assert steps
+    for language, block in steps:
+        if language == "sh":
+            assert shell(block, project) == ""
+        else:
+            assert_prints_what_it_shows(block, project)
+
+
 @pytest.mark.network
 @pages_with("console")
 def test_console_examples_print_what_the_page_shows(page, project):
     for folder in ("depsets", "overrides"):
         shutil.copytree(REPOSITORY / folder, project.root / folder)
     for block in blocks(page, "console"):
-        for command, expected in re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n|\n)*)", block):
-            output = shell(command, project)
-            assert shows(expected, output), f"{command}\n{output}"
+        assert_prints_what_it_shows(block, project)
 
 
 @pytest.mark.network

@@ -94,6 +94,21 @@ def test_fewer_failures_pass_the_gate(project):
     assert bench(project, before, after, "--max-regression=5").code == 0
 
 
+def test_sglangs_results_show_failures_only_as_fewer_successes(project):
+    def runs(completed):
+        serving = {"request_throughput": 5, "output_throughput": 100, "mean_e2e_latency_ms": 9}
+        serving |= {"completed": completed, "request_rate": float("inf"), "tag": "tuned"}
+        serving |= {"server_info": {"model_path": "org/model"}}
+        offline = {"request_throughput": 5, "total_throughput": 100, "total_latency": 2}
+        return [serving, offline | {"successful_requests": 10}]
+
+    run = bench(project, runs(100), runs(60), "--max-regression=5", "--format=json")
+    assert [pair["tool"] for pair in run.json["comparisons"]] == ["serve", "throughput"]
+    assert [finding["message"] for finding in run.findings] == [
+        "serve, org/model, tuned: completed requests fell from 100 to 60"
+    ]
+
+
 def test_three_formats_pair_with_their_own_kind(project):
     def runs(scale, **model):
         throughput = {"elapsed_time": 9.0, "tokens_per_second": 100 * scale, **model}
