@@ -12,6 +12,7 @@ from engine_pins.python.source import FunctionNode, Unparsable
 from engine_pins.python.values import Class, Function, Value
 from engine_pins.scan.code.check import ModuleCheck
 from engine_pins.scan.code.problems import Problem, Results
+from engine_pins.scan.dependencies.mentions import code_only
 from engine_pins.scan.dependencies.packages import Packages
 from engine_pins.scan.dependencies.pairs import Pair
 from engine_pins.scan.view.members import Members
@@ -63,7 +64,8 @@ def _pass_a_rejected_keyword(pair: Pair) -> set[str]:
         callee = _value(view, dotted)
         for keyword, users in users_by_keyword.items():
             if keyword and signatures.accepts(callee, keyword).holds is False:
-                modules.update(users)
+                passes = re.compile(rf"\b{keyword}\s*=").search
+                modules.update(it for it in users if passes(code_only(pair.release.text(it))))
     return modules
 
 

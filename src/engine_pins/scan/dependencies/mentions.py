@@ -19,7 +19,7 @@ _IMPORT = re.compile(
 _COMMENT = re.compile(r"#[^\n]*")
 _IMPORTED_NAME = re.compile(r"[\s\\(]*([\w.]+|\*)(?:\s+as\s+(\w+))?[\s\\)]*")
 _BRACKETS = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
-_INNER_BRACKETS = re.compile(rf"{_BRACKETS}|#[^\n]*")
+_NOT_A_KEYWORD = re.compile(rf"""{_BRACKETS}|#.*|"[^"\n]*"|'[^'\n]*'""")
 _DEFINITION = re.compile(r"\n(?:def|async def|class) +([A-Za-z]\w*)")
 _FUNCTION = re.compile(r"(?m)^( *)(?:async )?def .*(?:\n(?:\1[ )].*)?$)*+")
 _BINDING = re.compile(r"\n(?:(?:def|async def|class) +(\w+)|(\w++)(?:: [^=\n#]+)? = )")
@@ -99,7 +99,7 @@ def use_mentions(text: str, alias: str) -> Iterator[UseMention]:
     for attributes, arguments in dict.fromkeys(_uses_of(alias).findall(text)):
         keywords = []
         if "=" in arguments:
-            keywords = _KEYWORD.findall(_INNER_BRACKETS.sub("", arguments[1:]))
+            keywords = _KEYWORD.findall(_NOT_A_KEYWORD.sub("", arguments[1:]))
         yield UseMention(attributes, keywords)
 
 

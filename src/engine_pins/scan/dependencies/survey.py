@@ -2,7 +2,8 @@
 
 import gc
 from collections.abc import Collection, Iterable, Iterator, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 from packaging.specifiers import SpecifierSet
@@ -22,7 +23,7 @@ from engine_pins.scan.dependencies.verdicts import (
     describe,
     misuse,
 )
-from engine_pins.scan.view.installation import blind_spot
+from engine_pins.scan.view.installation import blind_spot, in_parallel
 
 
 class Survey:
@@ -41,13 +42,17 @@ class Survey:
         """Each pair whose importer is among the first, or whose provider is among the second."""
         if providers or len(importers) > len(self.lock.engines):
             self.packages.open_all(self.progress)
+        self._fetch_metadata(
+            [name for name in self.packages.readable if providers or name in importers]
+        )
         pairs = []
         for name in self.packages.readable:
             if name in importers or providers:
                 with self.despite_the_index():
                     taken = self.packages.taken_by(name, None if name in importers else providers)
                     for provider, part in taken.items():
-                        pairs.append(Pair(self.packages, name, provider, part, self._in_use(name)))
+                        pair = Pair(self.packages, name, provider, part)
+                        pairs.append(replace(pair, in_use=self._in_use(pair)))
         # One provider's modules are then read together, and can be let go together.
         pairs.sort(key=lambda pair: (pair.provider, pair.importer))
         for done, pair in enumerate(pairs, 1):
@@ -56,6 +61,13 @@ class Survey:
             if done == len(pairs) or pairs[done].provider != pair.provider:
                 self.forget_answers()
                 gc.collect(1)  # The evaluators that were let go hold trees in cycles.
+
+    def _fetch_metadata(self, names: list[str]) -> None:
+        def fetch(name: str) -> None:
+            with suppress(CouldNotLook):  # It fails again where it is reported.
+                self.lock.declared_by(name)
+
+        list(in_parallel(fetch, names))
 
     def forget_answers(self) -> None:
         self.packages.forget_answers()
@@ -75,9 +87,11 @@ class Survey:
                 causes.append(cause)
         return causes
 
-    def _in_use(self, importer: str) -> Set[str] | None:
+    def _in_use(self, pair: Pair) -> Set[str] | None:
         """Function bodies are slow to check, and matter only in a module that is loaded."""
-        if importer in (*self.lock.engines, *self.lock.named):
+        if self.is_pinned(pair):
+            return frozenset()
+        if pair.importer in (*self.lock.engines, *self.lock.named):
             return None
         return self.reach.plainly_loaded
 
