@@ -120,7 +120,8 @@ class Resolver:
                 spec = replace(problem.spec, uv_args=(*problem.spec.uv_args, "--no-deps"))
                 only_pins = Problem(spec, tuple(pins.values()), files=problem.files)
                 with suppress(NoSolution, InputError):
-                    self._solve_online(only_pins, False)
+                    # `--no-deps` makes it another view, but the pages are the same.
+                    seen.add(only_pins, self._solve_online(only_pins, False))
 
     def pylock(self, problem: Problem, solution: Solution) -> tuple[str, Path]:
         """The solution as a pylock text, and the folder that its paths are relative to."""
