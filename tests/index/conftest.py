@@ -21,7 +21,7 @@ def new_run(project):
 
 @pytest.fixture
 def cached_files(new_run):
-    return lambda: [path for path in new_run().cache.folder.rglob("*") if path.is_file()]
+    return lambda: list(new_run().cache.folder.glob("*/*/*/*"))
 
 
 @pytest.fixture
