@@ -145,11 +145,20 @@ class Packages:
                 return Taken({}, {}, {})
             return by_provider.setdefault(provider, Taken({}, {}, {}))
 
+        top_levels = self._top_levels_of(only_from) if only_from else None
+
+        def is_wanted(dotted: str) -> bool:
+            return top_levels is None or dotted.partition(".")[0] in top_levels
+
         for module, names in mentions.imports.items():
+            if not is_wanted(module):
+                continue
             for imported, modules in names.items():
                 symbol = Symbol(module, imported)
                 part_for(symbol).imports[symbol] = set(modules)
         for dotted, keywords in mentions.uses.items():
+            if not is_wanted(dotted):
+                continue
             symbol = self._first_attribute(dotted)
             if symbol.name and symbol.module:
                 part = part_for(symbol)
@@ -179,6 +188,14 @@ class Packages:
         for top_level in sorted(top_levels - sys.stdlib_module_names):
             if not self.installation.providers(top_level) and top_level not in self._claims:
                 yield top_level
+
+    def _top_levels_of(self, names: Collection[str]) -> set[str]:
+        """Those that these packages have, or had."""
+        found = {module.partition(".")[0] for module, name in self._claims.items() if name in names}
+        for name in names:
+            if name in self.versions and (layout := self.installation.layout(name)):
+                found |= layout.top_levels
+        return found
 
     def _provider_of(self, module: str) -> str | None:
         if module not in self._providers:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeVar
 
 from engine_pins.findings import CouldNotLook, Unchecked
@@ -129,5 +129,6 @@ def blind_spot(error: CouldNotLook) -> Unchecked:
     return replace(error.unchecked, could_not_look=not isinstance(error, UnknownPackage))
 
 
-def _words(name: str) -> set[str]:
-    return set(re.split(r"[-_.]", name.lower())) - {"", "py", "python"}
+@cache
+def _words(name: str) -> frozenset[str]:
+    return frozenset(re.split(r"[-_.]", name.lower())) - {"", "py", "python"}
