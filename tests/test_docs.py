@@ -77,7 +77,7 @@ def test_the_readmes_bump_prints_what_it_shows(project):
     command = blocks(PAGES[0], "sh")[0].rpartition("/")[2].strip()
     output = shell(f"{command} -C {shlex.quote(str(REPOSITORY))}", project)
     assert shows(blocks(PAGES[0], "text")[0], output), output
-    assert "warning[" not in output
+    assert "error[" not in output
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -79,7 +79,7 @@ def without_function_bodies(code: str) -> str:
 
 def import_mentions(text: str, package: str) -> Iterator[ImportMention]:
     """`package` is where the file's relative imports start."""
-    for statement in _IMPORT.finditer(f"\n{text}"):
+    for statement in _import_statements(f"\n{text}"):
         origin, listing = statement.groups()
         is_unconditional = statement[0].startswith(("\nfrom", "\nimport"))
         for item in _COMMENT.sub("", listing).split(","):
@@ -95,7 +95,22 @@ def import_mentions(text: str, package: str) -> Iterator[ImportMention]:
             yield ImportMention(module, name, alias or name, f"{module}.{name}", is_unconditional)
 
 
+def _import_statements(text: str) -> Iterator[re.Match[str]]:
+    """Skips to each `import`, since plain text is found far faster than a pattern."""
+    position = 0
+    while (word := text.find("import", position)) >= 0:
+        line_start = text.rfind("\n", 0, word)
+        line_above = text.rfind("\n", 0, line_start)  # A backslash may put `from` there.
+        statement = _IMPORT.search(text, max(position, line_above))
+        if statement is None:
+            return
+        yield statement
+        position = statement.end()
+
+
 def use_mentions(text: str, alias: str) -> Iterator[UseMention]:
+    if f"{alias}." not in text and f"{alias}(" not in text:
+        return
     for attributes, arguments in dict.fromkeys(_uses_of(alias).findall(text)):
         keywords = []
         if "=" in arguments:
@@ -103,7 +118,7 @@ def use_mentions(text: str, alias: str) -> Iterator[UseMention]:
         yield UseMention(attributes, keywords)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=8192)
 def _uses_of(alias: str) -> re.Pattern[str]:
     # A pattern that starts with plain text is searched for far faster than one that starts `\b`.
     return re.compile(rf"{alias}(?<![\w.]{alias})(?=[.(])((?:\.\w+)*+)(?=({_BRACKETS})?)")

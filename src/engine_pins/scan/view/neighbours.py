@@ -7,7 +7,7 @@ from functools import lru_cache
 from engine_pins.python.scopes import Scope
 from engine_pins.scan.view.layout import Layout
 
-_ASSIGNED_ATTRIBUTE = re.compile(rb"\n *(?!self\.)(?:\w+\.)*(\w+)\.(\w+) ?=(?!=)")
+_ASSIGNED_ATTRIBUTE = re.compile(rb"\n *+(?!self\.)(\w++(?:\.\w++)++) ?=(?!=)")
 
 
 @dataclass
@@ -43,4 +43,8 @@ def assigned_anywhere(layout: Layout) -> set[tuple[str, str]]:
 
 
 def _assigned_in(text: bytes) -> set[tuple[str, str]]:
-    return {(owner.decode(), last.decode()) for owner, last in _ASSIGNED_ATTRIBUTE.findall(text)}
+    assigned = set()
+    for dotted in _ASSIGNED_ATTRIBUTE.findall(text):
+        *_, owner, last = dotted.decode().split(".")
+        assigned.add((owner, last))
+    return assigned
