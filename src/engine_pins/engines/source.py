@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from engine_pins.engines.options import ReleaseFiles
-from engine_pins.formats.target import Target
 from engine_pins.python.evaluate import Evaluator
 from engine_pins.python.scopes import Scope, module_scope
 from engine_pins.python.source import Unparsable, dotted_name, last_name, parse_source
@@ -23,8 +22,6 @@ class Definition(NamedTuple):
 
 class ReleaseModules:
     """A release's modules, parsed on demand. Of other packages it knows nothing."""
-
-    target = Target()
 
     def __init__(self, files: ReleaseFiles) -> None:
         self.files = files
@@ -105,6 +102,9 @@ class ReleaseModules:
         return module in self.paths or f"{module}.__main__" in self.paths
 
     # What follows is what an evaluator asks.
+
+    def marker_value(self, variable: str) -> None:
+        return None
 
     def installed_version(self, distribution: str) -> str | None:
         return None

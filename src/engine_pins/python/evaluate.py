@@ -4,7 +4,6 @@ import ast
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
-from engine_pins.formats.target import Target
 from engine_pins.python import operations
 from engine_pins.python.classes import Classes
 from engine_pins.python.follow import Follower, bind
@@ -35,12 +34,17 @@ from engine_pins.python.values import (
 _MAX_COMPREHENSION = 20_000
 _METADATA_PACKAGES = ("importlib", "importlib_metadata")
 
+_MARKER_VARIABLES = {
+    "sys.version_info": "python_full_version",
+    "sys.platform": "sys_platform",
+    "os.name": "os_name",
+}
+
 
 class Modules(Protocol):
     """What an evaluator asks about the world outside the module in hand."""
 
-    @property
-    def target(self) -> Target: ...
+    def marker_value(self, variable: str) -> str | None: ...
     def installed_version(self, distribution: str) -> str | None: ...
     def module_exists(self, module: str) -> Truth: ...
     def name_exists(self, module: str, name: str) -> Truth: ...
@@ -275,11 +279,13 @@ class Evaluator:
         return UNKNOWN
 
     def _of_the_target(self, dotted: str) -> Value:
-        known = self.modules.target.environment()
-        if dotted == "sys.version_info" and "python_version" in known:
-            return (*map(int, known["python_full_version"].split(".")), "final", 0)
-        variable = {"sys.platform": "sys_platform", "os.name": "os_name"}.get(dotted, "")
-        return known.get(variable) or External(dotted)
+        variable = _MARKER_VARIABLES.get(dotted)
+        known = variable and self.modules.marker_value(variable)
+        if not known:
+            return External(dotted)
+        if dotted == "sys.version_info":
+            return (*map(int, known.split(".")), "final", 0)
+        return known
 
 
 def _as_value(holds: Truth) -> Value:

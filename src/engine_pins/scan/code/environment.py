@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from engine_pins.formats.target import Target
 from engine_pins.python.classes import Classes
 from engine_pins.python.evaluate import Evaluator
 from engine_pins.python.scopes import STAR, Scope
@@ -209,9 +208,8 @@ class _Importable:
         self._evaluator = evaluator
         self._asked: set[tuple[str, str]] = set()
 
-    @property
-    def target(self) -> Target:
-        return self._view.target
+    def marker_value(self, variable: str) -> str | None:
+        return self._view.marker_value(variable)
 
     def installed_version(self, distribution: str) -> str | None:
         return self._view.installed_version(distribution)

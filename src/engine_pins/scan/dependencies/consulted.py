@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from engine_pins.formats.entry import normalise
-from engine_pins.formats.target import Target
 from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
@@ -16,7 +15,7 @@ from engine_pins.scan.view.modules import View
 Facts = dict[str, str]
 """Each question that was put to a lock, with its answer."""
 
-_TARGET, _MODULE, _VERSION = "target", "module ", "version "
+_MARKER, _MODULE, _VERSION = "marker ", "module ", "version "
 
 
 class WatchedInstallation(Installation):
@@ -43,10 +42,9 @@ class WatchedView(View):
         self._watched = WatchedInstallation(base, scanned, facts)
         super().__init__(self._watched)
 
-    @property
-    def target(self) -> Target:
-        self._watched.note(_TARGET)
-        return super().target
+    def marker_value(self, variable: str) -> str | None:
+        self._watched.note(_MARKER + variable)
+        return super().marker_value(variable)
 
     def installed_version(self, distribution: str) -> str | None:
         self._watched.note(_VERSION + normalise(distribution))
@@ -80,4 +78,4 @@ def _answer(installation: Installation, question: str) -> str:
         return " ".join(map(source_key, layouts))
     if question.startswith(_VERSION):
         return installation.versions.get(question.removeprefix(_VERSION), "")
-    return str(installation.index.target)
+    return installation.index.target.environment().get(question.removeprefix(_MARKER), "")

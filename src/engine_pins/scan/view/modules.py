@@ -3,7 +3,6 @@
 import ast
 
 from engine_pins.formats.entry import normalise
-from engine_pins.formats.target import Target
 from engine_pins.python import operations
 from engine_pins.python.evaluate import Evaluator
 from engine_pins.python.follow import Outcome
@@ -44,9 +43,8 @@ class View:
     def evaluator(self) -> Evaluator:
         return self._read.evaluator
 
-    @property
-    def target(self) -> Target:
-        return self.installation.index.target
+    def marker_value(self, variable: str) -> str | None:
+        return self.installation.index.target.environment().get(variable)
 
     def installed_version(self, distribution: str) -> str | None:
         return self.installation.versions.get(normalise(distribution))
