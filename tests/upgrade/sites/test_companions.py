@@ -24,6 +24,7 @@ def releases(index):
 def test_a_pin_that_repeats_the_engines_own_moves_with_it(project):
     files = {
         "Dockerfile": "RUN pip install vllm=={0} \\\n  'torch == {1}' numba==0.61 transformers\n",
+        "a.sh": "pip install 'vllm=={0}; sys_platform == \"linux\"' torch=={1}\n",
         "requirements.txt": "torch=={1}\nvllm=={0}\n",
         "setup.py": 'A = [\n"vllm[all]=={0}",\n"torch=={1}",\n]\nB = ["sglang", "torch==2.10.0"]\n',
     }
@@ -42,6 +43,7 @@ def test_a_pin_that_repeats_the_engines_own_moves_with_it(project):
         (f"pip install vllm=={OLD} torch==2.10.0+cpu", "torch"),
         (f"pip install vllm=={OLD} torch==2.9.0", "torch"),
         (f"a/pip install vllm=={OLD} && b/pip install torch==2.10.0", "torch"),
+        (f"a/pip install vllm=={OLD}; b/pip install torch==2.10.0", "torch"),
         ("TORCH_VERSION=2.10.0", "torch"),
         ("pip install 'transformers>=4,<5'", "transformers"),
         ("pip install vllm[all] librosa==4 vllm[all]==0.27.1  # for speech", "librosa"),

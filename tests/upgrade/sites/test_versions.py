@@ -361,3 +361,10 @@ def test_a_slurm_job_moves_its_variable_alone(tmp_path):
     expected = (root / "sbatch.sh").read_bytes().replace(b"VERSION=0.27.1", b"VERSION=0.29.0")
     changed, report = bump(root)
     assert (changed, places(report)) == ({"sbatch.sh": expected}, [])
+
+
+def test_the_record_of_a_past_run_is_named_and_not_rewritten(project):
+    files = {"results/run.yaml": f"vllm_version: {OLD}\n", "results.sh": f"pip install vllm=={OLD}"}
+    changed, report = bump(project.write(files).root)
+    assert list(changed) == ["results.sh"]
+    assert places(report) == [("manual-edit", "run.yaml", 1)]

@@ -14,6 +14,8 @@ from engine_pins.workspace.sites.site import Site
 from engine_pins.workspace.sites.site_file import read_site_file
 from engine_pins.workspace.sites.versions import as_version, series, spells, whole
 
+_FOLDER_OF_RECORDS = r"(?i)(?:^|[/_-])(?:results|logs|outputs|mlruns|wandb)/"
+
 
 class Standing(Enum):
     """How a site relates to the bump."""
@@ -65,6 +67,8 @@ class Policy:
             return "the file is a link that leads out of the workspace"
         if any(spells(files.name(site.path), step.package, old) for old in step.old):
             return "its file or folder is named after the old version"
+        if re.search(_FOLDER_OF_RECORDS, files.name(site.path)):
+            return "its folder holds results, so it may record a past run"
         if plugin := self._plugin_at_old_version(site):
             return f"this image also has {plugin} at the old version, and the two go together"
         if site.kind == "supported" and not self._repeats_declared_cap(site):

@@ -16,7 +16,8 @@ from engine_pins.workspace.sites.site import Site, Span
 from engine_pins.workspace.sites.site_file import SiteFile, read_site_file
 
 _REQUIREMENTS_PATH = r"[\w./-]+\.(?:txt|in)\b"
-_COMMAND_SEPARATOR = r"&&|\|\|"
+# A `;` before a marker is part of a requirement.
+_COMMAND_SEPARATOR = r"&&|\|\||;(?![\s(]*(?:python|sys|platform|os|implementation)_)"
 _LIST_OF_STRINGS = r"""\[\s*(?:(?:"[^"\n]*"|'[^'\n]*')\s*,?\s*)+\]"""
 
 
