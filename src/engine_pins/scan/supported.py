@@ -7,7 +7,7 @@ from dataclasses import replace
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from engine_pins.findings import Report
+from engine_pins.findings import Finding, Report
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import Workspace
 
@@ -29,11 +29,13 @@ def withhold_fixes(
     findings = []
     for finding in report.findings:
         reason = reasons.get(finding.package)
-        if finding.fix and reason:
-            hint = "; ".join(filter(None, (finding.hint, f"left to you, since {reason}")))
-            finding = replace(finding, fix=None, hint=hint)
-        findings.append(finding)
+        findings.append(left_as_hint(finding, reason) if finding.fix and reason else finding)
     return replace(report, findings=tuple(findings))
+
+
+def left_as_hint(finding: Finding, reason: str) -> Finding:
+    hint = "; ".join(filter(None, (finding.hint, f"left to you, since {reason}")))
+    return replace(finding, fix=None, hint=hint)
 
 
 def _range_with_old(files: Files, package: str, old: str | None, new: str) -> str | None:

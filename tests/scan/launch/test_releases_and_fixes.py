@@ -195,6 +195,39 @@ def test_a_rename_that_would_not_work_stays_a_hint(scan, flags):
     )
 
 
+def test_a_name_that_something_else_may_read_is_not_renamed(scan):
+    serve = 'vllm serve m "${ARGS[@]}"\n'
+    left = {
+        "shared.sh": f'ARGS=(--old-flag half)\n{serve}python client.py "${{ARGS[@]}}"',
+        "either.sh": f'if [ "$VLLM_VERSION" = 1.2 ]; then ARGS=(--old-flag half); fi\n{serve}',
+        "profile.sh": "TRAIN_ARGS=(--old-flag half --max-model-len 1)",
+        "framework.yaml": "vllm:\n  old_flag: half\n  max_model_len: 1",
+        "omega.yaml": "vllm_kwargs:\n  old_flag: half\nname: ${vllm_kwargs.old_flag}",
+        "read.py": "vllm_kwargs = {'old_flag': 'half'}\nprint(vllm_kwargs['old_flag'])",
+    }
+    mended = {
+        "beside.sh": f"local ARGS=(--old-flag half)\n{serve}python client.py --old-flag half",
+        "function.sh": 'start() { vllm serve m "$@"; }\nstart --old-flag half',
+        "small.env": 'EXTRA="--old-flag half"',
+        "set.sh": 'set -- --old-flag half\nvllm serve m "$@"',
+        "docker.sh": "docker run vllm/vllm-openai m --old-flag half",
+        "echo.sh": f'ARGS=(--old-flag half)\necho "${{ARGS[@]}}"\n{serve}',
+        "pod.yaml": "image: vllm/vllm-openai\nargs: [m, --old-flag, half]",
+        "Dockerfile": 'FROM vllm/vllm-openai\nCMD ["m", "--old-flag", "half"]',
+        "run.py": "import subprocess\nsubprocess.run(['vllm', 'serve', '--old-flag', 'half'])",
+    }
+    job = {"job.sh": '. "$PROFILE"\nvllm serve m $EXTRA'}
+    findings = scan(left | mended | job, "2.0", "1.2").findings
+    assert {found.path.name for found in findings if found.fix} == set(mended)
+    assert {found.path.name for found in findings if "left to you" in found.hint} == set(left)
+
+
+def test_a_flag_that_python_takes_out_of_the_list_is_not_passed(scan):
+    code = "command = ['vllm', 'serve', 'm', '--ours', '--nope']\ncommand.remove('--ours')\n"
+    report = scan({"a.py": f"import subprocess\n{code}subprocess.run(command)"})
+    assert [found.subject for found in report.findings] == ["--nope"]
+
+
 def test_pasted_characters_are_named_unless_the_server_takes_them(scan):
     lines = [
         "vllm serve m --port 1\u00a0--old-flag 1",

@@ -19,6 +19,7 @@ from engine_pins.scan.launch.judge import Judge
 from engine_pins.scan.launch.launch import Launch
 from engine_pins.scan.launch.plugins import Plugins
 from engine_pins.scan.launch.releases import Releases
+from engine_pins.scan.launch.renames import withhold_doubtful_renames
 from engine_pins.scan.launch.unchecked import in_image
 from engine_pins.scan.launch.written import Written
 from engine_pins.workspace.files import Files
@@ -93,7 +94,8 @@ class LaunchScan:
         except CouldNotLook as error:
             report = Report(unchecked=(error.unchecked,))
         unchecked = (*report.unchecked, *search.unchecked, *releases.unchecked)
-        return Report.merge([Report(_in_order(report.findings), unchecked)])
+        findings = tuple(withhold_doubtful_renames(_in_order(report.findings), search))
+        return Report.merge([Report(findings, unchecked)])
 
     def _search(self, engine: str) -> Search:
         if engine not in self._searches:

@@ -16,7 +16,7 @@ _ASSIGNMENT = re.compile(
     r"""(?m)^[ \t]*(?:export +|declare +-\w+ +|readonly +)?(\w+)\+?=(\()?"""
     r"""(?:["'\s\\]|#.*\n|\$\{?\w+(?:\[@\])?\}?)*+--[a-z]"""
 )
-_FOR_FLAGS = re.compile(r"(?i)arg|flag|opt|param")
+_FOR_FLAGS = re.compile(r"(?i)arg|flag|opt|param|extra")
 
 
 def unused_flag_variables(content: str) -> set[str]:

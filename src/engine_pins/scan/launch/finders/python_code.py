@@ -205,6 +205,9 @@ class PythonCode:
                 items.append(words.text(item))
             case Words(items), "extend", [more]:
                 items += words.spread(more)
+            case Words(items), "remove", [item]:
+                removed = words.text(item).text
+                items[:] = [each for each in items if each.text != removed]
             case Entries(entries), "pop", [key, *_]:
                 entries.pop(words.text(key).text, None)
             case Entries(entries), "update", arguments if not self._depth:

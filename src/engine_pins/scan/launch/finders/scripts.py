@@ -60,6 +60,7 @@ class Scripts:
         if re.match(r"--\w", command.words[0].text):
             self.search.add_loose_flags(command.words[0])
         self._follow(command, shell)
+        self._add_anothers_flags(command.words)
 
     def _follow(self, command: Command, shell: Shell) -> None:
         words = [word for word in command.words if word]
@@ -79,6 +80,17 @@ class Scripts:
             if self.search.add_command(command.words) or self._run_inner(words, programs, shell):
                 return
             self._run_in_container(words, programs)
+
+    def _add_anothers_flags(self, words: Sequence[Traced]) -> None:
+        """Unless the command may hand them on, to the engine's image or to a script."""
+        if _ONLY_MENTIONS.fullmatch(words[0].text.rpartition("/")[2]):
+            return
+        for word in words:
+            if self.search.mentions_engine(word.shown) or word.text.endswith(_SCRIPT_SUFFIXES):
+                return
+        for word in words:
+            if word.text.startswith("--"):
+                self.search.given_to_others.add((word.origin, word.text.partition("=")[0]))
 
     def _image_among(self, words: Sequence[Traced]) -> str | None:
         """That of `docker run`, `apptainer exec` or `srun --container-image`."""

@@ -50,6 +50,8 @@ class Search:
         """Lines whose command was followed, whether or not it launched anything."""
         self.passed_on: set[Location] = set()
         """Lines with a flag that some command, of any program, was seen to get."""
+        self.given_to_others: set[tuple[Location, str]] = set()
+        """The flags that a program other than the engine gets, each with its line."""
         self.embedded: dict[str, Traced] = {}
         """Files that the file at hand creates, as a ConfigMap or a here-document does."""
         self.mounts: dict[str, str] = {}
