@@ -102,3 +102,34 @@ def test_a_file_in_another_encoding_keeps_its_bytes(project):
     text = "# coding: latin-1\n# é\nfrom lib.old import A\nfrom lib.core import kept, moved  # é\n"
     project.write({"app.py": text.encode("latin-1")}).pins(*SCAN, "--fix")
     assert (project.root / "app.py").read_bytes() == text.replace("old", "new").encode("latin-1")
+
+
+def test_a_namesake_with_nothing_in_common_stays_a_hint(project, index):
+    old = "class Config:\n    def load(self): ...\ndef main(path): ...\ndef step(a, b): ...\n"
+    new = "class Config:\n    def draw(self): ...\ndef main(): ...\ndef step(a): ...\n"
+    index.add("kit", "1", files={"kit/__init__.py": old})
+    index.add("kit", "2", files={"kit/__init__.py": "", "kit/plot.py": new})
+    project.write({"app.py": "from kit import Config, main, step\n"})
+    project.pins("scan", "--with", "kit==2", "--from", "kit==1", "--fix")
+    expected = "from kit import Config, main\nfrom kit.plot import step\n"
+    assert (project.root / "app.py").read_text() == expected
+
+
+def test_a_name_that_a_star_import_no_longer_gives_is_an_error(project):
+    run = project.write({"app.py": "from lib.core import *\nkept(), len([])\nmoved()\n"}).json(
+        *SCAN
+    )
+    assert [(found["line"], found["subject"]) for found in run.findings] == [(3, "lib.core.moved")]
+
+
+@pytest.mark.parametrize("in_one_step", [True, False])
+def test_a_bump_makes_the_fixes_or_names_the_command_that_does(project, in_one_step):
+    config = 'engines = ["lib"]\n'
+    project.write({"app.py": BEFORE, "requirements.txt": "lib==1\n", "depsets/pins.toml": config})
+    if in_one_step:
+        project.pins("bump", "lib", "2", "--fix")
+    else:
+        next_step = project.pins("bump", "lib", "2").stdout.rpartition("Next: run `pins ")[2]
+        project.pins(*next_step.partition("`")[0].split())
+    assert (project.root / "requirements.txt").read_text() == "lib==2\n"
+    assert (project.root / "app.py").read_text() == AFTER

@@ -178,9 +178,17 @@ def _summary(plan: "Plan", goal: "Goal", run: Invocation) -> str:
         goal = replace(goal, version=plan.new, fix=goal.fix or bool(fixable))
         lines.append(f"Next: run `{goal.command()}`.")
     elif fixable:
-        lines.append(f"Next: run `pins scan --fix`, which mends {count(fixable, 'finding')}.")
+        lines.append(f"Next: run `{_fix_command(plan)}`, which mends {count(fixable, 'finding')}.")
     elif report.has_errors:
         lines.append("Next: fix the errors, and confirm with `pins scan`.")
     else:
         lines.append("Next: review the changes, run your tests, and commit.")
     return "\n".join(lines)
+
+
+def _fix_command(plan: "Plan") -> str:
+    """Once the bump is written, only `--from` tells a scan what the code was written for."""
+    from engine_pins.formats.entry import public
+
+    left = [public(version) for version in plan.old if version != plan.new]
+    return f"pins scan --fix --from {plan.package}=={left[-1]}" if left else "pins scan --fix"

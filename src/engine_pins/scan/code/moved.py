@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from engine_pins.findings import did_you_mean
 from engine_pins.python.source import FunctionNode
-from engine_pins.python.values import Class, External, Function
+from engine_pins.python.values import Class, External, Function, Value
 from engine_pins.scan.code.breaks import Symbol
-from engine_pins.scan.code.renamed import likely_successor
+from engine_pins.scan.code.renamed import likely_successor, members_of
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
 from engine_pins.scan.view.readings import ancestors_of
@@ -124,7 +124,9 @@ class Moves:
             return False
         former = self._other.value_of(*missing)
         if isinstance(former, Class | Function):
-            return type(found) is type(former)
+            had, has = _parts(self._other, former), _parts(self._view, found)
+            # A namesake with none of its members or parameters is some other thing.
+            return type(found) is type(former) and (not had or not had.isdisjoint(has))
         is_alias = former == External(str(missing)) and not _assigns(self._other, missing)
         return is_alias or not isinstance(found, Class | Function)
 
@@ -152,6 +154,15 @@ def _defined_in(view: View, module: str) -> set[str]:
     scope = view.scope(module)
     body = scope.source.tree.body if scope else []
     return {node.name for node in body if isinstance(node, FunctionNode | ast.ClassDef)}
+
+
+def _parts(view: View, value: Value) -> set[str]:
+    """A class's members, or a function's parameters."""
+    if isinstance(value, Class):
+        return members_of(view, value)
+    if isinstance(value, Function):
+        return {node.arg for node in ast.walk(value.node.args) if isinstance(node, ast.arg)}
+    return set()
 
 
 def _assigns(view: View, symbol: Symbol) -> bool:

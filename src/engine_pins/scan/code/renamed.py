@@ -15,7 +15,7 @@ def likely_successor(missing: Symbol, now: View, layout: Layout, before: View) -
     old = before.value_of(*missing) if before.name_exists(*missing) else None
     if not isinstance(old, Class) or definitions(layout).get(old.node.name):
         return None
-    members = _members(before, old)
+    members = members_of(before, old)
     modules = {old.scope.source.name}
     for name in members:
         defining = modules_with(layout, f"def {name}(")
@@ -27,7 +27,7 @@ def likely_successor(missing: Symbol, now: View, layout: Layout, before: View) -
             is_defined = scope.bindings[name][-1].kind == "define"
             cls = now.value_of(*candidate) if is_defined else None
             if isinstance(cls, Class) and before.name_exists(*candidate) is False:
-                theirs = _members(now, cls)
+                theirs = members_of(now, cls)
                 likeness[candidate] = len(members & theirs) / max(len(members), len(theirs), 1)
     alike = [symbol for symbol, share in likeness.items() if share >= 1 / 2]
     if len(alike) == 1 and len(members) > 1:
@@ -38,7 +38,7 @@ def likely_successor(missing: Symbol, now: View, layout: Layout, before: View) -
     return shortened[0] if len(shortened) == 1 else None
 
 
-def _members(view: View, cls: Class) -> set[str]:
+def members_of(view: View, cls: Class) -> set[str]:
     classes = view.evaluator.classes
     names = {*classes.scope(cls).bindings, *classes.stored_attributes(cls)}
     return {name for name in names if not name.endswith("__")}

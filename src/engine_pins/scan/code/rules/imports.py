@@ -1,6 +1,7 @@
 """Imports, and attributes of imported modules, that a release lacks."""
 
 import ast
+import builtins
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -159,16 +160,14 @@ class _ImportCheck:
         if not before or not scanned:
             return
         for node, context in module.nodes(ast.Name):
-            if context.scope.bindings_of(node.id):
+            if context.scope.bindings_of(node.id) or hasattr(builtins, node.id):
                 continue
             givers = [star for star in scanned if before.exports(star, node.id)]
             is_lost = all(module.now.evaluator.modules.exports(s, node.id) is False for s in stars)
             if not givers or not is_lost or not now.module_exists(givers[0]):
                 continue
-                if module.guards.fails(context, frozenset({"NameError", "Exception"})):
-                    self._report(
-                        _Gap(Symbol(givers[0], node.id), node), [Expression(node, context)]
-                    )
+            if module.guards.fails(context, frozenset({"NameError", "Exception"})):
+                self._report(_Gap(Symbol(givers[0], node.id), node), [Expression(node, context)])
 
     def _attributes_read_from(self, dotted: str) -> set[str]:
         """The names that the file reads from a module that it imports whole."""
