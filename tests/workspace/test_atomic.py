@@ -60,4 +60,6 @@ import engine_pins.{module}
 print(*set(sys.modules) - before)
 """
     imported = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert not imported & {"tempfile", "shutil", "random", "hashlib", "filelock", "requests"}
+    assert not imported & {"tempfile", "shutil", "random", "filelock", "requests"}
+    # uv's settings are read through `Files`, which knows the digests of locks.
+    assert "hashlib" not in imported or module == "index.access"
