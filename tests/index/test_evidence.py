@@ -52,6 +52,22 @@ def test_a_stranger_never_takes_the_place_of_a_private_package(
 
 
 @pytest.mark.parametrize("kind", ["native", "uv-header", "uv-project"])
+def test_nothing_goes_back_to_do_without_a_private_package(
+    index, other, project, monkeypatch, kind
+):
+    publish(index, "top 1.0", "top 2.0 middle", "middle 1.0 lib", "motor 1.0", "motor 2.0")
+    publish(other, "lib 1.0")
+    with monkeypatch.context() as shell:
+        shell.setenv("UV_INDEX", other.url)
+        make_lock(project.write(inputs(kind, "top motor==1.0")), kind)
+
+    assert "lib==1.0" in stops(project, "compile", "-P", "top")
+    assert "lib==1.0" in stops(project, "bump", "motor", "2.0", "--no-scan")
+    assert project.write(inputs(kind, "top<2 motor==1.0")).pins("compile").code == 0
+    assert locked(project) == {"top": "1.0", "motor": "1.0"}
+
+
+@pytest.mark.parametrize("kind", ["native", "uv-header", "uv-project"])
 def test_another_file_under_a_locked_version_needs_refresh_hashes(index, project, kind):
     publish(index, "lib 1.0", "tool 1.0")
     make_lock(project.write(inputs(kind, "lib")), kind)

@@ -62,7 +62,8 @@ def compile_locks(
         results |= _make_all(specs, files, resolver, again, workers, progress)
 
     named = {*request.upgrades, *request.named}
-    evidence = Evidence(resolver, before, named, request.takes_new_hashes)
+    to_newest = [name for name, specifier in request.upgrades.items() if not specifier]
+    evidence = Evidence(resolver, before, named, request.takes_new_hashes, to_newest)
     findings: list[Finding] = []
     changes: list[Change] = []
     refusals = Report()

@@ -13,6 +13,7 @@ from engine_pins.resolve.failures import NoSolution
 from engine_pins.resolve.hashes import contradict
 from engine_pins.resolve.index_history import IndexHistory
 from engine_pins.resolve.personal_indexes import refuse_mirrors, registry_moves
+from engine_pins.resolve.problem import any_goes_back
 from engine_pins.resolve.resolver import Resolver
 from engine_pins.resolve.witness import Witness, successors_of
 from engine_pins.workspace.files import Files
@@ -27,7 +28,7 @@ class Evidence:
     """The locks as they were `before` a run, against which its results are held.
 
     `named` are the packages that the user asked to move. With `new_hashes`, a release may come
-    with other hashes than the locked ones.
+    with other hashes than the locked ones. `to_newest` are the named ones with no version.
     """
 
     def __init__(
@@ -36,9 +37,11 @@ class Evidence:
         before: Files,
         named: Collection[str] = (),
         new_hashes: bool = False,
+        to_newest: Collection[str] = (),
     ) -> None:
         self._resolver, self._before = resolver, before
         self._named, self._new_hashes = named, new_hashes
+        self._may_go_back = set(named).difference(to_newest)
 
     def verify(self, spec: LockSpec, files: Files) -> None:
         """Raises CouldNotLook if the lock in `files` left a release because the indexes lack it.
@@ -47,7 +50,11 @@ class Evidence:
         """
         old, new = self._before.lock(spec.output), files.lock(spec.output)
         if old and new and old is not new:
-            self._verify([pin for pin in old.entries if _has_left(pin, new)], old, new, spec, files)
+            left = [pin for pin in old.entries if _has_left(pin, new)]
+            gone_back = [pin for pin in left if any_goes_back([pin], successors_of(pin, new))]
+            unasked = [pin for pin in gone_back if pin.name not in self._may_go_back]
+            lost = _lost_with(_still_allowed(unasked, spec, files), old, new)
+            self._verify([*left, *lost], old, new, spec, files)
             if moves := registry_moves(old, new):
                 client = self._resolver.index.for_lock(spec, files)
                 history = IndexHistory(old, spec, files, client.view)
@@ -89,6 +96,21 @@ def _has_left(pin: Entry, new: Lock) -> bool:
         if entry.version == pin.version and not contradict(pin.hashes, entry.hashes):
             return False
     return bool(successors_of(pin, new))
+
+
+def _lost_with(gone_back: list[Entry], old: Lock, new: Lock) -> list[Entry]:
+    """What these releases needed and the new lock lacks.
+
+    Where uv can't find a package, it takes an older release of whatever needs it.
+    """
+    if not gone_back:
+        return []
+    dropped = [pin for pin in old.entries if pin.name not in new.by_name]
+    # A lock without annotations doesn't say who needed what.
+    needing = {pin.name for pin in gone_back} | {pin.name for pin in dropped if not pin.via}
+    while more := {pin.name for pin in dropped if needing.intersection(pin.via)} - needing:
+        needing |= more
+    return [pin for pin in dropped if pin.name in needing]
 
 
 def _still_allowed(pins: list[Entry], spec: LockSpec, files: Files) -> list[Entry]:
