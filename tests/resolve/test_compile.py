@@ -95,6 +95,16 @@ def test_hashes_are_renewed_when_the_index_changes(project, index):
     assert first.sha256 not in project.read("cpu.txt")
 
 
+def test_explaining_a_conflict_builds_no_release_that_the_inputs_exclude(workspace, index):
+    index.add("app", "3", sdist=True, dynamic=True)
+    run = workspace.write({"app.in": "app==2\nlib==1\n"}).json("compile")
+    assert [finding["message"] for finding in run.findings] == [
+        "app==2 (app.in:1) conflicts with lib==1 (app.in:2)",
+        "lib==1 blocks app 2, which needs lib>=2",
+    ]
+    assert not [path for path in index.paths if path.endswith(".tar.gz")]
+
+
 def test_hashes_stay_until_they_are_refreshed(workspace, index):
     workspace.pins("compile")
     late = index.add("lib", "2", tag="py2-none-any", sdist=True)

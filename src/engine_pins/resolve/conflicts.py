@@ -13,6 +13,7 @@ from engine_pins.resolve.put_back import put_back
 from engine_pins.resolve.request import Request, held_pins, problem_for
 from engine_pins.resolve.resolver import Resolver
 from engine_pins.resolve.unavailable import platform_hint, why_unavailable
+from engine_pins.resolve.unbuilt import limits_against_sdists
 from engine_pins.resolve.uv import NoSolution
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import read_inputs
@@ -54,11 +55,15 @@ def explain_conflict(
     resolver: Resolver, problem: Problem, failure: NoSolution, movable: Collection[Entry] = ()
 ) -> list[Finding]:
     """Drop every version limit, then put them back: those that can't return are the conflict."""
+    # What a bump keeps uv from building stays out.
+    unbuilt = [e for e in problem.constraints if not e.line and "!=" in e.specifier]
+    lifted = [*problem.requirements, *problem.constraints, *problem.overrides]
+    index = resolver.index.for_lock(problem.spec, problem.files)
+    unbuilt += limits_against_sdists([e for e in lifted if e not in unbuilt], index)
     relaxed = replace(
         problem,
         requirements=tuple(map(without_version, problem.requirements)),
-        # What a bump keeps uv from building stays out.
-        constraints=tuple(e for e in problem.constraints if not e.line and "!=" in e.specifier),
+        constraints=tuple(unbuilt),
         overrides=tuple(map(without_version, problem.overrides)),
     )
     solution = resolver.attempt(relaxed, trial=False)
@@ -81,7 +86,7 @@ def explain_conflict(
         blockers += stuck
     if not blockers:
         return [no_solution(resolver, problem, failure)]
-    explainer = _Explainer(resolver, problem, forced, solution)
+    explainer = _Explainer(resolver, problem, relaxed, forced, solution)
     return [item for pin in blockers for item in explainer.findings(pin, pin in movable, failure)]
 
 
@@ -154,10 +159,17 @@ class _Explainer:
     """Words the conflict of each pin that can't return to `forced`, the problem that resolves."""
 
     def __init__(
-        self, resolver: Resolver, problem: Problem, forced: Problem, solution: Solution
+        self,
+        resolver: Resolver,
+        problem: Problem,
+        relaxed: Problem,
+        forced: Problem,
+        solution: Solution,
     ) -> None:
         self.resolver, self.problem, self.forced = resolver, problem, forced
-        self.solution = solution
+        self.relaxed, self.solution = relaxed, solution
+        self.in_force = forced.constraints[len(relaxed.constraints) :]
+        """The limits that have returned."""
 
     def findings(self, pin: Entry, movable: bool, failure: NoSolution) -> list[Finding]:
         problem = self.problem
@@ -193,8 +205,7 @@ class _Explainer:
             resolver.solve(self.forced.limited([pin]), trial=True)
         except NoSolution as narrower:
             failure = narrower
-        free = replace(self.forced, constraints=())
-        rivals = _rivals(pin, self.forced.constraints, lambda s: resolver.attempt(free.limited(s)))
+        rivals = _rivals(pin, self.in_force, lambda s: resolver.attempt(self.relaxed.limited(s)))
         conflicts = (_conflict(resolver, problem, rival, pin) for rival in rivals)
         return [no_solution(resolver, problem, failure, pin), *conflicts]
 
@@ -209,8 +220,7 @@ class _Explainer:
 
     def _opponent(self, pin: Entry) -> tuple[Entry | None, str]:
         """The line that rules the pin out, and how."""
-        in_force = self.forced.constraints
-        for other in in_force:
+        for other in self.in_force:
             if other.name == pin.name and excludes(specifier_set(other.specifier), pin.specifier):
                 return other, f"{pin} blocks {other}"
         # Of the requirements that could start a chain, one with a version is the likelier cause.
@@ -218,6 +228,6 @@ class _Explainer:
         for focus in [*(entry.name for entry in roots if entry.version), ""]:
             cause = self._chains(focus).cause(pin)
             if cause and focus in (cause.root, ""):
-                lines = [e for e in (*in_force, *roots) if e.name == cause.root]
+                lines = [e for e in (*self.in_force, *roots) if e.name == cause.root]
                 return next(iter(lines), None), cause.blocked_by(pin)
         return None, ""
