@@ -302,3 +302,23 @@ def test_dynamic_requirements_are_edited_in_their_own_file(locked):
     assert not bump(project, "2.0", "lib").has_errors
     assert project.read("needs.txt") == "app==2.0\nlib<3\n"
     uv(project.root, "lock --check")
+
+
+@pytest.mark.parametrize(
+    "command", ["lock", "pip compile pyproject.toml -o all.txt --universal --python-version 3.9"]
+)
+def test_the_higher_version_of_a_fork_does_not_go_back_to_keep_a_pin(project, index, command):
+    index.add("app", "1.0", ["lib<2"])
+    index.add("num", "1.0", sdist=True)
+    index.add("num", "2.0", ["lib<2"], python=">=3.11")
+    index.add("num", "3.0", ["cli>=2"], python=">=3.11")
+    index.add("app", "2.0", ["lib>=2"])
+    for name in ("lib", "cli"):
+        index.add(name, "1.0")
+        index.add(name, "2.0")
+    wanted = 'dependencies = ["app==1.0", "num", "cli"]\n'
+    settings = '[tool.uv]\nconstraint-dependencies = ["cli==1.0"]\n'
+    uv(project.write({"pyproject.toml": HEAD + wanted + settings}).root, command)
+
+    changes = moved(bump(project, "2.0"))
+    assert (changes["num"], changes["cli"]) == (("1.0, 2.0", "1.0, 3.0"), ("1.0", "2.0"))

@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from packaging.version import Version
 
 from engine_pins.formats.entry import Entry, public, specifier_set
+from engine_pins.formats.markers import always_applies
 from engine_pins.locks.sets.lock_set import LockSet
 from engine_pins.locks.sets.pin import Pin
 from engine_pins.resolve.problem import Solution
+from engine_pins.resolve.unbuilt import against_sdists
 from engine_pins.upgrade.policy import Policy
 
 _CAPS = ("<", "<=", "==", "~=")
@@ -25,17 +27,22 @@ def needing_consent(policy: Policy, solution: Solution, kept: Sequence[Pin]) -> 
         needs = [need for _, need in lock_set.needs_of(name, solution)]
         if any(limit.name == name and not limit.allows(old) for limit in (*limits, *needs)):
             continue
-        if _says_less(policy, name, old, solution):
+        # A solution forgets an extra that its release doesn't have.
+        asking = [*solution.by_name[name], *needs, *(pin.entry for pin in lock_set.pins)]
+        extras = sorted({extra for it in asking if it.name == name for extra in it.extras})
+        if _says_less(policy, name, old, extras, solution):
             pins.append(Pin(lock_set.locked.by_name[name][0], "derived"))
     return pins
 
 
-def _says_less(policy: Policy, name: str, old: str, solution: Solution) -> bool:
+def _says_less(
+    policy: Policy, name: str, old: str, extras: Sequence[str], solution: Solution
+) -> bool:
     """Whether the older release lacks the very requirement that rules out the locked one."""
-    extras = solution.by_name[name][0].extras
     older_needs = policy.lock_set.needs(name, solution.versions[name], extras)
     for need in policy.lock_set.needs(name, old, extras):
-        if solution.meets(need):
+        is_sure = always_applies(need.marker, policy.lock_set.index.target, extras)
+        if solution.meets(need._replace(marker=None) if is_sure else need):
             continue
         declared = [other for other in older_needs if other.name == need.name]
         chosen = Version(solution.versions[need.name])
@@ -56,13 +63,10 @@ def without_sdists(lock_set: LockSet, lifted: Sequence[Pin], move: Collection[st
     """Limits that keep uv from building a release which only the lifting of a pin lets in."""
 
     def limit(pin: Pin) -> Entry:
-        clauses = []
-        for release in lock_set.releases(pin.package):
-            if not pin.entry.allows(release.version) and not release.wheels_for(target):
-                clauses.append(f"!={release.version}")
-        return Entry(pin.entry.path, 0, pin.package, specifier=",".join(clauses))
+        unbuilt = against_sdists([pin.entry], lock_set.releases(pin.package), lock_set.index.target)
+        # Outside its marker, a fork's floor says nothing of the other forks.
+        return unbuilt._replace(marker=pin.entry.marker) if pin.role == "derived" else unbuilt
 
-    target = lock_set.index.target
     with ThreadPoolExecutor(8) as pool:
         limits = pool.map(limit, [pin for pin in lifted if pin.package not in move])
     return [limit for limit in limits if limit.specifier]

@@ -41,10 +41,10 @@ class Aim:
         return (self.target, *self.required)
 
 
-def derived(package: str, operator: str, version: str) -> Pin:
+def derived(package: str, operator: str, version: str, marker: str | None = None) -> Pin:
     """A limit that stands in no file. Only `==` may keep a build label such as `+cpu`."""
     version = version if operator == "==" else public(version)
-    return Pin(Entry(Path(), 0, package, specifier=operator + version), "derived")
+    return Pin(Entry(Path(), 0, package, specifier=operator + version, marker=marker), "derived")
 
 
 class Policy:
@@ -67,6 +67,7 @@ class Policy:
             if name != aim.target.name
         ]
         """They keep each package from going back."""
+        self.floors += [pin for pin in _fork_floors(lock_set) if pin.package != aim.target.name]
         self.returns = {
             pin: [Pin(entry, "derived") for entry in pin.replaces]
             for pin in self.movable
@@ -95,7 +96,7 @@ class Policy:
         """Whether an input or another backend has already taken the package below its floor."""
         for pin in (*self.lock_set.pins, *self.shared):
             if pin.package == floor.package and disjoint(pin.entry, floor.entry):
-                is_used = overlap(pin.entry.marker, self.lock_set.environment)
+                is_used = overlap(pin.entry.marker, floor.entry.marker or self.lock_set.environment)
                 if is_used and not self._is_overridden(pin):
                     return True
         return False
@@ -163,3 +164,19 @@ def _old_versions(lock_set: LockSet) -> dict[str, str]:
         if entry.version and not entry.specifier.startswith("==="):
             versions.setdefault(entry.name, []).append(entry.version)
     return {name: min(own, key=Version) for name, own in versions.items()}
+
+
+def _fork_floors(lock_set: LockSet) -> list[Pin]:
+    """For a package with several locked versions, a floor where each higher one is installed."""
+    floors = []
+    for name, entries in sorted(lock_set.locked.by_name.items()):
+        forks = [entry for entry in entries if entry.version]
+        for fork in forks if len(forks) > 1 else ():
+            floor = derived(name, ">=", fork.version or "", fork.marker)
+            lower = [other for other in forks if not floor.entry.allows(other.version or "")]
+            # No constraint can tell apart the versions of extras that exclude each other.
+            if not lower or "extra" in (fork.marker or ""):
+                continue
+            if not any(overlap(other.marker, fork.marker) for other in lower):
+                floors.append(floor)
+    return floors

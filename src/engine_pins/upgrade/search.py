@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from engine_pins.formats.entry import Entry
+from engine_pins.formats.markers import overlap
 from engine_pins.locks.sets.lock_set import LockSet, Trial
 from engine_pins.locks.sets.pin import Pin
 from engine_pins.resolve.problem import Solution
@@ -234,11 +236,19 @@ class _Search:
     def _keep_floors(self) -> None:
         """A package that has to go back takes the newest release that works."""
         for floor in self._keep(self._policy.floors):
-            name = floor.package
-            if name in self._versions and not self._policy.has_deliberate_pin(name):
-                self._keep([derived(name, ">", self._versions[name])])
-            if name in self._versions and not self._policy.has_deliberate_pin(name):
-                self._keep([derived(name, ">=", self._versions[name])])
+            name, marker = floor.package, floor.entry.marker
+            if self._policy.has_deliberate_pin(name):
+                continue
+            for operator in (">", ">="):
+                if version := self._version_under(floor):
+                    self._keep([derived(name, operator, version, marker)])
+
+    def _version_under(self, floor: Pin) -> str | None:
+        """The version that the solution has wherever the floor applies, if it has only one."""
+        entries = self._found.solution.by_name.get(floor.package, ())
+        if floor.entry.marker:
+            entries = tuple(it for it in entries if overlap(it.marker, floor.entry.marker))
+        return entries[0].version if len(entries) == 1 else None
 
     def _keep_near(self, moved: Sequence[Pin]) -> None:
         """Take each pin that `--move` names to its nearest release, and all else to its own."""
@@ -284,14 +294,15 @@ class _Search:
     def _trial(self, in_force: Iterable[Pin]) -> Trial:
         policy, kept = self._policy, set(in_force)
         lifted = frozenset(policy.liftable) - kept
-        limits = sorted(pin.entry for pin in kept if pin.role == "derived")
+        limits = sorted((pin.entry for pin in kept if pin.role == "derived"), key=Entry.requirement)
         guarded = [pin for pin in policy.floors if not self._is_asked_below(pin)]
         guarded = [pin for pin in (*guarded, *policy.guarded) if pin not in kept]
         unbuilt = going_back.without_sdists(self._lock_set, guarded, self._aim.move)
         return Trial(lifted, (*policy.constraints, *limits, *unbuilt), lifted & self._removable)
 
     def _is_asked_below(self, floor: Pin) -> bool:
-        return self._proof.contradicts(floor) or self._policy.contradicts(floor)
+        everywhere = replace(floor, entry=floor.entry._replace(marker=None))
+        return self._proof.contradicts(everywhere) or self._policy.contradicts(floor)
 
     def _leaves_out_target(self, solution: Solution) -> bool:
         """It may also have left because the lock was stale, and nothing asks for it any more."""

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.version import Version
+
 from engine_pins.findings import Finding
 from engine_pins.formats.entry import Entry, by_name, public
 from engine_pins.formats.markers import applies
@@ -90,6 +92,7 @@ class Layers(LockSet):
             requirements = self._inputs[spec.output].requirements
             from_locks = {entry.name for entry in requirements if entry.path in spec.needs}
             free = forked | from_locks | self._overridden_apart(spec)
+            _seed_forks(spec.output, solution, files)
             versions[spec.output] = {n: v for n, v in solution.versions.items() if n not in free}
         return versions
 
@@ -242,6 +245,24 @@ def _locked_entries(spec: LockSpec, files: Files) -> tuple[Entry, ...]:
         return ()
     omitted = [exact_pin(*pin) for pin in lock.header.omitted] if lock.header else []
     return (*on_target(lock.entries, spec), *omitted)
+
+
+def _seed_forks(output: Path, solution: Solution, files: Files) -> None:
+    """Where the highest fork of a package has moved, uv would prefer a lower fork's version."""
+    seeded = files.seeded(output)
+    lock = seeded.lock(output)
+    if lock is None or lock.format != "requirements":
+        return
+    lines = []
+    for name, old in lock.by_name.items():
+        new = [entry for entry in solution.by_name.get(name, ()) if entry.version]
+        if len(old) > 1 and len(new) > 1:
+            highest = max(new, key=lambda entry: Version(entry.version or ""))
+            if all(entry.version != highest.version for entry in old):
+                lines.append(highest.requirement())
+    if lines:
+        text = seeded.text(output)
+        files.seeds[output] = text.encode(text.newline.join([text.content, *lines, ""]))
 
 
 def _can_repin(spec: LockSpec, constraint: Entry) -> bool:
