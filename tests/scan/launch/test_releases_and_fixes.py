@@ -222,6 +222,28 @@ def test_a_name_that_something_else_may_read_is_not_renamed(scan):
     assert {found.path.name for found in findings if "left to you" in found.hint} == set(left)
 
 
+def test_a_bump_renames_a_flag_only_where_every_image_that_gets_it_has_moved(project):
+    def run(tag, flags="--old-flag half"):
+        return f"docker run vllm/vllm-openai{tag} m {flags}\n"
+
+    shared = 'ARGS=(--old-flag half)\nvllm serve m "${ARGS[@]}"\n'
+    left = {
+        "variant.sh": run(":v1.2-rocm630"),
+        "digest.sh": run("@sha256:" + "0" * 64),
+        "compose.yaml": service("vllm/vllm-openai:v1.2-rocm630").replace("flag 1", "flag half"),
+        "older.sh": shared + run(":v1.0", '"${ARGS[@]}"'),
+        "unchecked.sh": shared + run(":v0.1", '"${ARGS[@]}"'),
+        "fork.sh": shared + run(":nightly", '"${ARGS[@]}"'),
+    }
+    project.write({**left, "moves.sh": run(":v1.2"), "requirements.txt": "vllm==1.2\n"})
+    findings = project.json("bump", "vllm", "2.0", "--fix").findings
+    assert (project.root / "moves.sh").read_text() == run(":v2.0", "--dtype half")
+    assert {name: (project.root / name).read_text() for name in left} == left
+    hints = [found["hint"] for found in findings if found["code"] == "unknown-flag"]
+    assert len(hints) == len(left)
+    assert all("left to you, since it is given to vllm/vllm-openai" in hint for hint in hints)
+
+
 def test_a_flag_that_python_takes_out_of_the_list_is_not_passed(scan):
     code = "command = ['vllm', 'serve', 'm', '--ours', '--nope']\ncommand.remove('--ours')\n"
     report = scan({"a.py": f"import subprocess\n{code}subprocess.run(command)"})

@@ -1,11 +1,14 @@
 """The release that a launch is judged against: in a container, that of the image's own tag."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
 from packaging.version import Version
 
+from engine_pins.engines.engine import Engine
 from engine_pins.scan.launch.releases import Releases
+from engine_pins.workspace.sites.versions import same_version, whole
 
 
 class Verdict(NamedTuple):
@@ -32,3 +35,13 @@ def judge_release(image: str | None, releases: Releases, moving: Collection[str]
     if Version(tag) < Version(engine.oldest):
         return Verdict(why_not=f"options are read from {engine.name} {engine.oldest} on")
     return Verdict(own_release=tag)
+
+
+def may_run_another_release(image: str, engine: Engine, version: str, previous: str | None) -> bool:
+    """As it is written now. A bump leaves some tags, such as a variant's, to be moved by hand."""
+    if engine.is_own_build(image):
+        return True
+    if tag := engine.release_in(image):
+        return not same_version(tag, version)
+    names_previous = previous is not None and re.search(whole(previous), image) is not None
+    return names_previous or "@sha256:" in image

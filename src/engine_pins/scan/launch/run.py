@@ -94,8 +94,8 @@ class LaunchScan:
         except CouldNotLook as error:
             report = Report(unchecked=(error.unchecked,))
         unchecked = (*report.unchecked, *search.unchecked, *releases.unchecked)
-        findings = tuple(withhold_doubtful_renames(_in_order(report.findings), search))
-        return Report.merge([Report(findings, unchecked)])
+        findings = withhold_doubtful_renames(_in_order(report.findings), search, version, previous)
+        return Report.merge([Report(tuple(findings), unchecked)])
 
     def _search(self, engine: str) -> Search:
         if engine not in self._searches:
