@@ -269,6 +269,16 @@ def test_prose_stays_and_is_listed_in_one_note(project):
     assert note.message.splitlines()[1:] == ["README.md:1,11", "a.sh:2", "notes.txt:1"]
 
 
+def test_the_note_leaves_out_the_variables_of_other_packages(project):
+    ours = ["vllm version 0.27.1", "VLLM_VERSION=0.27.1", "appVersion: 0.27.1", "version: 0.27.1"]
+    others = ["RAY_VERSION=0.27.1", 'rayVersion: "0.27.1"', "${UV_VER:-v0.27.1}"]
+    others += ["ENV RAY_VERSION 0.27.1", "VLLM_ROUTER_VERSION=0.27.1"]
+    text = "".join(f"{line}\n# vllm\n" for line in ours + others)
+    _, report = bump(project.write({"README.md": text}).root)
+    [note] = report.findings
+    assert note.message.splitlines()[1:] == ["README.md:1,3,5,7"]
+
+
 def test_sites_at_other_versions_stay_and_are_listed_once(project):
     archived = {
         "docker/old/Dockerfile": "FROM rocm/vllm:rocm6_vllm_0.6.3\nRUN pip install vllm==0.8.5\n",

@@ -10,6 +10,7 @@ from engine_pins.formats.text import decode, read_bytes, to_lf
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.sites.file_kinds import HISTORY
 from engine_pins.workspace.sites.names import is_other_product, name_pattern, words
+from engine_pins.workspace.sites.variables import PLAIN_WORDS
 from engine_pins.workspace.sites.versions import spells, whole
 from engine_pins.workspace.walk import walk
 
@@ -21,6 +22,9 @@ _RECORD = (
     rf"(?i)(?:^|/)\.?(?:{HISTORY}|blogs?)\b|[.-]lock\b|\.(?:sum|log|patch|diff|svg|csv|jsonl)$"
 )
 _OWNER_OF_VERSION = r"([A-Za-z][\w.-]*)(?:\[[\w, -]*\])?(?: ?[=~<>!]=|@) ?v?$"
+_OWNER_OF_VARIABLE = r"""([a-z][\w-]*?)(?:[-_]?version|[-_]ver)["']?(?: *[:?]?[=:]-?)? *["']?v?$"""
+# In the name of a variable, these may stand for the package.
+_ANY_OWNER = PLAIN_WORDS | {"app", "engine", "server", "backend", "llm", "current", "latest"}
 
 
 def lines_naming(
@@ -63,12 +67,20 @@ def _names_package(text: str, name: str) -> bool:
 
 
 def _has_version(line: str, package: str, version: str) -> bool:
-    """Not as another package's, as in `uvicorn==0.27.1`."""
+    """Not as another package's, as in `uvicorn==0.27.1` or `RAY_VERSION=0.27.1`."""
     if len(line) > _MAX_LINE or not spells(line, package, version):
         return False
     written_out = list(re.finditer(whole(version), line))
     for found in written_out:
-        owner = re.search(_OWNER_OF_VERSION, line[max(found.start() - 100, 0) : found.start()])
-        if not owner or _names_package(owner[1], name_pattern(package)):
+        owner = _owner_of_version(line[max(found.start() - 100, 0) : found.start()])
+        if not owner or _names_package(owner, name_pattern(package)):
             return True
     return not written_out
+
+
+def _owner_of_version(text_before: str) -> str | None:
+    variable = re.search(_OWNER_OF_VARIABLE, text_before)
+    if variable:
+        return None if _ANY_OWNER.issuperset(words(variable[1])) else variable[1]
+    requirement = re.search(_OWNER_OF_VERSION, text_before)
+    return requirement[1] if requirement else None

@@ -9,7 +9,7 @@ from engine_pins.workspace.sites.site_file import SiteFile
 from engine_pins.workspace.sites.versions import VERSION
 
 _VERSION_WORDS = frozenset({"version", "ver", "tag", "ref", "release", "branch", "commit"})
-_PLAIN_WORDS = frozenset(
+PLAIN_WORDS = frozenset(
     {"default", "pin", "pinned", "target", "image", "docker", "base", "openai"}
     | {"git", "pip", "wheel"}
 )
@@ -58,9 +58,9 @@ def value_sites(file: SiteFile, variable: str, span: Span) -> Iterator[Site]:
     if words & _CAP_WORDS:
         if re.fullmatch(VERSION, value):
             yield file.site("supported", shown, span, f"<={value}")
-    elif after and after[-1] in _VERSION_WORDS and words <= _VERSION_WORDS | _PLAIN_WORDS:
+    elif after and after[-1] in _VERSION_WORDS and words <= _VERSION_WORDS | PLAIN_WORDS:
         yield version_site(file, variable, span)
-    elif set(after) <= BUILD_WORDS | _VERSION_WORDS | _PLAIN_WORDS:
+    elif set(after) <= BUILD_WORDS | _VERSION_WORDS | PLAIN_WORDS:
         why = "its name does not show that it follows the package's own releases"
         yield file.site("mention", shown, span, value, why)
 
