@@ -115,6 +115,43 @@ def test_a_namesake_with_nothing_in_common_stays_a_hint(project, index):
     assert (project.root / "app.py").read_text() == expected
 
 
+def test_a_module_with_one_new_home_is_followed_however_it_is_used(project, index):
+    tools = "import os\nLIMIT = 1\ndef load(): ...\ndef save(): ...\n"
+    old = {"tools": tools + "def gone(): ...", "twin": "def f(): ...", "utils": "def g(): ..."}
+    new = {"io/tools": tools, "a/twin": old["twin"], "b/twin": old["twin"], "a/utils": "h = 1"}
+    for version, modules in (("1", old), ("2", new)):
+        files = {f"kit/{name}.py": text for name, text in {"__init__": "", **modules}.items()}
+        index.add("kit", version, files=files)
+    mended = {
+        "unused.py": "from kit import tools  # noqa\n",
+        "handed_on.py": "from kit import tools as t\nprint(t, t.load())\n",
+        "variables.py": "from kit import tools\nprint(tools.LIMIT, tools.os)\n",
+    }
+    left = {
+        "a.py": "from kit import twin, utils\n",
+        "b.py": "from kit import tools\ntools.gone()\n",
+    }
+    project.write(mended | left).pins("scan", "--with", "kit==2", "--from", "kit==1", "--fix")
+    expected = left | {name: text.replace("kit", "kit.io") for name, text in mended.items()}
+    assert {name: (project.root / name).read_text() for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("other_file", "home_of_moved"),
+    [
+        ("import lib.core\nlib.core.moved = lambda: 1\n", "new"),
+        ("import lib.old\nlib.old.A = lambda: 1\n", "new"),
+        ("from lib import core, new\ncore.moved = new.moved\n", "core"),
+    ],
+)
+def test_a_shim_in_another_file_holds_back_a_fix_but_a_monkeypatch_does_not(
+    project, other_file, home_of_moved
+):
+    patches = "from unittest.mock import patch\npatch('lib.{}.moved')\npatch('lib.{}.A.run')\n"
+    project.write({"a.py": patches.format("core", "old"), "b.py": other_file}).pins(*SCAN, "--fix")
+    assert (project.root / "a.py").read_text() == patches.format(home_of_moved, "new")
+
+
 def test_a_name_that_a_star_import_no_longer_gives_is_an_error(project):
     run = project.write({"app.py": "from lib.core import *\nkept(), len([])\nmoved()\n"}).json(
         *SCAN

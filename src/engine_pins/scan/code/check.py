@@ -12,7 +12,7 @@ from engine_pins.scan.code.rules.attributes import check_attributes
 from engine_pins.scan.code.rules.calls import check_calls
 from engine_pins.scan.code.rules.extensions import extensions, loose_methods
 from engine_pins.scan.code.rules.imports import check_imports
-from engine_pins.scan.code.rules.patches import check_patches
+from engine_pins.scan.code.rules.patches import check_patches, supplied_names
 from engine_pins.scan.code.rules.source_edits import check_source_edits
 from engine_pins.scan.code.rules.subclasses import check_subclasses, mixins
 from engine_pins.scan.code.user_files import OwnModules
@@ -56,5 +56,5 @@ class ModuleCheck:
             check_calls(part)
             check_attributes(part)
             check_subclasses(part)
-        module.results.supplied.extend(sorted(module.additions.symbols | module.additions.modules))
+        module.results.supplied.extend(supplied_names(module))
         return module.results

@@ -10,6 +10,7 @@ from engine_pins.python.source import FunctionNode
 from engine_pins.python.values import Class, External, Function, Value
 from engine_pins.scan.code.breaks import Symbol
 from engine_pins.scan.code.renamed import likely_successor, members_of
+from engine_pins.scan.view.answers import NO
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
 from engine_pins.scan.view.readings import ancestors_of
@@ -48,6 +49,20 @@ class Moves:
 
         return max(self._homes[missing], key=likelihood, default=None)
 
+    def module_home(self, missing: str) -> str | None:
+        """The one new module of the same name that defines most of what the lost one did."""
+        layout, other = _layout_in(self._view, Symbol(missing)), self._other
+        if not layout or not other or self._view.can_import(missing) is not NO:
+            return None
+        had = _offered_by(other, missing)
+        homes = []
+        for module in _namesakes(layout, missing):
+            if other.installation.find(module) or not self._view.can_import(module).holds:
+                continue
+            if len(had & _offered_by(self._view, module)) > len(had) / 2:
+                homes.append(module)
+        return homes[0] if len(homes) == 1 else None
+
     def successor(self, missing: Symbol) -> Symbol | None:
         """For a class that no module has any more, what it may have been renamed to."""
         if missing not in self._successors:
@@ -76,6 +91,8 @@ class Moves:
                 sentences.append(f"`{name}` may have become `{successor}`")
         if sentences:
             return "; ".join(sentences)
+        if moved := self.module_home(str(missing)):
+            return f"it is now `{moved}`"
         if namesake := self._namesake(missing):
             return f"it may have moved to `{namesake}`"
         scope = self._view.scope(missing.module)
@@ -140,14 +157,24 @@ class Moves:
 
     def _namesake(self, missing: Symbol) -> str | None:
         layout, old = _layout_in(self._view, missing), str(missing)
-        last = "." + old.rpartition(".")[2]
-        namesakes = [module for module in layout.modules if module.endswith(last)] if layout else []
+        namesakes = _namesakes(layout, old) if layout else []
         return max(namesakes, key=lambda module: _likeness(old, module), default=None)
 
 
 def _layout_in(view: View, symbol: Symbol) -> Layout | None:
     owner = view.installation.owner(str(symbol))
     return view.installation.require(owner) if owner else None
+
+
+def _namesakes(layout: Layout, module: str) -> list[str]:
+    last = "." + module.rpartition(".")[2]
+    return [each for each in layout.modules if each.endswith(last)]
+
+
+def _offered_by(view: View, module: str) -> set[str]:
+    """Its functions and classes. One that has none is there for its variables or its imports."""
+    scope = view.scope(module)
+    return _defined_in(view, module) or set(scope.bindings if scope else ())
 
 
 def _defined_in(view: View, module: str) -> set[str]:

@@ -84,12 +84,14 @@ def _fix_module_import(module: CheckedModule, alias: ast.alias) -> Sequence[Rewr
 
 def _home_of_module(module: CheckedModule, old: str, spelling: str) -> str | None:
     """The one module that has all that the file reads from the old one."""
-    homes = set()
-    for mention in _mentions(module, spelling):
-        user = module.parents[mention]
-        if not isinstance(user, ast.Attribute):
-            return None  # The module itself is handed on.
-        homes.add(certain_home(module, Symbol(old, user.attr)))
+    users = [module.parents[mention] for mention in _mentions(module, spelling)]
+    names = [user.attr for user in users if isinstance(user, ast.Attribute)]
+    moved = module.releases.moves.module_home(old)
+    if moved and all(module.releases.now.can_import(moved, name).holds for name in names):
+        return moved
+    if len(names) < len(users):
+        return None  # The module itself is handed on.
+    homes = {certain_home(module, Symbol(old, name)) for name in names}
     return homes.pop() if len(homes) == 1 else None
 
 

@@ -17,6 +17,7 @@ from engine_pins.scan.code.rules.attributes import find_absence, find_loss
 from engine_pins.scan.code.rules.import_fixes import certain_home
 from engine_pins.scan.code.rules.overrides import Override, check_override
 from engine_pins.scan.code.rules.patch_targets import Target, TargetFinder, is_logger_name
+from engine_pins.scan.code.uses import Import
 from engine_pins.scan.view.answers import NO
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.search import modules_with
@@ -31,6 +32,24 @@ def check_patches(module: CheckedModule) -> Iterator[CheckedModule]:
     for target in TargetFinder(module).targets():
         if not check.report_if_gone(target):
             yield from check.replacement(target)
+
+
+def supplied_names(module: CheckedModule) -> list[str]:
+    """What a checked file puts into the releases, where the user's other files may find it."""
+    symbols = {name for name in module.additions.symbols if not _patches_old_home(module, name)}
+    return sorted(symbols | module.additions.modules)
+
+
+def _patches_old_home(module: CheckedModule, dotted: str) -> bool:
+    """A patch that a move has made stale. A shim is guarded, or knows the new home."""
+    parent, _, name = dotted.rpartition(".")
+    if not any(problem.subject in (dotted, parent) for problem in module.results.problems):
+        return False
+    home = certain_home(module, Symbol(parent, name))
+    if not home or module.source.mentions(home):
+        return False
+    imports = (use for use in module.uses if isinstance(use, Import))
+    return all(f"{use.module}.{use.name}" != home for use in imports)
 
 
 class _PatchCheck:
