@@ -64,8 +64,9 @@ ENGINE = Engine(
     variable_prefixes=("SGLANG_", "SGL_"),
     server_command=f"python -m {SERVER_MODULE}",
     config_flag="--config",
+    # Each choice starts with plain text, which makes the search several times faster.
     command_pattern=(
-        r"""(?<![-\w.])sglang["',\s]+serve\b"""
+        r"""sglang(?<![-\w.]sglang)["',\s]+serve\b"""
         r"""|-m["',\s]*(?:sglang\.\w|sglang_router\.launch_server|\w+\.sglang\b)"""
     ),
     keyword_calls=r"sglang\.(?:(?:srt|api|lang)\.[\w.]*)?(?:Engine|Runtime|ServerArgs)",

@@ -56,8 +56,9 @@ ENGINE = Engine(
     variable_prefixes=("VLLM_",),
     server_command="vllm serve",
     config_flag="--config",
+    # Each choice starts with plain text, which makes the search several times faster.
     command_pattern=(
-        r"""(?<![-\w.])vllm["',\s]+serve\b|-m["',\s]+(?:vllm\.entrypoints\.|\w+\.vllm\b)"""
+        r"""vllm(?<![-\w.]vllm)["',\s]+serve\b|-m["',\s]+(?:vllm\.entrypoints\.|\w+\.vllm\b)"""
     ),
     keyword_calls=None,
     default_in=r"ray\.serve\.llm|ray\.data\.llm|\bllm_configs\b|\bmodel_loading_config\b",

@@ -22,6 +22,7 @@ from engine_pins.scan.launch.releases import Releases
 from engine_pins.scan.launch.renames import withhold_doubtful_renames
 from engine_pins.scan.launch.unchecked import in_image
 from engine_pins.scan.launch.written import Written
+from engine_pins.scan.memory import fewer_collections
 from engine_pins.workspace.files import Files
 
 _NO_LOCK: Mapping[str, str] = MappingProxyType({})
@@ -97,6 +98,7 @@ class LaunchScan:
         findings = withhold_doubtful_renames(_in_order(report.findings), search, version, previous)
         return Report.merge([Report(tuple(findings), unchecked)])
 
+    @fewer_collections()
     def _search(self, engine: str) -> Search:
         if engine not in self._searches:
             search = Search(known_engines()[engine], self._files, self._paths)

@@ -24,7 +24,7 @@ from engine_pins.workspace.files import Files
 MAX_CHARACTERS = 2_000_000
 
 _OTHER_SERVERS = (
-    r"(?<![a-z])tgi|trtllm|tensorrt|text-generation|text-embeddings|llama.?cpp|lmdeploy|aphrodite"
+    r"tgi(?<![a-z]tgi)|trtllm|tensorrt|text-generation|text-embeddings|llama.?cpp|lmdeploy|aphrodite"
     r"|tritonserver"
 )
 _OTHER_PROGRAMS = re.compile(
@@ -65,7 +65,7 @@ class Search:
         self.unchecked: list[Unchecked] = []
         self._ceiling: Certainty | None = None
         others = [name for name in known_engines() if name != engine.name]
-        self._other_engines = re.compile("|".join([_OTHER_SERVERS, *others]), re.IGNORECASE)
+        self._other_engines = re.compile("|".join([_OTHER_SERVERS, *others]))
         self._launch_lines: set[Location] = set()
         self._staged = files.changed
         self._paths = paths
@@ -126,7 +126,7 @@ class Search:
         return self.engine.name in text.lower()
 
     def mentions_another_engine(self, text: str) -> bool:
-        return bool(self._other_engines.search(text))
+        return bool(self._other_engines.search(text.lower()))
 
     def names_another_program(self, name: str) -> bool:
         return bool(_OTHER_PROGRAMS.search(name)) or self.mentions_another_engine(name)
