@@ -45,7 +45,9 @@ def test_the_easy_case_repins_click_and_later_drops_its_cap(project):
     assert project.pins("bump", "vllm", "0.31.0", "--exclude-newer", "2026-10-06").code == 0
     # The cap goes. This release imports a model that the locked transformers 5.15.1 lacks.
     assert bounds(project) == ["transformers>=5.16"]
-    assert project.json("check").findings == []
+    # This workspace omits setuptools, as Ray's do.
+    found = [(item["severity"], item["package"]) for item in project.json("check").findings]
+    assert found == [("note", "setuptools")]
 
 
 def test_the_hard_case_takes_one_run(project):

@@ -124,8 +124,11 @@ def test_a_known_break(case):
     importer, version, symbol, provider, good, bad = case.split()
 
     def findings(release):
-        versions = {importer: version, provider: release}
-        report = scan_lock(ScannedLock(client(), versions, named={importer: ()}))
+        versions = {importer: version, provider: release, "requests": "2.31.0"}
+        # pyramid's top module is empty, so only a user's import reaches the rest.
+        imported = ["pyramid.config"]
+        lock = ScannedLock(client(), versions, named={importer: ()}, user_modules=imported)
+        report = scan_lock(lock)
         return {finding.subject: finding for finding in report.findings}
 
     assert findings(good) == {}
