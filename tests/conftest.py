@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import sysconfig
 
 import pytest
@@ -31,7 +32,9 @@ def search_path():
     A version manager's shims are left out: asking them is most of the time of a run of uv.
     """
     folders = [folder for folder in os.get_exec_path() if os.path.basename(folder) != "shims"]
-    return os.pathsep.join([sysconfig.get_path("scripts"), *folders])
+    # `uv lock` wants a Python from outside a virtual environment.
+    base = sysconfig.get_path("scripts", vars={"base": sys.base_prefix})
+    return os.pathsep.join([sysconfig.get_path("scripts"), base, *folders])
 
 
 @pytest.fixture(scope="session")
