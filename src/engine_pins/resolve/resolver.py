@@ -43,22 +43,23 @@ class _Seen:
         """False once the cache alone has given another answer, as when a server forbids caching."""
         self.fetching = threading.Lock()
         """Held by a trial that goes online. The others would mostly fetch the same pages."""
-        self._chosen: set[tuple[str, str | None]] = set()
+        self._chosen: dict[Path, set[tuple[str, str | None]]] = {}
+        """By lock: another lock may have been held to an older release than this one is."""
 
     def add(self, problem: Problem, solution: Solution) -> None:
         self.pages.update(solution.versions)
-        self._chosen.update(map(_pin, solution.entries))
+        self._chosen.setdefault(problem.spec.output, set()).update(map(_pin, solution.entries))
         self.unproven.append((problem, solution))
 
     def doubts(self, solution: Solution, problem: Problem, *, trial: bool) -> list[Entry]:
         """The entries of an offline solution that may not stand.
 
         Offline, uv silently passes over a release that its cache lacks. So each version must be
-        one that was asked for, or in a trial one that uv chose online.
+        one that was asked for, or in a trial one that uv chose online for this lock.
         """
         expected = {_pin(entry) for entry in (*problem.preferences, *problem.constraints)}
         if trial:
-            expected |= self._chosen
+            expected.update(self._chosen.get(problem.spec.output, ()))
         return [e for e in solution.entries if e.name not in self.pages or _pin(e) not in expected]
 
 
