@@ -16,6 +16,7 @@ from uv import find_uv_bin
 
 from engine_pins.findings import CouldNotLook
 from engine_pins.index import catalog, transport
+from engine_pins.index.access import load_access
 from engine_pins.index.client import UnknownPackage
 from engine_pins.workspace.model import IndexSpec
 
@@ -230,7 +231,9 @@ def own_store(folder):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-@pytest.mark.parametrize("trust", ["SSL_CERT_FILE", "UV_INSECURE_HOST", "system"])
+@pytest.mark.parametrize(
+    "trust", ["SSL_CERT_FILE", "UV_INSECURE_HOST", "UV_SYSTEM_CERTS=1", "UV_TLS_CA_STORE=system"]
+)
 def test_a_private_certificate_must_be_trusted(new_run, tmp_path, monkeypatch, trust):
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=index"
     outputs = "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
@@ -243,13 +246,13 @@ def test_a_private_certificate_must_be_trusted(new_run, tmp_path, monkeypatch, t
         with pytest.raises(CouldNotLook, match="certificate is not trusted"):
             read(new_run())
         value = tmp_path / "cert.pem" if trust == "SSL_CERT_FILE" else index.origin
-        if trust == "system":
+        if "=" in trust:
             # A test may not add to the real store of the system.
             for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"):
                 monkeypatch.delenv(name, raising=False)
             store = own_store(tmp_path)
             monkeypatch.setattr(import_module("truststore._api"), "_configure_context", store)
-            monkeypatch.setenv("UV_SYSTEM_CERTS", "1")
+            monkeypatch.setenv(*trust.split("="))
         else:
             monkeypatch.setenv(trust, str(value))
         assert read(new_run()) == b""
@@ -274,3 +277,14 @@ def test_a_login_of_netrc_goes_only_to_a_server_that_asks(
         with suppress(CouldNotLook):
             new_run().releases("app")
         assert [request.status for request in other.requests] == statuses
+
+
+def test_the_certificate_stores_of_a_file_reach_uv_and_the_client(project, monkeypatch):
+    project.write({"uv.toml": 'tls-ca-store = ["system", "bundled"]'})
+    access = load_access(project.root)
+    assert access.uses_system_certificates
+    assert access.uv_environment()["UV_TLS_CA_STORE"] == "system,bundled"
+
+    monkeypatch.setenv("UV_SYSTEM_CERTS", "1")
+    monkeypatch.setenv("UV_TLS_CA_STORE", "bundled")
+    assert not load_access(project.root).uses_system_certificates

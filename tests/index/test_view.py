@@ -50,7 +50,7 @@ def test_every_setting_of_the_installed_uv_is_classed(project):
     if "expected one of" not in refusal:
         # This uv lists its settings nowhere but in its own bytes, with nothing between them.
         program = Path(find_uv_bin()).read_bytes()
-        run = re.search(rb"system-certsnative-tls[a-z-]*?verify-hashes", program)[0].decode()
+        run = re.search(rb"system-certs[a-z-]*?verify-hashes", program)[0].decode()
         assert re.fullmatch(f"(?:{'|'.join(EFFECTS)})+", run), run
     assert len(names) > 60
     assert names - EFFECTS.keys() == set()

@@ -46,7 +46,7 @@ _UV_OPTIONS = {
 _PASSING_OPTIONS = _table(
     "python upgrade-package upgrade-group refresh-package cache-dir color link-mode cert"
     " client-cert keyring-provider allow-insecure-host trusted-host resolver max-rounds newline"
-    " preview-features",
+    " preview-features tls-ca-store",
     "upgrade no-upgrade refresh no-cache quiet verbose offline no-progress native-tls system-certs"
     " system managed-python no-managed-python no-python-downloads preview rebuild reuse-hashes"
     " no-reuse-hashes build-isolation emit-trusted-host no-emit-trusted-host emit-options"

@@ -24,6 +24,7 @@ _PASSING_SWITCHES = (
 _PASSING_WITH_VALUE = (
     *("--output-file", "-o", "--project", "--directory", "--python", "-p", "--cache-dir"),
     *("--color", "--link-mode", "--index-strategy", "--prerelease", "--resolution"),
+    "--tls-ca-store",
 )
 
 

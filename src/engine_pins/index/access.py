@@ -1,6 +1,7 @@
 """How this user reaches any index: proxies, certificates, logins and the cache."""
 
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,7 @@ _FILE_SETTINGS: dict[str, type] = {
     "no-proxy": list,
     "offline": bool,
     "system-certs": bool,
+    "tls-ca-store": object,
 }
 _IRREGULAR_VARIABLES = {
     "allow-insecure-host": "UV_INSECURE_HOST",
@@ -50,6 +52,14 @@ class Access:
         """Proxy variables come in either case."""
         given = self.environ.get(variable) or self.environ.get(variable.lower())
         return given or self.from_files.get(variable)
+
+    @property
+    def uses_system_certificates(self) -> bool:
+        if stores := self.setting("UV_TLS_CA_STORE"):
+            return "system" in stores.split(",")
+        if switch := self.setting("UV_SYSTEM_CERTS") or self.setting("UV_NATIVE_TLS"):
+            return is_on(switch)
+        return sys.platform in ("darwin", "win32")
 
     def uv_environment(self, *, project_settings: bool = False) -> dict[str, str]:
         """The environment for a uv that reads no configuration file of the user's.
@@ -84,8 +94,8 @@ def _as_variables(section: Section) -> dict[str, str]:
         value = section.get(name, kind)
         if value is None:
             continue
-        if kind is list:
-            separator = "," if name == "no-proxy" else " "
+        if isinstance(value, list):
+            separator = " " if name == "allow-insecure-host" else ","
             value = separator.join(map(str, value))
         elif kind is bool:
             value = int(value)

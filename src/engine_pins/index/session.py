@@ -23,7 +23,6 @@ from engine_pins.index.access import Access
 from engine_pins.index.credentials import Credentials, Login
 from engine_pins.index.transport import Trust
 from engine_pins.index.urls import origin, shown
-from engine_pins.index.uv_config import is_on
 
 MAX_REDIRECTS = 10
 _CONNECTIONS_PER_HOST = 32
@@ -63,8 +62,7 @@ class Session:
         self._session.trust_env = False
         self._session.headers["User-Agent"] = "engine-pins"
         self._session.cert = access.setting("SSL_CLIENT_CERT")
-        uses_system = any(is_on(access.setting(it)) for it in ("UV_SYSTEM_CERTS", "UV_NATIVE_TLS"))
-        secure = _SystemTrust if uses_system else HTTPAdapter
+        secure = _SystemTrust if access.uses_system_certificates else HTTPAdapter
         self._session.mount("https://", secure(pool_maxsize=_CONNECTIONS_PER_HOST))
         self._session.mount("http://", HTTPAdapter(pool_maxsize=_CONNECTIONS_PER_HOST))
 

@@ -20,7 +20,8 @@ class Effect(Enum):
 _NAMES = {
     Effect.REACH: """
         allow-insecure-host insecure-host cert http-proxy https-proxy no-proxy native-tls
-        system-certs offline http-timeout http-connect-timeout http-retries request-timeout
+        system-certs tls-ca-store offline
+        http-timeout http-connect-timeout http-retries request-timeout
         keyring-provider credentials-dir api-key auth-token github-token no-hf-token
         s3-endpoint-url gcs-endpoint-url azure-endpoint-url git-lfs github-fast-path-url
         no-github-fast-path require-metadata-range-requests insecure-no-zip-validation
