@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from packaging.utils import InvalidName, canonicalize_name
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from engine_pins.findings import CouldNotLook, InputError, Location
@@ -100,12 +101,16 @@ class Index:
         view = replace(self.view, cutoff=exclude_newer or self.view.cutoff, strategy=strategy)
         return self.with_view(view, target)
 
-    def releases(self, name: str, *, ignore_cutoff: bool = False) -> tuple[Release, ...]:
+    def releases(
+        self, name: str, *, within: SpecifierSet | None = None, ignore_cutoff: bool = False
+    ) -> tuple[Release, ...]:
         """Those that uv can choose from, ascending, with pre-releases and yanked ones."""
         name = _valid_name(name)
         found: dict[Version, dict[str, File]] = {}
         for index, page in self._pages_in_use(name):
             for version in page.packed:
+                if within and not within.contains(version, prereleases=True):
+                    continue
                 for file in page.files(version):
                     if ignore_cutoff or self.is_before_cutoff(name, file, index):
                         found.setdefault(Version(version), {}).setdefault(file.filename, file)

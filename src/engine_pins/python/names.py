@@ -259,7 +259,7 @@ def _seen_from(line: int, bindings: list[Binding]) -> list[Binding]:
     return bindings
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=16)
 def _grows_in_a_function(name: str, scope: Scope) -> bool:
     source = scope.source
     if not any(source.mentions(name + sign) for sign in (".a", ".e", ".u", ".i", ".s", "[", " +=")):

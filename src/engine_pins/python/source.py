@@ -13,7 +13,7 @@ from typing import TypeVar, cast
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 _Definition = TypeVar("_Definition", bound=FunctionNode | ast.ClassDef)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
-_ASSIGNED = re.compile(r"\b(\w+)\.(\w+) *=(?!=)")
+_ASSIGNED = re.compile(r"\b(\w++)\.(\w++) *+=(?!=)")
 _SET_BY_NAME = re.compile(r"""setattr\(\s*(\w+),\s*["'](\w+)["']""")
 _SKIPS = ("pytest.skip", "pytest.xfail", "self.skipTest")
 
@@ -58,7 +58,14 @@ class Source:
         return len(self.lines[line - 1].encode()[:offset].decode()) + 1
 
     def mentions(self, word: str) -> bool:
-        return word in self.text if isinstance(self.text, str) else word.encode() in self.text
+        if word not in self._mentioned:
+            text = self.text
+            self._mentioned[word] = word in text if isinstance(text, str) else word.encode() in text
+        return self._mentioned[word]
+
+    @cached_property
+    def _mentioned(self) -> dict[str, bool]:
+        return {}
 
     def assigns(self, dotted: str) -> bool:
         """Whether the text has `owner.name = ...`, or the same by `setattr`."""
@@ -177,7 +184,7 @@ def _parse(text: bytes | str) -> ast.Module:
         raise Unparsable(str(error) or "it is nested too deeply") from error
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=192)
 def _parsed_again(source: Source, definition: FunctionNode | ast.ClassDef) -> ast.AST:
     """From its own lines alone, which keep their numbers."""
     first = min(node.lineno for node in (definition, *definition.decorator_list))

@@ -13,6 +13,7 @@ from typing import Any
 from engine_pins.scan.view.installation import Installation
 
 _ALLOCATIONS_PER_COLLECTION = 200_000
+_RESULTS_PER_KEY = 6
 
 
 def remembered(
@@ -20,21 +21,23 @@ def remembered(
     kind: str,
     about: object,
     compute: Callable[[], Any],
-    is_current: Callable[[Any], bool] = lambda kept: True,
+    is_current: Callable[[Any], bool] | None = None,
 ) -> Any:
     """`compute` gives JSON data, and the result always comes back as JSON would give it.
 
-    `is_current` is for a result that also depends on things which only computing it shows.
+    `is_current` is for a result that also depends on things which only computing it shows. A few
+    such results are kept side by side, since a bump takes turns between its backends.
     """
     store, key = installation.index.cache, json.dumps([_rules(), about])
-    data = store.get(kind, key)
-    if data is not None and is_current(kept := json.loads(data)):
-        return kept
+    earlier = (store.get(kind, key) or b"").splitlines()
+    for kept in map(json.loads, earlier):
+        if is_current is None or is_current(kept):
+            return kept
     with fewer_collections():
         data = json.dumps(compute()).encode()
     # An answer given while a package was out of reach may be a different one next time.
     if not any(failure.could_not_look for failure in installation.failures.values()):
-        store.put(kind, key, data)
+        store.put(kind, key, b"\n".join([data, *earlier][:_RESULTS_PER_KEY]))
     return json.loads(data)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from engine_pins.formats.entry import normalise
+from engine_pins.index.client import Archive
 from engine_pins.scan.view.installation import Installation
 from engine_pins.scan.view.layout import Layout
 from engine_pins.scan.view.modules import View
@@ -59,10 +60,14 @@ def still_hold(facts: Mapping[str, str], installation: Installation) -> bool:
     return all(_answer(installation, question) == answer for question, answer in facts.items())
 
 
-@lru_cache(maxsize=1024)
 def source_key(layout: Layout) -> str:
     """The same for a release's wheels for several Pythons, if their source is."""
-    archive, digest = layout.archive, hashlib.sha256(f"{layout} {layout.builds_modules}".encode())
+    return f"{layout} {layout.builds_modules} {_source_digest(layout.archive)}"
+
+
+@lru_cache(maxsize=2048)
+def _source_digest(archive: Archive) -> str:
+    digest = hashlib.sha256()
     for path in sorted(archive.names):
         if path.endswith((".py", ".pth")):
             digest.update(f"{path} {archive.fingerprint(path)}\n".encode())

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from engine_pins.findings import CouldNotLook
-from engine_pins.index.client import Index
+from engine_pins.index.client import Archive, Index
 from engine_pins.progress import Progress, no_progress
 from engine_pins.scan.code.breaks import Symbol
 from engine_pins.scan.dependencies.consulted import Facts, WatchedView, still_hold
@@ -176,7 +176,7 @@ class Packages:
         file = self.view.installation.find(symbol.module)
         if not file or file.kind not in ("module", "package"):
             return False
-        names = _plain_names(file)
+        names = _plain_names(file.layout.archive, file.path)
         return bool(names) and (not symbol.name or symbol.name in names)
 
     def surely_has(self, symbol: Symbol) -> bool:
@@ -235,9 +235,9 @@ class Packages:
         return Symbol(module)
 
 
-@lru_cache(maxsize=8192)
-def _plain_names(file: ModuleFile) -> frozenset[str]:
-    return plainly_bound(file.layout.archive.read(file.path).decode("utf-8-sig", "replace"))
+@lru_cache(maxsize=2048)
+def _plain_names(archive: Archive, path: str) -> frozenset[str]:
+    return plainly_bound(archive.read(path).decode("utf-8-sig", "replace"))
 
 
 def top_modules(layout: Layout) -> list[str]:

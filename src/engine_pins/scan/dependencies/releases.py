@@ -1,6 +1,7 @@
 """A package's releases, what they declare, and how to search them."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -23,15 +24,14 @@ def declared_ranges(
     return ranges
 
 
+@lru_cache(maxsize=1024)
 def installable(
     index: Index, name: str, allowed: SpecifierSet | None = None, *, wheels_only: bool = False
-) -> list[Version]:
+) -> Sequence[Version]:
     """The final releases within the cut-off that a resolver could take, ascending."""
     target, versions = index.target, []
-    for release in index.releases(name):
+    for release in index.releases(name, within=allowed):
         if release.yanked or release.version.is_prerelease:
-            continue
-        if allowed is not None and not allowed.contains(release.version):
             continue
         sdist = None if wheels_only else release.sdist
         builds = sdist and admits_python(sdist.requires_python, target.python)
