@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from packaging.utils import InvalidName, canonicalize_name
 from packaging.specifiers import SpecifierSet
+from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import Version
 
 from engine_pins.findings import CouldNotLook, InputError, Location
