@@ -1,5 +1,5 @@
 # Copy to .github/workflows/pins.yml, and set the repository variable PINS_SOURCE to where
-# pins installs from, such as git+https://git.example/engine-pins@v0.1.0.
+# pins installs from, such as git+https://git.example/engine-pins@v0.2.0.
 name: pins
 
 on:

@@ -10,12 +10,12 @@ from engine_pins.checks.model import Gap, Result, pin
 from engine_pins.findings import listed
 from engine_pins.formats.entry import Entry
 from engine_pins.formats.markers import overlap
+from engine_pins.formats.target import USUAL_PLATFORM
 from engine_pins.index.client import Index
 from engine_pins.index.releases import File
 from engine_pins.progress import Progress
 
 _CACHE_KIND = "installed-files"
-_USUAL_PLATFORM = "x86_64-manylinux_2_40"
 # Packaged by mistake in many wheels, and imported by none.
 _STRAY = r"(?i)(?:tests?|docs?|examples?)/|(?:<data>/)?(?:readme|licen[cs]e|changelog|notice)[^/]*$"
 
@@ -24,7 +24,7 @@ def check_overlap(published: Published, progress: Progress) -> Iterator[Result]:
     checked, target = published.checked, published.checked.spec.target
     if not target.platform:
         # Wheels for different platforms never meet, so one platform has to be chosen.
-        target = replace(target, platform=_USUAL_PLATFORM)
+        target = replace(target, platform=USUAL_PLATFORM)
         yield Gap(checked.name, "overlapping files on platforms other than x86 Linux")
     wheels = {}
     for entry, release in published.releases.items():

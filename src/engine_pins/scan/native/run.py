@@ -8,6 +8,7 @@ from itertools import islice, zip_longest
 from packaging.version import Version
 
 from engine_pins.findings import CouldNotLook, Finding, Report, Unchecked
+from engine_pins.formats.target import USUAL_PLATFORM
 from engine_pins.progress import Progress
 from engine_pins.scan.dependencies.releases import declared_ranges, installable
 from engine_pins.scan.native.cuda import Supply
@@ -19,7 +20,6 @@ from engine_pins.scan.wording import counted, some
 
 _RELEASES_CONSIDERED = 40
 _RELEASES_OPENED = 8
-_USUAL_PLATFORM = "x86_64-manylinux_2_40"
 
 
 def check_native(installation: Installation, progress: Progress) -> Report:
@@ -46,7 +46,7 @@ def _on_linux(installation: Installation) -> Loader | None:
     target = installation.index.target
     if target.platform:
         return Loader(installation) if target.system == "linux" else None
-    index = installation.index.with_options(target=replace(target, platform=_USUAL_PLATFORM))
+    index = installation.index.with_options(target=replace(target, platform=USUAL_PLATFORM))
     return Loader(Installation(index, installation.versions, installation.scanned))
 
 
