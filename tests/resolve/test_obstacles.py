@@ -93,6 +93,14 @@ def test_a_python_that_nothing_can_supply_is_named_at_its_line(index, project):
     assert "needs a Python >=3.27" in finding["message"]
 
 
+def test_a_python_that_uv_fails_to_fetch_is_named(index, project):
+    make_lock(project.write(pyproject("")), "uv-project")
+    project.write(pyproject("", python="==3.10.2"))
+    downloads = {"UV_PYTHON_DOWNLOADS": "automatic", "UV_PYTHON_INSTALL_MIRROR": index.origin}
+    [finding] = project.json("compile", env=downloads).findings
+    assert "needs a Python ==3.10.2" in finding["message"]
+
+
 @pytest.mark.skipif(os.name != "posix", reason="the other uv is a script")
 def test_a_project_that_requires_another_uv_gets_the_one_on_path(index, project, tmp_path):
     make_lock(project.write(pyproject("")), "uv-project")

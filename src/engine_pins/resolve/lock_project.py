@@ -15,7 +15,10 @@ from engine_pins.workspace.files import Files
 from engine_pins.workspace.model import LockSpec
 from engine_pins.workspace.repository_python import requires_python
 
-_NO_PYTHON = r"No interpreter found|No download found|Failed to (?:download|install) (?!`)"
+_NO_PYTHON = (
+    r"No interpreter found|No download found"
+    r"|Failed to (?:download|install) (?:(?!`)|`\S*\bcpython-\d)"
+)
 
 
 def lock_project(spec: LockSpec, files: Files, uv: Uv, flags: Sequence[str] = ()) -> bytes:
