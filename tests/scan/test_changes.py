@@ -437,6 +437,15 @@ def test_a_file_that_is_named_for_another_release_is_left_out(scan):
     assert [item.what for item in report.unchecked] == ["v2_1_3/patch.py"]
 
 
+def test_a_file_that_is_named_for_the_old_release_only_warns(scan):
+    hunks = PATCHES["changed.diff"] + PATCHES["lost.patch"]
+    report = scan({"v1_0_0/app.py": "from lib.old import stop", "v1.0.0/lib.patch": hunks.encode()})
+    assert sorted((found.path.name, found.severity, found.fix) for found in report.findings) == [
+        ("app.py", "warning", None),
+        ("lib.patch", "warning", None),
+    ]
+
+
 def test_a_notebook_is_reported_at_the_line_of_its_file(scan):
     cells = [
         {"cell_type": "markdown", "source": ["lib.repack(1, 2)"]},

@@ -59,11 +59,16 @@ class Releases:
 
     def is_for_another(self, package: str, file: str) -> bool:
         """Whether a path such as `plugin/v0_10_0/` spells a release other than the two scanned."""
-        versions = (view.installed_version(package) or "" for view in self.views)
-        scanned = [tuple(re.findall(r"\d+", f"{version}.0.0")[:3]) for version in versions]
+        scanned = [_numbers(view.installed_version(package)) for view in self.views]
         majors = {numbers[0] for numbers in scanned}
         spelt = [numbers for numbers in _RELEASE.findall(file) if numbers[0] in majors]
         return bool(spelt) and set(spelt).isdisjoint(scanned)
+
+    def is_for_the_old(self, package: str, file: str) -> bool:
+        """Whether a path spells the old release, so that the file may stay behind with it."""
+        spelt = _RELEASE.findall(file)
+        old, new = self.old_version(package), self.now.installed_version(package)
+        return bool(old) and _numbers(old) in spelt and _numbers(new) not in spelt
 
     def find_home(self, view: View, missing: Symbol, *, may_guess: bool) -> Symbol | None:
         """Where a name is in one of the views. Only the two ends are searched."""
@@ -122,3 +127,7 @@ class Releases:
             installation.require(package)
             self._views[package, version] = View(installation)
         return self._views[package, version]
+
+
+def _numbers(version: str | None) -> tuple[str, ...]:
+    return tuple(re.findall(r"\d+", f"{version or ''}.0.0")[:3])

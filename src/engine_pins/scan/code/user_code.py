@@ -216,9 +216,12 @@ class _Scan:
             end_line=self._file_line(path, span.end_line),
             subject=problem.subject,
         )
+        if not is_notebook(path):
+            finding = replace(finding, column=span.column, end_column=span.end_column)
+        if self.releases.is_for_the_old(problem.package, self._name(path)):
+            return replace(finding, severity="warning") if finding.severity == "error" else finding
         if is_notebook(path):
             return finding
-        finding = replace(finding, column=span.column, end_column=span.end_column)
         fix = tuple(Replacement(path, *rewrite.span, rewrite.text) for rewrite in problem.fix)
         is_editable = all(self._user_files.is_utf8(path, each.line, each.end_line) for each in fix)
         return replace(finding, fix=fix) if fix and is_editable else finding

@@ -59,7 +59,7 @@ def _check_patch(path: Path, changes: list[_Change], files: Files, releases: Rel
     old = releases.old_version(layout.name)
     if releases.is_for_another(layout.name, files.name(path)):
         return Report(unchecked=(Unchecked(files.name(path), FOR_ANOTHER_RELEASE),))
-    if not before or not old:
+    if not before or not old or releases.is_for_the_old(layout.name, files.name(path)):
         finding = _finding(path, stale[0], releases, "warning")
         others = (
             f", and {counted(len(stale) - 1, 'more hunk')} failed too" if len(stale) > 1 else ""
