@@ -16,7 +16,8 @@ from engine_pins.scan.launch.finders.readers import Readers
 from engine_pins.scan.launch.finders.search import MAX_CHARACTERS, Search
 from engine_pins.scan.launch.launch import Form
 
-_SCRIPT_NAME = re.compile(r"(?<![-\w.])[-\w.]+\.(?:sh|bash|slurm|sbatch)\b")
+_SCRIPT_SUFFIX = re.compile(r"\.(?:sh|bash|slurm|sbatch)\b")
+_SCRIPT_NAME = re.compile(rf"(?<![-\w.])[-\w.]+{_SCRIPT_SUFFIX.pattern}")
 
 
 def search_files(search: Search, paths: Sequence[Path], progress: Progress) -> None:
@@ -35,6 +36,12 @@ def search_files(search: Search, paths: Sequence[Path], progress: Progress) -> N
     finder.search_profiles()
     finder.drop_needless_guesses()
     finder.list_suspects()
+
+
+def _scripts_named_in(content: str) -> set[str]:
+    """Generated manifests run to megabytes, so only the lines with a suffix are searched."""
+    lines = filter(_SCRIPT_SUFFIX.search, content.split("\n"))
+    return {name for line in lines for name in _SCRIPT_NAME.findall(line)}
 
 
 class _Finder:
@@ -82,7 +89,7 @@ class _Finder:
             if is_launcher or (kind is Kind.SHELL and signs.may_serve(search, content)):
                 self._launchers.append(path.name)
         elif kind.is_for_deployment:
-            for name in set(_SCRIPT_NAME.findall(content)):
+            for name in _scripts_named_in(content):
                 self._callers[name].append((path, kind))
             if kind is Kind.YAML and signs.may_be_overlay(path, content):
                 self._overlays.append(path)

@@ -12,6 +12,8 @@ _INCLUDE = re.compile(
     r"""(?:\s*\{\{-|\{\{)\s*(?:include|template)\s+"([^"]+)"((?:[^|}]|\}(?!\}))*)"""
     r"""(?:\|\s*trim\s*)?(?:\|\s*(n?)indent\s+(\d{1,2})\s*)?(?:\|\s*trim\s*)?-?\}\}"""
 )
+_INCLUDE_START = re.compile(r"\{\{-?\s*(?:include|template)")
+"""Found far faster than the whole, since it starts with plain text."""
 _MAX_DEPTH = 5
 _MAX_CHARACTERS = 500_000
 
@@ -43,7 +45,8 @@ class Defines:
 
     def is_used_by(self, text: str, depth: int = 0) -> bool:
         """Whether a template includes, however indirectly, a block with launch options."""
-        for match in _INCLUDE.finditer(text) if "{{" in text and depth < _MAX_DEPTH else ():
+        may_include = depth < _MAX_DEPTH and _INCLUDE_START.search(text)
+        for match in _INCLUDE.finditer(text) if may_include else ():
             for body in self._bodies.get(match[1], ()):
                 if self._has_options(body.text) or self.is_used_by(body.text, depth + 1):
                     return True

@@ -37,7 +37,7 @@ def may_serve(search: Search, content: str) -> bool:
 
 
 def has_options(search: Search, text: str) -> bool:
-    has_settings = re.search(rf"(?<![-\w])--[a-z]|{search.prefix}", text)
+    has_settings = re.search(r"--(?<![-\w]--)[a-z]", text) or re.search(search.prefix, text)
     return bool(has_settings) or search.looks_like_launch(text)
 
 
@@ -49,7 +49,7 @@ def may_hold_launch(search: Search, content: str) -> bool:
 
 
 def is_patch(path: Path, content: str) -> bool:
-    has_operation = re.search(r"\bpath\W+/\S*/(?:args|command)[/\"'\s]", content)
+    has_operation = re.search(r"path(?<!\wpath)\W+/\S*/(?:args|command)[/\"'\s]", content)
     return bool(has_operation) or path.name.lower() in KUSTOMIZATION_NAMES
 
 
