@@ -67,6 +67,12 @@ def test_a_build_whose_options_are_not_known_is_said_once(scan, image):
     assert [item.what for item in report.unchecked] == [f"the options and variables for {image}"]
 
 
+def test_a_folder_that_is_kept_for_another_version_only_warns(scan):
+    names = ("install/v0.16.0/run.sh", "install/v2.0.0/run.sh", "llama-3.1.8/run.sh")
+    report = scan(dict.fromkeys(names, "vllm serve m --old-flag 1"), "2.0", "1.0")
+    assert [finding.severity for finding in report.findings] == ["warning", "error", "error"]
+
+
 BASE = {
     "base/kustomization.yaml": "resources: [llm.yaml]",
     "base/llm.yaml": "metadata: {name: llm}\ncontainers:\n- name: server\n"

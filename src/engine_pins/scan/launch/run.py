@@ -1,5 +1,6 @@
 """Find an engine's launches once, and judge each against the release that it runs on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,8 +25,10 @@ from engine_pins.scan.launch.unchecked import in_image
 from engine_pins.scan.launch.written import Written
 from engine_pins.scan.memory import fewer_collections
 from engine_pins.workspace.files import Files
+from engine_pins.workspace.sites.versions import same_version
 
 _NO_LOCK: Mapping[str, str] = MappingProxyType({})
+_VERSION_FOLDER = re.compile(r"(?<![^/])v?(\d+\.\d+\.\d+)(?:-?rc\d+)?/")
 
 
 @dataclass
@@ -128,8 +131,23 @@ def _judge_all(search: Search, advisor: Advisor, moving: set[str]) -> Report:
         judge.variables(contents.variables)
         if release is None:
             judge.metrics()
-        reports.append(judge.report)
+            reports.append(_lenient_to_archives(judge.report, search.files, advisor.version))
+        else:
+            reports.append(judge.report)
     return Report.merge([*reports, Report(unchecked=tuple(unchecked))])
+
+
+def _lenient_to_archives(report: Report, files: Files, version: str) -> Report:
+    """What lies in `install/v0.16.0/` ran with the engine of its day, whatever that was."""
+    findings = []
+    for finding in report.findings:
+        spelt = _VERSION_FOLDER.findall(files.name(finding.path)) if finding.path else []
+        if spelt and not any(same_version(each, version) for each in spelt):
+            severity = "warning" if finding.severity == "error" else finding.severity
+            findings.append(replace(finding, severity=severity, fix=None))
+        else:
+            findings.append(finding)
+    return replace(report, findings=tuple(findings))
 
 
 def _by_image(search: Search) -> dict[str | None, _Contents]:
