@@ -11,7 +11,7 @@ from typing import Literal
 
 from engine_pins.findings import redact
 from engine_pins.formats.requirement_line import split_option
-from engine_pins.formats.target import Target
+from engine_pins.formats.target import ACCELERATOR, Target
 
 Tool = Literal["uv", "pip-compile"]
 Flag = tuple[str, str | None]
@@ -75,7 +75,6 @@ _TOOL_ALIASES: dict[Tool, dict[str, str]] = {
     "pip-compile": {"-p": "--pre", "-r": "--rebuild", "--no-index": "--no-emit-index-url"},
 }
 _PYTHON_VERSION = r"\d+\.\d+(?:\.\d+)?"
-_ACCELERATOR = r"cpu|xpu|cu\d+|rocm\d[\d.]*"
 
 
 class UnusableCommand(Exception):
@@ -120,12 +119,12 @@ class CompileCommand:
 
     def _accelerator(self) -> str | None:
         backend = self.value("--torch-backend") or ""
-        if re.fullmatch(_ACCELERATOR, backend):
+        if re.fullmatch(ACCELERATOR, backend):
             return backend
         # PyTorch's indexes and their mirrors end in the name of the build.
         named = set()
         for url in self.values("--index", "--default-index", "--index-url", "--extra-index-url"):
-            named.update(re.findall(rf"/(?:whl|nightly|test)/({_ACCELERATOR})(?:/simple)?/?$", url))
+            named.update(re.findall(rf"/(?:whl|nightly|test)/({ACCELERATOR})(?:/simple)?/?$", url))
         return named.pop() if len(named) == 1 else None
 
     @property

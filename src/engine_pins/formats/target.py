@@ -15,6 +15,7 @@ SYSTEMS = {
 }
 LATE_PATCH = 99
 """Stands in for an unknown patch level: it is past any that a marker names."""
+ACCELERATOR = r"cpu|xpu|cu\d+|rocm\d[\d.]*"
 USUAL_PLATFORM = "x86_64-manylinux_2_40"
 """Where engines run, for a lock that names no platform."""
 _UV_DEFAULT_GLIBC = (2, 28)

@@ -31,14 +31,24 @@ class Components:
         return running
 
     def running_engines(self, engines: Mapping[str, str], paths: Collection[Path]) -> set[Path]:
-        """All the files but those of components that lock other releases of these engines."""
+        """All the files but those that have a lock with other releases of these engines."""
         folders, homes = set(), set()
         for folder, locked in self._locks:
             if locked.keys() & engines:
                 folders.add(folder)
             if locked.items() & engines.items():
                 homes.add(folder)
-        return _not_of_another(paths, homes, folders) if homes else set(paths)
+        if not homes:
+            return set(paths)
+        if all(_is_project(home, paths) for home in homes):
+            return {path for path in paths if _nearest(path, folders) in {None, *homes}}
+        return _not_of_another(paths, homes, folders)
+
+
+def _is_project(folder: Path, paths: Collection[Path]) -> bool:
+    """As against a folder of locks alone, such as `requirements/`, for the code around it."""
+    has_code = any(path.suffix == ".py" and folder in path.parents for path in paths)
+    return has_code or (folder / "pyproject.toml").is_file()
 
 
 def _not_of_another(paths: Collection[Path], homes: set[Path], folders: set[Path]) -> set[Path]:

@@ -1,8 +1,9 @@
 """What `pins scan` is asked about: which releases, as which locks would install them."""
 
 import platform
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,8 @@ from packaging.version import InvalidVersion, Version
 from engine_pins.findings import CouldNotLook, InputError, Unchecked
 from engine_pins.formats.entry import normalise
 from engine_pins.formats.locks import Lock
-from engine_pins.formats.target import Target
-from engine_pins.index.client import Index, UnknownPackage
+from engine_pins.formats.target import ACCELERATOR, Target
+from engine_pins.index.client import Index, UnknownPackage, UnknownRelease
 from engine_pins.workspace.files import Files
 from engine_pins.workspace.inputs import read_inputs
 from engine_pins.workspace.model import LockSpec, Workspace
@@ -149,9 +150,8 @@ class _SettingFinder:
             except UnknownPackage as error:
                 if name in setting.versions:
                     raise InputError.at(None, None, str(error)) from error
-        for name in setting.subjects:
-            setting.index.open(name, setting.versions[name])
-        return setting
+        readable = {n: _readable(setting.index, n, setting.versions[n]) for n in setting.subjects}
+        return replace(setting, versions={**setting.versions, **readable})
 
     def _setting(
         self,
@@ -170,6 +170,18 @@ class _SettingFinder:
             if before.get(name, versions[name]) != versions[name]:
                 earlier[name] = before[name]
         return Setting(index, versions, subjects, frozenset(wanted), earlier, lock, extras)
+
+
+def _readable(index: Index, name: str, version: str) -> str:
+    """A build for one accelerator, as from a wheel's URL, has its release's source."""
+    try:
+        index.open(name, version)
+    except UnknownRelease:
+        release, _, label = version.partition("+")
+        if not re.fullmatch(ACCELERATOR, label):
+            raise
+        return _readable(index, name, release)
+    return version
 
 
 def _concerns(spec: LockSpec, paths: Sequence[Path]) -> bool:

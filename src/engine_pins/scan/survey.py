@@ -65,16 +65,17 @@ class _Survey:
         if not self._is_new(*subjects.items(), *setting.earlier.items(), setting.index.target):
             return
         installation = Installation(setting.index, setting.versions, subjects)
-        only = None
+        only = set(self.paths)
         if not setting.named:
-            paths = [*self.code.python, *self.code.patches]
-            only = Components(self.workspace, self.files).running_engines(subjects, paths)
+            only = Components(self.workspace, self.files).running_engines(subjects, self.paths)
+        of_others = set(self.paths) - only
         report = self.code.scan(installation, setting.earlier, self.progress, only=only)
         for engine in filter(subjects.get, engine_names(self.workspace)):
             releases = engine, subjects[engine], setting.earlier.get(engine)
-            if self._is_new(*releases):
+            if self._is_new(*releases, frozenset(of_others)):
                 launches = self.launches.check(setting.index, *releases, setting.versions)
-                report = with_launches(report, launches)
+                own = tuple(each for each in launches.findings if each.path not in of_others)
+                report = with_launches(report, replace(launches, findings=own))
         report = withhold_fixes(report, self.workspace, self.files, setting.earlier, subjects)
         self.unchecked += report.unchecked
         known = {cause_of(finding) for finding in self.findings}
