@@ -304,6 +304,11 @@ FILES = {
         "c.yaml": "services:\n  a: {image: vllm/vllm-openai, command: 'm ${MORE_ARGS}'}",
         ".env": 'MORE_ARGS="--old-flag 1"',
     },
+    "after a schema that is too long to read": {
+        "all.yaml": "schema:\n  openAPIV3Schema:\n"
+        + f"    description: {'long ' * 200}\n\n" * 2100
+        + "---\nimage: vllm/vllm-openai\nargs:\n- --old-flag=1"
+    },
     "python list built in steps": {
         "a.py": """
             BASE = [sys.executable, "-m", "vllm.entrypoints.openai.api_server"]

@@ -31,6 +31,7 @@ _OTHER_PROGRAMS = re.compile(
     r"(?i)router|proxy|gateway|sidecar|controller|docker|build|bench|eval|client|pip\b|slurm|srun"
     r"|sbatch|probe|healthcheck|hooks|lint"
 )
+_SCHEMA = re.compile(r"(\n( +)openAPIV3Schema:\r?\n)((?:\2 .*\n|\r?\n)*+)")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
@@ -115,7 +116,7 @@ class Search:
 
     def read(self, path: Path) -> str:
         # Not through `files`, which would keep every file of the repository in memory.
-        return decode(self._staged.get(path) or read_bytes(path), path).content
+        return _without_schemas(decode(self._staged.get(path) or read_bytes(path), path).content)
 
     def traced(self, content: str, path: Path) -> Traced:
         if len(content) > MAX_CHARACTERS:
@@ -264,6 +265,13 @@ class Search:
             return path.is_relative_to(self.files.root) and path.is_file()
         except OSError:
             return False
+
+
+def _without_schemas(content: str) -> str:
+    """A custom resource's schema runs to megabytes and starts nothing. Lines keep their numbers."""
+    if "openAPIV3Schema:" not in content:
+        return content
+    return _SCHEMA.sub(lambda found: found[1] + "\n" * found[3].count("\n"), content)
 
 
 def _with_words(launch: Launch, arguments: Sequence[Retyped], whole: Sequence[Retyped]) -> Launch:
