@@ -133,6 +133,8 @@ def mismatch(outcome: dict, owners: dict[str, set[str]]) -> tuple[str, str] | No
     is_optional = not name and module.count(".") == 1 and len(owners.get(top_level, ())) > 1
     if top_level in folders[:1] + folders[2:3] or top_level in sys.stdlib_module_names:
         return None
+    if name in sys.stdlib_module_names:
+        return None  # Another system's module, by way of six.
     return None if is_optional else (folders[0], name or module)
 
 

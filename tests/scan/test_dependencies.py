@@ -26,6 +26,8 @@ def test_says_how_sure_the_last_good_release_is(index, project, before, ending):
 
 BREAK = "from lib import old"
 TENTATIVE = "try:\n    import lib\nexcept ImportError:\n    pass"
+OR_ELSE = f"try:\n    {BREAK}\nexcept ImportError:\n    "
+OR_OTHER = OR_ELSE + "try:\n        from other import old\n    except ImportError:\n        "
 LAZY = """
     import importlib
     from typing import TYPE_CHECKING
@@ -73,6 +75,11 @@ def outcome(report):
         ({"__init__": "x = 1; from lib import new, \\\r\n  old\r\n"}, "error"),
         ({"__init__": LAZY, "part": f"{BREAK}\nclass Trainer: ..."}, "error"),
         ({"__init__": HELPER, "probe": PROBE + "_found"}, "error"),
+        ({"__init__": OR_ELSE + "from other import old"}, "error"),
+        ({"__init__": OR_OTHER + "raise_import_error()"}, "error"),
+        ({"__init__": OR_OTHER + "old = None"}, ""),
+        ({"__init__": OR_ELSE + "from lib import new"}, ""),
+        ({"__init__": OR_ELSE + "from json import loads"}, ""),
         ({"__init__": f"def f():\n    {BREAK}"}, "warning"),
         ({"__init__": "import lib\ndef f():\n    return lib.old"}, "warning"),
         ({"__init__": "def f():\n    import tool.part", "part": BREAK}, "warning"),

@@ -13,6 +13,7 @@ from engine_pins.scan.code.breaks import Judge, Symbol, Verdict
 from engine_pins.scan.code.guards import Guards
 from engine_pins.scan.code.uses import Expression, Import, find_uses
 from engine_pins.scan.dependencies.consulted import source_key
+from engine_pins.scan.dependencies.fallbacks import without_dead_ends
 from engine_pins.scan.dependencies.importer import Importer
 from engine_pins.scan.dependencies.mentions import code_only, without_function_bodies
 from engine_pins.scan.dependencies.packages import Packages, Taken
@@ -198,6 +199,7 @@ class Pair:
         for use in find_uses(module_scope(source), inside_functions=bool(names) and not is_skimmed):
             if isinstance(use, Import):
                 if Symbol(use.module, use.name) in symbols:
+                    use = without_dead_ends(use, view)
                     imports.append(use._replace(context=without_presence_tests(use.context, view)))
             elif last_name(use.node) in names or _is_setattr(use.node):
                 expressions.append(use._replace(context=without_presence_tests(use.context, view)))
