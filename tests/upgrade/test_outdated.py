@@ -46,6 +46,23 @@ def test_each_newer_release_gets_a_row_and_the_best_one_a_command(project, index
     assert package["releases"][3]["blockers"][0]["path"] == "app.in"
 
 
+def test_without_a_lock_nothing_is_said_to_resolve(project, index):
+    for version, kernel in (("1.0", "1.0"), ("2.0", "1.0"), ("3.0", "2.0")):
+        index.add("vllm", version, [f"kernel=={kernel}"])
+    index.add("kernel", "1.0")
+    index.add("kernel", "2.0")
+    project.write({"requirements.txt": "vllm==1.0\nkernel<2\n"})
+
+    run = project.pins("outdated", "--no-scan")
+
+    assert [" ".join(line.split()) for line in run.stdout.splitlines()[2:4]] == [
+        "2.0 unknown - unknown unknown",
+        "3.0 unknown kernel unknown unknown",
+    ]
+    assert "requirements.txt:2: `kernel<2` conflicts with vllm 3.0" in run.stdout
+    assert run.stdout.endswith(": pins bump vllm 2.0\n")
+
+
 def test_a_workspace_without_an_engine_is_told_to_name_a_package(project, index):
     run = project.pins("outdated")
     assert run.code == 2

@@ -68,7 +68,8 @@ def _table(outdated: "Outdated", root: Path, scanned: bool) -> str:
 
 
 def _row(release: "Candidate", scanned: bool) -> tuple[str, ...]:
-    blockers = ", ".join(dict.fromkeys(item.package or "" for item in release.blockers))
+    behind = [item for item in release.obstacles if item.code == "companion-behind"]
+    blockers = ", ".join(dict.fromkeys(item.package or "" for item in (*release.blockers, *behind)))
     errors = str(len(release.errors)) if scanned else "unknown"
     if release.fixable:
         errors += f" (--fix mends {release.fixable})"

@@ -36,13 +36,13 @@ class Candidate:
 
     version: str
     resolves: bool | None
-    """With every deliberate pin where it is. None if the index couldn't tell."""
+    """With every deliberate pin where it is. None with no lock, or if the index couldn't tell."""
     resolves_with_move: bool
     """It is known to resolve once `--move` lifts the blockers."""
     blockers: tuple[Finding, ...]
     """The deliberate pins in the way."""
     obstacles: tuple[Finding, ...]
-    """What else keeps it from resolving."""
+    """What else keeps it from resolving. Without a lock, the companions that it leaves behind."""
     bounds: tuple[str, ...] | None
     """None where they weren't looked for: without a solution, or without the scan."""
     errors: tuple[Finding, ...]
@@ -155,7 +155,11 @@ class Outlook:
         with bump.until_an_obstacle():
             bump.derive_bounds()
             bump.stage_pins()
-        for step in (bump.prove_blockers, bump.scan_user_files):
+        steps = [bump.prove_blockers, bump.scan_user_files]
+        if not bump.backends.leaders:
+            # With nothing to resolve, the engine's own requirements say what conflicts.
+            steps.append(bump.move_sites)
+        for step in steps:
             with bump.until_an_obstacle():
                 step()
         plan = bump.plan()
@@ -202,9 +206,11 @@ class Outlook:
 def _candidate(plan: Plan, bump: Bump) -> Candidate:
     blockers, obstacles, errors = [], [], []
     for finding in plan.report.findings:
-        if finding.severity != "error":
+        if finding.code == "companion-behind":
+            obstacles.append(finding)
+        elif finding.severity != "error":
             continue
-        if finding.code == "blocker":
+        elif finding.code == "blocker":
             blockers.append(finding)
         elif finding.code in _OBSTACLES:
             obstacles.append(finding)
@@ -216,15 +222,16 @@ def _candidate(plan: Plan, bump: Bump) -> Candidate:
     is_resolved = bool(results) and all(result.is_resolved for result in results)
     bounds = tuple(move.new for move in plan.moves if isinstance(move, AddBound))
     goal = replace(bump.goal, fix=fixable > 0)
+    was_tried = bool(bump.backends.leaders) and not plan.blocked
     return Candidate(
         version=plan.new,
-        resolves=None if plan.blocked and not is_refused else not is_refused,
+        resolves=False if is_refused else was_tried or None,
         resolves_with_move=is_resolved and not obstacles,
         blockers=tuple(blockers),
         obstacles=tuple(obstacles),
-        bounds=bounds if plan.scanned and not plan.blocked else None,
+        bounds=bounds if plan.scanned and was_tried else None,
         errors=tuple(errors),
         fixable=fixable,
-        ready=not plan.blocked and fixable == len(errors),
+        ready=not plan.blocked and not obstacles and fixable == len(errors),
         command=goal.command(move=[item.package for item in blockers if item.package]),
     )
