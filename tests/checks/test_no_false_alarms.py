@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from support.workspaces import make_lock, pyproject
 from uv import find_uv_bin
 
 INPUTS = {
@@ -55,3 +56,18 @@ def test_a_fresh_lock_has_no_error(project, index, pins, options):
     (project.root / words[0]).unlink()
     alone = pins("check", "--deep", words[-1])
     assert (in_place.code, alone.code) == (0, 0), in_place.findings + alone.findings
+
+
+def test_a_package_that_an_override_drops_from_a_uv_lock_is_not_judged(project, index):
+    index.add("lib", "1", files={"lib/__init__.py": "old = 1"})
+    index.add("lib", "2", files={"lib/__init__.py": ""})
+    index.add("codec", "1", ["helper"], files={"codec/__init__.py": "import helper"})
+    index.add("helper", "1", ["lib"], files={"helper/__init__.py": "from lib import old"})
+    index.add("helper", "1", ["lib"], sdist=True)
+    index.add("tool", "1", ["codec"], files={"tool/__init__.py": "import codec"})
+    dropped = """[tool.uv]\noverride-dependencies = ["codec; sys_platform == 'never'"]"""
+    make_lock(project.write(pyproject("lib==1 tool", dropped)), "uv-project")
+
+    assert project.json("check", "--deep").findings == []
+    assert project.json("bump", "lib", "2").findings == []
+    assert project.json("scan", "--dependencies", "--with", "tool==1").findings == []

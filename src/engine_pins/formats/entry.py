@@ -47,6 +47,8 @@ class Entry(NamedTuple):
     """Where its annotations end."""
     registry: str | None = None
     """The index that a uv.lock or a pylock file records for it."""
+    is_dropped: bool = False
+    """A uv.lock lists it, but an override such as `sys_platform == 'never'` keeps it out."""
 
     def __str__(self) -> str:
         """As messages show it: `torch==2.6.0`."""

@@ -1,13 +1,14 @@
 """The entries of the two TOML lock formats: PEP 751's pylock and uv.lock."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from engine_pins.findings import InputError
 from engine_pins.formats.entry import Entry, normalise
+from engine_pins.formats.markers import never_applies
 from engine_pins.formats.text import Text, to_lf
 from engine_pins.formats.toml import load_toml
 
@@ -31,7 +32,31 @@ def uv_lock_entries(text: Text, path: Path) -> tuple[Entry, ...]:
     document = load_toml(text, path)
     if document.get("version") != 1:
         raise InputError.at(path, 1, "this is not a uv.lock with `version = 1`")
-    return _entries(text, path, "package", document, _uv_entry)
+    entries = _entries(text, path, "package", document, _uv_entry)
+    dropped = _dropped(entries, _overridden_to_never(document))
+    return tuple(it._replace(is_dropped=True) if it.name in dropped else it for it in entries)
+
+
+def _overridden_to_never(document: _Table) -> set[str]:
+    markers: dict[str, list[str | None]] = {}
+    try:
+        for override in document.get("manifest", {}).get("overrides", ()):
+            markers.setdefault(normalise(override["name"]), []).append(override.get("marker"))
+        conditional = {name: group for name, group in markers.items() if all(group)}
+        return {name for name, group in conditional.items() if all(map(never_applies, group))}
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return set()  # The check of the manifest says what is wrong with it.
+
+
+def _dropped(entries: Sequence[Entry], overridden: set[str]) -> set[str]:
+    """Those packages, and the ones that only they need."""
+    dropped = set(overridden)
+    while dropped:
+        orphans = {it.name for it in entries if it.via and not it.url and set(it.via) <= dropped}
+        if orphans <= dropped:
+            break
+        dropped |= orphans
+    return dropped
 
 
 def _entries(

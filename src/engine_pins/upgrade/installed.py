@@ -46,7 +46,8 @@ def installed(lock_set: LockSet, solution: Solution, target: Entry | None = None
         return suits, applies(entry.marker, DEFAULT_TARGET)
 
     # The index's package of the same name may be another build, or a stranger's.
-    entries = sorted((it for it in solution.entries if it.version and not it.url), key=rank)
+    from_indexes = (it for it in solution.entries if it.version and not it.url)
+    entries = sorted((it for it in from_indexes if not it.is_dropped), key=rank)
     versions = {entry.name: entry.version or "" for entry in entries}
     if target and target.name in solution.by_name:
         versions.setdefault(target.name, target.version or "")  # It comes from a URL.

@@ -28,6 +28,8 @@ def check_overlap(published: Published, progress: Progress) -> Iterator[Result]:
         yield Gap(checked.name, "overlapping files on platforms other than x86 Linux")
     wheels = {}
     for entry, release in published.releases.items():
+        if entry.is_dropped:
+            continue
         if release and (fitting := release.wheels_for(target)):
             wheels[entry] = fitting[0]
         elif release and not release.wheels_for(checked.spec.target):

@@ -28,6 +28,8 @@ def check_published(published: Published, progress: Progress) -> Iterator[Result
     yield from gaps
     foreign = _from_an_unnamed_index(published)
     for entry, release in published.releases.items():
+        if entry.is_dropped:
+            continue
         is_doubtful = release is None or unknown.get(entry)
         if is_doubtful and not foreign.isdisjoint((entry.name, *entry.via)):
             yield Gap(pin(entry), "it may be from an index that the lock doesn't name")

@@ -21,7 +21,8 @@ def readable_entries(
         target.python or DEFAULT_TARGET.python, target.platform or DEFAULT_TARGET.platform
     )
     chosen, left_out = {}, []
-    for name, group in by_name(it for it in entries if applies(it.marker, where)).items():
+    installed = (it for it in entries if applies(it.marker, where) and not it.is_dropped)
+    for name, group in by_name(installed).items():
         if any(entry.url for entry in group):
             left_out.append(Unchecked(name or str(group[0]), _FROM_A_URL))
         elif len({entry.version for entry in group}) > 1:
