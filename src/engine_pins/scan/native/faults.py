@@ -116,7 +116,9 @@ class Loader:
 
     def _shape(self, name: str) -> str:
         """The same for twins: builds of one library, or one package, for several CUDAs."""
-        return re.sub(r"\d+" if self.cuda.in_lock else r"\d+|cuda|cpu", "", name)
+        # A copy without a label may stand beside the labelled ones, for old callers.
+        unlabelled = re.sub(r"[-_]cu\d+", "", name)
+        return re.sub(r"\d+" if self.cuda.in_lock else r"\d+|cuda|cpu", "", unlabelled)
 
     def _readable(self, name: str) -> dict[str, Linkage]:
         return {path: linkage for path, linkage in self.linkages(name).items() if linkage}
