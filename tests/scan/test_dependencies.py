@@ -99,6 +99,19 @@ def test_severity_follows_reach(lock, modules, expected):
     assert outcome(scan_lock(lock(modules))) == expected
 
 
+def test_an_engines_module_that_breaks_on_its_own_pin_is_for_another_build(lock, index):
+    for version, top in (("1", ""), ("2", "from . import xpu")):
+        files = {"engine/__init__.py": top, "engine/xpu.py": BREAK}
+        index.add("engine", version, ["lib==2"], files=files)
+    index.add("tool", "1")
+    locks = [
+        lock(None, {"engine": "1"}, engines=["engine"]),
+        lock(None, {"engine": "1"}, engines=["engine"], user_modules=["engine.xpu.old"]),
+        lock(None, {"engine": "2"}, engines=["engine"]),
+    ]
+    assert [outcome(scan_lock(each)) for each in locks] == ["warning", "error", "error"]
+
+
 def test_where_reach_starts(lock, index):
     plugin = {"tool-1.dist-info/entry_points.txt": "[engine.plugins]\nx = tool.plugin:register"}
     index.add(

@@ -12,7 +12,7 @@ from engine_pins.findings import CouldNotLook, Finding, Report, Unchecked
 from engine_pins.progress import Progress
 from engine_pins.scan.code.problems import Problem
 from engine_pins.scan.dependencies.lock import ScannedLock
-from engine_pins.scan.dependencies.packages import Packages
+from engine_pins.scan.dependencies.packages import Packages, top_modules
 from engine_pins.scan.dependencies.pairs import Fit, Pair
 from engine_pins.scan.dependencies.reach import Distance, Reach
 from engine_pins.scan.dependencies.verdicts import (
@@ -115,8 +115,17 @@ class Survey:
         # What a call would break is then a fallback for other releases.
         if in_function:
             return Distance.UNREACHED
-        is_loaded = self.reach.distance(pair.importer, module) is Distance.LOADED
-        return Distance.LOADED if is_loaded else Distance.UNREACHED
+        if self.reach.distance(pair.importer, module) is not Distance.LOADED:
+            return Distance.UNREACHED
+        # Every installation of this engine has the break, so the module is for another build.
+        is_optional = pair.importer in self.lock.engines and not self._is_vital(pair, module)
+        return Distance.ON_CALL if is_optional else Distance.LOADED
+
+    def _is_vital(self, pair: Pair, module: str) -> bool:
+        """Whether the importer's top module, or one that the user imports, fails with it."""
+        named = self.lock.user_modules
+        wanted = {*top_modules(pair.release.layout), *named, *(n.rpartition(".")[0] for n in named)}
+        return not wanted.isdisjoint(pair.release.taken_down([module]))
 
     def is_pinned(self, pair: Pair) -> bool:
         """Whether the importer was released for this very release of the provider."""
