@@ -60,7 +60,6 @@ CASES = {
         "2026-05-12",
     ),
     "vllm-0.16": Case("vllm==0.16.0 peft trl==0.25.0"),
-    "sglang": Case("sglang==0.5.4"),
 }
 
 
