@@ -116,6 +116,11 @@ class Index:
                         found.setdefault(Version(version), {}).setdefault(file.filename, file)
         return tuple(Release(name, each, tuple(found[each].values())) for each in sorted(found))
 
+    def read_ahead(self, name: str) -> None:
+        """Fetch a package's pages and unpack nothing. A failure shows when they are needed."""
+        with suppress(CouldNotLook):
+            self._pages_in_use(_valid_name(name))
+
     def offers(self, name: str, version: str) -> dict[PackageIndex, list[File]]:
         """Each index that uv would take the package from, with its files of this version."""
         try:

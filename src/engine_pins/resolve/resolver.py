@@ -41,10 +41,13 @@ class _Seen:
         """Solved online, and not yet tried on the cache alone."""
         self.is_cached = True
         """False once the cache alone has given another answer, as when a server forbids caching."""
-        self.fetching = threading.Lock()
-        """Held by a trial that goes online. The others would mostly fetch the same pages."""
+        self._fetching: dict[Path, threading.Lock] = {}
         self._chosen: dict[Path, set[tuple[str, str | None]]] = {}
         """By lock: another lock may have been held to an older release than this one is."""
+
+    def fetching(self, problem: Problem) -> threading.Lock:
+        """Held by a trial that goes online. The same lock's other trials can use its answer."""
+        return self._fetching.setdefault(problem.spec.output, threading.Lock())
 
     def add(self, problem: Problem, solution: Solution) -> None:
         self.pages.update(solution.versions)
@@ -90,7 +93,7 @@ class Resolver:
         """Raises NoSolution. A `trial` is a small variation on a problem solved in this run."""
         seen = self._seen_for(problem)
         if trial:
-            with seen.fetching:
+            with seen.fetching(problem):
                 if not seen.pages:
                     return self._solve_online(problem, hashes)
         if seen.pages and not self.access.offline and self._cache_will_do(problem):
@@ -138,7 +141,7 @@ class Resolver:
         seen = self._seen_for(problem)
         solution = self._solve(problem, hashes, offline=True)
         if trial and seen.doubts(solution, problem, trial=True):
-            with seen.fetching, suppress(NoSolution):
+            with seen.fetching(problem), suppress(NoSolution):
                 doubts = seen.doubts(solution, problem, trial=True)
                 if doubts and all(entry.version for entry in doubts):
                     from engine_pins.resolve.narrow import narrowed

@@ -173,7 +173,7 @@ class _Search:
         old = (derived(name, "==", v) for name, v in self._lock_set.locked.unforked.items())
         with ThreadPoolExecutor(2) as pool:
             for pin in filter(self._proof.contradicts, old):
-                pool.submit(self._lock_set.releases, pin.package)
+                pool.submit(self._lock_set.index.read_ahead, pin.package)
             yield
 
     def _start(self) -> NoSolution | None:
