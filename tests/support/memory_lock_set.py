@@ -32,7 +32,7 @@ class MemoryLockSet(LockSet):
             for release, needs in graph.items()
         }
         self.top = SimpleNamespace(depset="app", backend="memory", output=Path("lock"))
-        self.index = SimpleNamespace(target=Target())
+        self.index = SimpleNamespace(read_ahead=lambda name: None, target=Target())
         self.pins, self.overrides, self.trials = pins, (), 0
         self.locked = self._solution(locked)
         names = sorted(locked)
