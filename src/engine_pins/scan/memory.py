@@ -13,6 +13,7 @@ from typing import Any
 from engine_pins.scan.view.installation import Installation
 
 _ALLOCATIONS_PER_COLLECTION = 200_000
+_GROWTH_PER_FULL_COLLECTION = 1.5
 _RESULTS_PER_KEY = 6
 
 
@@ -62,6 +63,20 @@ def fewer_collections() -> Iterator[None]:
     finally:
         if usual[0] != _ALLOCATIONS_PER_COLLECTION:
             gc.set_threshold(*usual)
+
+
+class Collector:
+    """Frees the trees that dropped evaluators hold in cycles, in time that is linear overall."""
+
+    def __init__(self) -> None:
+        self._kept = sys.getallocatedblocks()
+
+    def collect(self) -> None:
+        gc.collect(1)
+        # A tree that a cache held through that is old, and only a full collection frees it.
+        if sys.getallocatedblocks() > _GROWTH_PER_FULL_COLLECTION * self._kept:
+            gc.collect()
+            self._kept = sys.getallocatedblocks()
 
 
 @cache

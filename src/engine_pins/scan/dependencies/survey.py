@@ -1,6 +1,5 @@
 """Goes through the pairs of a lock, and gathers what each has to say."""
 
-import gc
 from collections.abc import Collection, Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -23,6 +22,7 @@ from engine_pins.scan.dependencies.verdicts import (
     describe,
     misuse,
 )
+from engine_pins.scan.memory import Collector
 from engine_pins.scan.view.installation import blind_spot, in_parallel
 
 
@@ -55,12 +55,13 @@ class Survey:
                         pairs.append(replace(pair, in_use=self._in_use(pair)))
         # One provider's modules are then read together, and can be let go together.
         pairs.sort(key=lambda pair: (pair.provider, pair.importer))
+        collector = Collector()
         for done, pair in enumerate(pairs, 1):
             self.progress("Checking imports between packages", done, len(pairs))
             yield pair
             if done == len(pairs) or pairs[done].provider != pair.provider:
                 self.forget_answers()
-                gc.collect(1)  # The evaluators that were let go hold trees in cycles.
+                collector.collect()
 
     def _fetch_metadata(self, names: list[str]) -> None:
         def fetch(name: str) -> None:
