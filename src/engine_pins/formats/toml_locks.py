@@ -42,8 +42,7 @@ def _overridden_to_never(document: _Table) -> set[str]:
     try:
         for override in document.get("manifest", {}).get("overrides", ()):
             markers.setdefault(normalise(override["name"]), []).append(override.get("marker"))
-        conditional = {name: group for name, group in markers.items() if all(group)}
-        return {name for name, group in conditional.items() if all(map(never_applies, group))}
+        return {name for name, group in markers.items() if all(map(never_applies, group))}
     except (AttributeError, KeyError, TypeError, ValueError):
         return set()  # The check of the manifest says what is wrong with it.
 

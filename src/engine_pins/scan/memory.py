@@ -22,7 +22,7 @@ def remembered(
     kind: str,
     about: object,
     compute: Callable[[], Any],
-    is_current: Callable[[Any], bool] | None = None,
+    is_current: Callable[[Any], bool] = lambda kept: True,
 ) -> Any:
     """`compute` gives JSON data, and the result always comes back as JSON would give it.
 
@@ -32,7 +32,7 @@ def remembered(
     store, key = installation.index.cache, json.dumps([_rules(), about])
     earlier = (store.get(kind, key) or b"").splitlines()
     for kept in map(json.loads, earlier):
-        if is_current is None or is_current(kept):
+        if is_current(kept):
             return kept
     with fewer_collections():
         data = json.dumps(compute()).encode()

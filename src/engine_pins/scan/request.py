@@ -180,7 +180,8 @@ def _readable(index: Index, name: str, version: str) -> str:
         release, _, label = version.partition("+")
         if not re.fullmatch(ACCELERATOR, label):
             raise
-        return _readable(index, name, release)
+        index.open(name, release)
+        return release
     return version
 
 

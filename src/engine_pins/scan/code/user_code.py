@@ -205,9 +205,10 @@ class _Scan:
 
     def _finding(self, problem: Problem) -> Finding:
         path, span = self._user_files.paths[problem.module], problem.span
+        stays_behind = self.releases.is_for_the_old(problem.package, self._name(path))
         finding = Finding(
             problem.code,
-            problem.severity,
+            "warning" if stays_behind and problem.severity == "error" else problem.severity,
             problem.message,
             problem.package,
             path,
@@ -216,11 +217,10 @@ class _Scan:
             end_line=self._file_line(path, span.end_line),
             subject=problem.subject,
         )
-        if not is_notebook(path):
-            finding = replace(finding, column=span.column, end_column=span.end_column)
-        if self.releases.is_for_the_old(problem.package, self._name(path)):
-            return replace(finding, severity="warning") if finding.severity == "error" else finding
         if is_notebook(path):
+            return finding
+        finding = replace(finding, column=span.column, end_column=span.end_column)
+        if stays_behind:
             return finding
         fix = tuple(Replacement(path, *rewrite.span, rewrite.text) for rewrite in problem.fix)
         is_editable = all(self._user_files.is_utf8(path, each.line, each.end_line) for each in fix)

@@ -11,6 +11,10 @@ from engine_pins.scan.launch.finders.kustomize import KUSTOMIZATION_NAMES
 from engine_pins.scan.launch.finders.python_code import telling_lines
 from engine_pins.scan.launch.finders.search import Search
 
+# Each starts with plain text and looks behind after it, which is far faster in a large file.
+_FLAG = re.compile(r"--(?<![-\w]--)[a-z]")
+_PATCH_OPERATION = re.compile(r"path(?<!\wpath)\W+/\S*/(?:args|command)[/\"'\s]")
+
 _MANY_WORD_KEY = re.compile(r"(?m)^[a-z\d]+(?:-[a-z\d]+){2,}:")
 _IMAGE = re.compile(r"(?<![-\w./])[-\w./]++")
 _MAY_SERVE = re.compile(
@@ -37,7 +41,7 @@ def may_serve(search: Search, content: str) -> bool:
 
 
 def has_options(search: Search, text: str) -> bool:
-    has_settings = re.search(r"--(?<![-\w]--)[a-z]", text) or re.search(search.prefix, text)
+    has_settings = _FLAG.search(text) or re.search(search.prefix, text)
     return bool(has_settings) or search.looks_like_launch(text)
 
 
@@ -49,8 +53,7 @@ def may_hold_launch(search: Search, content: str) -> bool:
 
 
 def is_patch(path: Path, content: str) -> bool:
-    has_operation = re.search(r"path(?<!\wpath)\W+/\S*/(?:args|command)[/\"'\s]", content)
-    return bool(has_operation) or path.name.lower() in KUSTOMIZATION_NAMES
+    return bool(_PATCH_OPERATION.search(content)) or path.name.lower() in KUSTOMIZATION_NAMES
 
 
 def may_be_overlay(path: Path, content: str) -> bool:
